@@ -1,0 +1,26 @@
+"""Checks on the values that callers pass."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+
+from _ngram_core.base.errors import OptionError
+
+
+def choice(name: str, value: str, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise OptionError(f"{name} must be one of {', '.join(choices)}; got {value!r}")
+    return value
+
+
+def integer(name: str, value: object, least: int, most: float = math.inf) -> int:
+    if not isinstance(value, Integral) or not least <= int(value) <= most:
+        bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
+        raise OptionError(f"{name} must be a whole number {bounds}; got {value!r}")
+    return int(value)
+
+
+def number(name: str, value: object, least: float, most: float) -> float:
+    if not isinstance(value, Real) or not least <= float(value) <= most:
+        raise OptionError(f"{name} must be a number from {least:g} to {most:g}; got {value!r}")
+    return float(value)

@@ -1,0 +1,151 @@
+"""The frame of a model file: a preamble, aligned sections, and a JSON header that lists them."""
+
+import json
+import mmap
+import os
+import struct
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, BinaryIO, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from xxhash import xxh3_64, xxh3_64_intdigest, xxh3_128_digest
+
+from _ngram_core.base.errors import ModelFileError, damaged
+from ngram_fast.text.sources import FilePath
+
+Json: TypeAlias = dict[str, Any]
+Part: TypeAlias = bytes | NDArray[Any]
+
+MAGIC = b"\x89NGF\r\n\x1a\n"
+VERSION = 1
+ALIGNMENT = 64
+# The magic, the version, where the header starts, its length, and its hash: the fingerprint.
+PREAMBLE = struct.Struct("<8sQQQ16s16x")
+
+
+class Section(NamedTuple):
+    type: str
+    offset: int
+    size: int
+    checksum: int
+
+
+class ContainerWriter:
+    def __init__(self, file: BinaryIO, seed: str) -> None:
+        """`seed` describes the model, so that its lines do not pass for another model's."""
+        self._file = file
+        self._seed = seed
+        self._sections: list[Section] = []
+        file.write(bytes(PREAMBLE.size))
+
+    def next_salt(self) -> int:
+        return xxh3_64_intdigest(f"{self._seed}{self._sections}".encode()) & 0xFFFFFF
+
+    def add(self, kind: str, parts: Iterable[Part]) -> int:
+        """Write the parts end to end as one section, and return its number."""
+        self._file.write(bytes(-self._file.tell() % ALIGNMENT))
+        offset, checksum = self._file.tell(), xxh3_64()
+        for part in parts:
+            data = part if isinstance(part, bytes) else part.reshape(-1).view(np.uint8).data
+            checksum.update(data)
+            self._file.write(data)
+        size = self._file.tell() - offset
+        self._sections.append(Section(kind, offset, size, checksum.intdigest()))
+        return len(self._sections) - 1
+
+    def finish(self, header: Json) -> None:
+        text = json.dumps({**header, "sections": self._sections}, separators=(",", ":")).encode()
+        offset = self._file.tell()
+        self._file.write(text)
+        self._file.seek(0)
+        self._file.write(PREAMBLE.pack(MAGIC, VERSION, offset, len(text), xxh3_128_digest(text)))
+        self._file.flush()
+
+
+class Container:
+    """An open model file. The mapping lasts as long as anything refers to a part of it."""
+
+    def __init__(self, data: mmap.mmap, name: str) -> None:
+        self.name = name
+        self.data = memoryview(data).toreadonly()
+        _check_magic(bytes(self.data[: PREAMBLE.size]), name)
+        _, version, offset, size, fingerprint = PREAMBLE.unpack_from(self.data)
+        if version > VERSION:
+            raise ModelFileError(
+                f"{name} has format version {version}, and this release reads up to {VERSION}; "
+                "upgrade ngram-fast"
+            )
+        if offset + size != len(self.data):
+            raise damaged(name, f"it has {len(self.data):,} bytes, not {offset + size:,}")
+        text = bytes(self.data[offset:])
+        if version < 1 or xxh3_128_digest(text) != fingerprint:
+            raise damaged(name)
+        self.version: int = version
+        self.fingerprint: bytes = fingerprint
+        self._header_text = text
+
+    @classmethod
+    def map(cls, path: FilePath) -> "Container":
+        name = os.fspath(path)
+        with open(path, "rb") as file:
+            start = file.read(PREAMBLE.size)
+            _check_magic(start, name)
+            if not file.seekable():
+                return cls.copy_of(start + file.read(), name)
+            return cls.map_open(file, name)
+
+    @classmethod
+    def map_open(cls, file: BinaryIO, name: str) -> "Container":
+        return cls(_with_huge_pages(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)), name)
+
+    @classmethod
+    def copy_of(cls, data: bytes | memoryview, name: str) -> "Container":
+        memory = _with_huge_pages(mmap.mmap(-1, len(data), access=mmap.ACCESS_COPY))
+        memory.write(data)
+        return cls(memory, name)
+
+    @cached_property
+    def header(self) -> Json:
+        header: Json = json.loads(self._header_text)
+        return header
+
+    def section(self, number: int) -> Section:
+        return Section(*self.header["sections"][number])
+
+    def unchecked(self, number: int) -> memoryview:
+        """A section whose reader checks each piece as it uses it."""
+        _, offset, size, _ = self.section(number)
+        if offset % ALIGNMENT or not 0 <= offset <= offset + size <= len(self.data):
+            raise damaged(self.name, "a section lies outside it")
+        return self.data[offset : offset + size]
+
+    def checked(self, number: int) -> memoryview:
+        return self.check(self.unchecked(number), self.section(number).checksum)
+
+    def check(self, data: memoryview, checksum: int) -> memoryview:
+        if xxh3_64_intdigest(data) != checksum:
+            raise damaged(self.name)
+        return data
+
+    def verify(self) -> None:
+        for number in range(len(self.header["sections"])):
+            self.checked(number)
+
+
+def _check_magic(start: bytes, name: str) -> None:
+    if not start:
+        raise ModelFileError(f"{name} is empty")
+    if not MAGIC.startswith(start[: len(MAGIC)]):
+        raise ModelFileError(f"{name} is not an ngram_fast model; if it is a corpus, train on it")
+    if len(start) < PREAMBLE.size:
+        raise damaged(name, "it is cut short")
+
+
+def _with_huge_pages(memory: mmap.mmap) -> mmap.mmap:
+    # Look-ups land anywhere, so with small pages most of them would miss the TLB as well.
+    with suppress(AttributeError, OSError):
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    return memory

@@ -1,0 +1,1 @@
+"""The n-gram table, which readers make, smoothing changes and writers consume."""

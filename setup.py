@@ -1,0 +1,54 @@
+"""Compile the Cython core. NGRAM_FAST_CHECKS=1 turns bounds checks on."""
+
+import os
+import sys
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, find_packages, setup
+
+CHECKS = os.environ.get("NGRAM_FAST_CHECKS") == "1"
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": CHECKS,
+    "initializedcheck": CHECKS,
+    "wraparound": False,
+    "cdivision": True,
+    # Plain method descriptors are the quickest to call.
+    "binding": False,
+    "embedsignature": True,
+    "auto_pickle": False,
+}
+# Fused multiply-adds would make scores, and so model files, differ between processors.
+FLAGS = [] if sys.platform == "win32" else ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"]
+# Cython's memoryview support, compiled once instead of into every module.
+SHARED = "_ngram_core.base._cython"
+HEADERS = [str(path) for path in Path("src").rglob("*.h")]
+
+
+def extension(name: str, source: str) -> Extension:
+    return Extension(
+        name, [source], include_dirs=["src"], depends=HEADERS, extra_compile_args=FLAGS
+    )
+
+
+if __name__ == "__main__":
+    modules = [extension(SHARED, "build/_cython.c")] + [
+        extension(".".join(path.with_suffix("").parts[1:]), str(path))
+        for path in sorted(Path("src").rglob("*.pyx"))
+    ]
+    setup(
+        packages=find_packages(include=["ngram_fast*"]) + find_packages("src"),
+        package_dir={"ngram_fast": "ngram_fast", "_ngram_core": "src/_ngram_core"},
+        package_data={"": ["py.typed", "*.pyi"]},
+        include_package_data=False,
+        ext_modules=cythonize(
+            modules,
+            include_path=["src"],
+            build_dir="build/checked" if CHECKS else "build/plain",
+            compiler_directives=DIRECTIVES,
+            shared_utility_qualified_name=SHARED,
+            nthreads=os.cpu_count(),
+        ),
+        options={"build_ext": {"parallel": os.cpu_count()}},
+    )

@@ -1,0 +1,1 @@
+"""Types, buffers and intrinsics that every stage uses."""

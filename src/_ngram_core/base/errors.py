@@ -1,0 +1,25 @@
+"""The errors that the library raises for bad files and bad data."""
+
+
+class Error(Exception):
+    """A file or some data cannot be used. The message says why."""
+
+
+class InputError(Error, ValueError):
+    """A corpus or another input is not what the call needs."""
+
+
+class OptionError(Error, ValueError):
+    """An option or argument has a value that the call cannot take."""
+
+
+class ModelFileError(Error):
+    """A model file is damaged, too new, or no model at all."""
+
+
+class UnsupportedError(Error):
+    """This model cannot answer the query."""
+
+
+def damaged(file_name: str, detail: str = "a checksum does not match") -> ModelFileError:
+    return ModelFileError(f"{file_name} is damaged ({detail}); restore it or train it again")

@@ -1,0 +1,81 @@
+/* The few operations that Cython cannot spell. SSE2 is part of every x86-64 processor. */
+#ifndef NGRAM_INTRINSICS_H
+#define NGRAM_INTRINSICS_H
+#include <stdint.h>
+#include <string.h>
+
+#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "model files are little-endian and are used in place"
+#endif
+
+#if (defined(__SSE2__) || defined(_M_X64)) && !defined(NGRAM_NO_SSE2)
+#define NGRAM_SSE2
+#include <emmintrin.h>
+#define NGRAM_LOAD(base, i) _mm_loadu_si128((const __m128i *)(base) + (i))
+#endif
+
+#ifdef _MSC_VER
+#include <intrin.h>
+#ifdef _M_X64
+#define ngram_prefetch(address) _mm_prefetch((const char *)(address), _MM_HINT_T0)
+#else
+#define ngram_prefetch(address) __prefetch(address)
+#endif
+static inline int ngram_lowest_bit(uint64_t x) { unsigned long i; _BitScanForward64(&i, x); return i; }
+static inline int ngram_highest_bit(uint64_t x) { unsigned long i; _BitScanReverse64(&i, x); return i; }
+#else
+#define ngram_prefetch(address) __builtin_prefetch(address)
+#define ngram_lowest_bit(x) __builtin_ctzll(x)
+#define ngram_highest_bit(x) (63 - __builtin_clzll(x))
+#endif
+
+/* Bit i is set if byte i of 16 is ASCII white space. */
+static inline uint64_t ngram_space_bits(const uint8_t *text) {
+#ifdef NGRAM_SSE2
+    __m128i bytes = NGRAM_LOAD(text, 0), from_tab = _mm_sub_epi8(bytes, _mm_set1_epi8(9));
+    return (uint64_t)_mm_movemask_epi8(_mm_or_si128(
+        _mm_cmpeq_epi8(bytes, _mm_set1_epi8(32)),
+        _mm_cmpeq_epi8(_mm_min_epu8(from_tab, _mm_set1_epi8(4)), from_tab)));
+#else
+    uint64_t bits = 0;
+    for (int i = 0; i < 16; i++) bits |= (uint64_t)(text[i] == 32 || (uint8_t)(text[i] - 9) < 5) << i;
+    return bits;
+#endif
+}
+
+/* Bit i is set if 32-bit lane i of 16 equals the key. */
+static inline uint32_t ngram_equal_lanes(const void *line, uint32_t key) {
+#ifdef NGRAM_SSE2
+#define NGRAM_EQUAL(i) _mm_cmpeq_epi32(NGRAM_LOAD(line, i), _mm_set1_epi32((int)key))
+    return (uint32_t)_mm_movemask_epi8(_mm_packs_epi16(
+        _mm_packs_epi32(NGRAM_EQUAL(0), NGRAM_EQUAL(1)), _mm_packs_epi32(NGRAM_EQUAL(2), NGRAM_EQUAL(3))));
+#else
+    uint32_t lanes[16], bits = 0;
+    memcpy(lanes, line, 64);
+    for (int i = 0; i < 16; i++) bits |= (uint32_t)(lanes[i] == key) << i;
+    return bits;
+#endif
+}
+
+/* The first 30 signed 16-bit numbers of a line, each times its weight. The weights are odd and
+   differ modulo 512, whatever their sign, so no two flipped bits cancel in the low 24 bits. */
+static inline uint32_t ngram_weighted_sum(const void *line) {
+    static const int16_t weights[32] = {
+        14251, 25333, 19497, 16487, 17239, 30735, 17941, 31019, 24203, 14821, 19039,
+        29847, 22545, 27267, 20423, 19979, 22503, 23439, 21907, 14355, 25663, 23263,
+        28303, 14737, 31001, 22675, 24031, 31685, 14685, 21191, 0, 0};
+#ifdef NGRAM_SSE2
+#define NGRAM_WEIGH(i) _mm_madd_epi16(NGRAM_LOAD(line, i), NGRAM_LOAD(weights, i))
+    __m128i sum = _mm_add_epi32(
+        _mm_add_epi32(NGRAM_WEIGH(0), NGRAM_WEIGH(1)), _mm_add_epi32(NGRAM_WEIGH(2), NGRAM_WEIGH(3)));
+    sum = _mm_add_epi32(sum, _mm_shuffle_epi32(sum, 0x4E));
+    return (uint32_t)_mm_cvtsi128_si32(_mm_add_epi32(sum, _mm_shuffle_epi32(sum, 0xB1)));
+#else
+    int16_t numbers[32];
+    uint32_t sum = 0;
+    memcpy(numbers, line, 64);
+    for (int i = 0; i < 32; i++) sum += (uint32_t)(numbers[i] * weights[i]);
+    return sum;
+#endif
+}
+#endif

@@ -1,0 +1,5 @@
+"""The Python side of words.pxd."""
+
+UNK, BOS, EOS = range(3)
+MARKERS = ("<unk>", "<s>", "</s>")
+MAX_ORDER = 128

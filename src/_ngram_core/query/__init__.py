@@ -1,0 +1,1 @@
+"""Scoring, prediction and sampling over the stores."""

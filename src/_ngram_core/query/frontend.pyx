@@ -1,0 +1,269 @@
+"""The calls that are too short to afford a Python wrapper. `ngram_fast.Model` inherits them."""
+
+from collections import namedtuple
+from operator import index
+
+import numpy as np
+
+cimport cython
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdlib cimport free
+from libc.string cimport memcpy
+
+from _ngram_core.base.buffer cimport Buffer, reserve
+from _ngram_core.base.words cimport BOS, UNK, word_t
+from _ngram_core.query.scorer cimport Scorer
+from _ngram_core.query.state cimport State, new_state
+from _ngram_core.store.vocabulary cimport Vocabulary
+from _ngram_core.text.encoder cimport ADD_BOS, ADD_EOS, LITERAL, SKIP_BLANK, Encoder
+
+from _ngram_core.base.errors import OptionError, UnsupportedError
+
+
+cdef enum:
+    # Sentences that a batch copies in before it releases the GIL.
+    SENTENCES_AT_ONCE = 512
+    # A workspace that a huge sentence has grown past this is not kept.
+    MAX_SPARE_BYTES = 1 << 20
+
+
+cdef struct SentenceScore:
+    double logprob
+    double known_logprob
+    int64_t tokens
+    int64_t unknown
+
+
+SENTENCE_SCORE = np.dtype(
+    [("logprob", "f8"), ("known_logprob", "f8"), ("tokens", "i8"), ("unknown", "i8")]
+)
+TokenScore = namedtuple("TokenScore", ["logprob", "matched", "unknown"], module=__name__)
+
+
+cdef inline int framing(bint bos, bint eos) noexcept:
+    return (ADD_BOS if bos else 0) | (ADD_EOS if eos else 0)
+
+
+@cython.final
+cdef class Workspace:
+    """One call's encoder and per-token results. It keeps the model's memory alive for the call."""
+
+    cdef Scorer scorer
+    cdef Encoder encoder
+    cdef Buffer results
+    cdef const word_t* words
+    cdef const size_t* ends
+    cdef size_t sentences
+    cdef double* logprobs
+    cdef uint8_t* matched
+
+    def __dealloc__(self):
+        free(self.results.data)
+
+    cdef int score_staged(self, int framing) except -1 nogil:
+        self.encoder.encode(framing)
+        cdef size_t sentence, i, start = 0, count = self.encoder.ids.size // sizeof(word_t)
+        self.words = <const word_t*>self.encoder.ids.data
+        self.ends = <const size_t*>self.encoder.ends.data
+        self.sentences = self.encoder.ends.size // sizeof(size_t)
+        self.logprobs = <double*>reserve(&self.results, count * (sizeof(double) + 2))
+        self.matched = <uint8_t*>(self.logprobs + count)
+        cdef uint8_t* history = self.matched + count
+        for sentence in range(self.sentences):
+            for i in range(self.ends[sentence] - start):
+                history[start + i] = min(i, <size_t>255)
+            start = self.ends[sentence]
+        return self.scorer.score_tokens(self.words, history, count, self.logprobs, self.matched)
+
+    cdef int score_released(self, int framing) except -1:
+        if self.scorer.needs_gil:
+            return self.score_staged(framing)
+        with nogil:
+            self.score_staged(framing)
+        return 0
+
+    cdef inline size_t first_scored(self, size_t sentence) noexcept nogil:
+        cdef size_t start = self.ends[sentence - 1] if sentence else 0
+        return start + (start < self.ends[sentence] and self.words[start] == BOS)
+
+    cdef inline double total(self, size_t sentence) noexcept nogil:
+        cdef double total = 0
+        cdef size_t i
+        for i in range(self.first_scored(sentence), self.ends[sentence]):
+            total += self.logprobs[i]
+        return total
+
+    cdef SentenceScore summary(self, size_t sentence) noexcept nogil:
+        cdef size_t i, first = self.first_scored(sentence)
+        cdef SentenceScore score = SentenceScore(0, 0, self.ends[sentence] - first, 0)
+        for i in range(first, self.ends[sentence]):
+            score.logprob += self.logprobs[i]
+            if self.words[i] == UNK:
+                score.unknown += 1
+            else:
+                score.known_logprob += self.logprobs[i]
+        return score
+
+
+cdef class Frontend:
+    cdef Scorer scorer
+    cdef Vocabulary words
+    cdef bint characters
+    cdef uint64_t identity
+    cdef Workspace spare
+
+    def __init__(
+        self, Scorer scorer not None, Vocabulary vocabulary not None, bint characters,
+        uint64_t identity,
+    ):
+        self.scorer = scorer
+        self.words = vocabulary
+        self.characters = characters
+        self.identity = identity
+        self.spare = None
+
+    def _release(self):
+        self.scorer = self.words = self.spare = None
+
+    cpdef Scorer _open_scorer(self):
+        if self.scorer is None:
+            raise UnsupportedError("the model is closed")
+        return self.scorer
+
+    @property
+    def vocabulary(self):
+        """The words by id. `in` and `index` are quick."""
+        self._open_scorer()
+        return self.words
+
+    cdef inline Scorer open_scorer(self):
+        return self._open_scorer() if self.scorer is None else self.scorer
+
+    cdef Workspace take_workspace(self):
+        """While a call has the spare workspace, any other makes its own."""
+        cdef Workspace workspace = self.spare
+        self.spare = None
+        if workspace is None:
+            vocabulary = self.words
+            scorer = self.open_scorer()
+            workspace = Workspace()
+            workspace.scorer = scorer
+            workspace.encoder = Encoder(vocabulary, self.characters)
+        return workspace
+
+    cdef inline void keep_workspace(self, Workspace workspace) noexcept:
+        if workspace.scorer is self.scorer and (
+            workspace.results.capacity + workspace.encoder.text.capacity < MAX_SPARE_BYTES
+        ):
+            self.spare = workspace
+
+    cdef inline long long word_id(self, word) except -1:
+        cdef Vocabulary vocabulary = self.words
+        if isinstance(word, str):
+            return vocabulary.id_of(<str>word)
+        number = index(word)
+        if not 0 <= number < vocabulary.size:
+            raise OptionError(f"no word has id {number}; the vocabulary has {vocabulary.size}")
+        return number
+
+    def score(self, sentence, bint bos=True, bint eos=True):
+        """Return the log10 probability of a sentence: a string or a list of tokens.
+
+        `bos` puts `<s>` before it as context, and `eos` scores `</s>` after it.
+        """
+        cdef Workspace workspace = self.take_workspace()
+        workspace.encoder.stage(sentence)
+        workspace.score_staged(framing(bos, eos))
+        cdef double total = workspace.total(0)
+        self.keep_workspace(workspace)
+        return total
+
+    def token_scores(self, sentence, bint bos=True, bint eos=True):
+        """Return (logprob, matched, unknown) for each scored token, `</s>` included.
+
+        `matched` is the length of the longest n-gram in the model that ends with the token.
+        """
+        cdef Workspace workspace = self.take_workspace()
+        cdef size_t i
+        workspace.encoder.stage(sentence)
+        workspace.score_staged(framing(bos, eos))
+        scores = [
+            tuple.__new__(
+                TokenScore, (workspace.logprobs[i], workspace.matched[i], workspace.words[i] == UNK)
+            )
+            for i in range(workspace.first_scored(0), workspace.ends[0])
+        ]
+        self.keep_workspace(workspace)
+        return scores
+
+    def _score_into(self, list sentences not None, double[::1] totals, bint bos, bint eos):
+        cdef Workspace workspace = self.take_workspace()
+        cdef size_t i, start
+        for start in range(0, len(totals), SENTENCES_AT_ONCE):
+            for sentence in sentences[start:start + SENTENCES_AT_ONCE]:
+                workspace.encoder.stage(sentence)
+            workspace.score_released(framing(bos, eos))
+            for i in range(min(workspace.sentences, len(totals) - start)):
+                totals[start + i] = workspace.total(i)
+        self.keep_workspace(workspace)
+
+    def _score_block(self, block, bint bos, bint eos, bint skip_blank):
+        """Return a SENTENCE_SCORE for each of a list of sentences, or of whole UTF-8 lines."""
+        cdef Workspace workspace = self.take_workspace()
+        workspace.encoder.stage_block(block)
+        workspace.score_released(framing(bos, eos) | (SKIP_BLANK if skip_blank else 0))
+        result = np.empty(workspace.sentences, SENTENCE_SCORE)
+        cdef SentenceScore[::1] scores = result
+        cdef size_t i
+        with nogil:
+            for i in range(workspace.sentences):
+                scores[i] = workspace.summary(i)
+        self.keep_workspace(workspace)
+        return result
+
+    def _ids(self, tokens):
+        """Return the ids of an n-gram or context, with markers taken literally."""
+        cdef Workspace workspace = self.take_workspace()
+        ids = workspace.encoder.encode_literally(tokens)
+        self.keep_workspace(workspace)
+        return ids
+
+    def logprob(self, word, context=()):
+        """Return log10 P(word | context). `<s>` and `</s>` are taken literally."""
+        cdef Workspace workspace = self.take_workspace()
+        cdef Scorer scorer = workspace.scorer
+        cdef word_t target = self.word_id(word)
+        cdef double logprob
+        workspace.encoder.stage(context)
+        workspace.encoder.encode(LITERAL)
+        cdef bytes state = scorer.state_from(
+            <const word_t*>workspace.encoder.ids.data, workspace.encoder.ids.size // sizeof(word_t)
+        )
+        scorer.advance(
+            <const char*>state, target, reserve(&workspace.results, scorer.state_size), &logprob
+        )
+        self.keep_workspace(workspace)
+        return logprob
+
+    def start(self, bint bos=True):
+        """Return the state at the start of a sentence, or with `bos=False` the empty context."""
+        cdef Scorer scorer = self.open_scorer()
+        cdef word_t marker = BOS
+        cdef bytes data = scorer.state_from(&marker, bos)
+        cdef State state = new_state(self.identity, scorer.state_size)
+        memcpy(state.data, <const char*>data, scorer.state_size)
+        return state
+
+    def step(self, State state not None, word):
+        """Return a word's log10 probability after `state`, and the state after the word.
+
+        The word is a string or its id; "</s>" ends the sentence.
+        """
+        cdef Scorer scorer = self.open_scorer()
+        cdef double logprob
+        if state.owner != self.identity or state.size != scorer.state_size:
+            raise OptionError("this state comes from another model")
+        cdef word_t target = self.word_id(word)
+        cdef State after = new_state(self.identity, scorer.state_size)
+        scorer.advance(state.data, target, after.data, &logprob)
+        return logprob, after

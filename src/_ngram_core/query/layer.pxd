@@ -1,0 +1,51 @@
+cimport cython
+from libc.stdint cimport uint32_t
+
+from _ngram_core.base.words cimport MAX_ORDER, word_t
+
+
+# The distribution after a context: the words listed for it, over the distribution that it backs
+# off to. Each word listed in a layer is also listed in the one below.
+@cython.final
+cdef class Layer:
+    cdef size_t size
+    cdef word_t* words
+    cdef double* logprobs
+    cdef Layer below
+    cdef double backoff
+    # Positions by falling probability, once asked for.
+    cdef uint32_t* ranks
+
+    # The sampler's notes, valid for the settings that it last saw here.
+    cdef double* cumulative
+    cdef double temperature
+    cdef bint with_unknown
+    cdef double own_share
+    cdef double log_proposal
+    cdef double log_total
+
+    @staticmethod
+    cdef Layer of_all_words(size_t size)
+    cdef Layer cut_to(self, size_t size)
+    cdef Layer finish(self)
+    cdef Py_ssize_t position(self, word_t word) noexcept
+    cdef double logprob(self, word_t word) noexcept
+    cdef int rank(self) except -1
+
+
+cdef struct RankCursor:
+    void* layer
+    size_t next
+    double offset
+
+
+# Yields a distribution's possible words by falling probability, ties by id. It borrows the layer.
+cdef struct Ranking:
+    int layer_count
+    RankCursor cursors[MAX_ORDER + 1]
+    word_t word
+    double logprob
+
+
+cdef int start_ranking(Ranking* ranking, Layer top) except -1
+cdef bint next_ranked(Ranking* ranking) noexcept

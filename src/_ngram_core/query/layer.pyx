@@ -1,0 +1,155 @@
+"""Next-word distributions in sparse form: see layer.pxd."""
+
+import numpy as np
+
+cimport cython
+from libc.math cimport INFINITY, NAN
+from libc.stdint cimport uint32_t
+from libc.stdlib cimport free, malloc, qsort
+from libc.string cimport memcpy
+
+from _ngram_core.base.words cimport BOS, UNK, word_t
+from _ngram_core.store.vocabulary cimport Vocabulary
+
+
+cdef struct Ranked:
+    double logprob
+    uint32_t position
+
+
+cdef int by_falling_logprob(const void* left, const void* right) noexcept nogil:
+    cdef const Ranked* a = <const Ranked*>left
+    cdef const Ranked* b = <const Ranked*>right
+    if a.logprob != b.logprob:
+        return -1 if a.logprob > b.logprob else 1
+    return -1 if a.position < b.position else 1
+
+
+@cython.final
+cdef class Layer:
+    def __cinit__(self, size_t size):
+        self.logprobs = <double*>malloc(size * (2 * sizeof(double) + sizeof(word_t)) + 1)
+        if self.logprobs == NULL:
+            raise MemoryError()
+        self.cumulative = self.logprobs + size
+        self.words = <word_t*>(self.cumulative + size)
+        self.size = size
+        self.temperature = NAN
+
+    def __dealloc__(self):
+        free(self.logprobs)
+        free(self.ranks)
+
+    @staticmethod
+    cdef Layer of_all_words(size_t size):
+        cdef Layer layer = Layer(size)
+        cdef size_t word
+        for word in range(size):
+            layer.words[word] = word
+        return layer
+
+    cdef Layer cut_to(self, size_t size):
+        if size == self.size:
+            return self
+        cdef Layer layer = Layer(size)
+        memcpy(layer.words, self.words, size * sizeof(word_t))
+        memcpy(layer.logprobs, self.logprobs, size * sizeof(double))
+        return layer
+
+    cdef Layer finish(self):
+        cdef Py_ssize_t at = self.position(BOS)
+        if at >= 0:
+            self.logprobs[at] = -INFINITY
+        return self
+
+    cdef Py_ssize_t position(self, word_t word) noexcept:
+        cdef size_t half, low = 0, span = self.size
+        if word < span and self.words[word] == word:
+            return word
+        while span > 1:
+            half = span // 2
+            low += half if self.words[low + half] <= word else 0
+            span -= half
+        return <Py_ssize_t>low if span and self.words[low] == word else -1
+
+    cdef double logprob(self, word_t word) noexcept:
+        cdef Py_ssize_t at = self.position(word)
+        if at >= 0:
+            return self.logprobs[at]
+        return -INFINITY if self.below is None else self.backoff + self.below.logprob(word)
+
+    cdef int rank(self) except -1:
+        cdef size_t i
+        if self.ranks != NULL:
+            return 0
+        cdef bytearray room = bytearray(self.size * sizeof(Ranked))
+        cdef Ranked* ranked = <Ranked*><char*>room
+        for i in range(self.size):
+            ranked[i] = Ranked(self.logprobs[i], i)
+        qsort(ranked, self.size, sizeof(Ranked), by_falling_logprob)
+        self.ranks = <uint32_t*>malloc(self.size * sizeof(uint32_t) + 1)
+        if self.ranks == NULL:
+            raise MemoryError()
+        for i in range(self.size):
+            self.ranks[i] = ranked[i].position
+        return 0
+
+    def dense(self, size_t vocabulary_size):
+        """Return the log10 probability of every id."""
+        cdef size_t i
+        if self.below is None:
+            result = np.full(vocabulary_size, -INFINITY)
+        else:
+            result = self.below.dense(vocabulary_size)
+            result += self.backoff
+        cdef double[::1] logprobs = result
+        for i in range(self.size):
+            logprobs[self.words[i]] = self.logprobs[i]
+        return result
+
+    def best(self, Vocabulary vocabulary not None, size_t count, bytes prefix not None):
+        """Return the likeliest known words that start with `prefix`, as (word, log10)."""
+        cdef Ranking ranking
+        cdef list best = []
+        start_ranking(&ranking, self)
+        while <size_t>len(best) < count and next_ranked(&ranking):
+            spelling = vocabulary.spelling(ranking.word)
+            if ranking.word != UNK and spelling.startswith(prefix):
+                best.append((spelling.decode(), ranking.logprob))
+        return best
+
+
+cdef int start_ranking(Ranking* ranking, Layer top) except -1:
+    cdef double offset = 0
+    ranking.layer_count = 0
+    while top is not None:
+        top.rank()
+        ranking.cursors[ranking.layer_count] = RankCursor(<void*>top, 0, offset)
+        ranking.layer_count += 1
+        offset += top.backoff
+        top = top.below
+    return 0
+
+
+cdef bint next_ranked(Ranking* ranking) noexcept:
+    cdef RankCursor* cursor
+    cdef int i, best
+    cdef uint32_t at
+    cdef word_t word
+    cdef double logprob
+    while True:
+        best = -1
+        ranking.word, ranking.logprob = 0, -INFINITY
+        for i in range(ranking.layer_count):
+            cursor = ranking.cursors + i
+            if cursor.next < (<Layer>cursor.layer).size:
+                at = (<Layer>cursor.layer).ranks[cursor.next]
+                word = (<Layer>cursor.layer).words[at]
+                logprob = (<Layer>cursor.layer).logprobs[at] + cursor.offset
+                if logprob > ranking.logprob or logprob == ranking.logprob and word < ranking.word:
+                    best, ranking.word, ranking.logprob = i, word, logprob
+        if best < 0:
+            return False
+        ranking.cursors[best].next += 1
+        if best == 0 or (<Layer>ranking.cursors[best - 1].layer).position(ranking.word) < 0:
+            return True

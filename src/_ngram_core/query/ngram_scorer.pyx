@@ -1,0 +1,101 @@
+"""The n-gram scorer: the walk, and a bounded cache of each context's successors."""
+
+cimport cython
+from libc.math cimport isnan, log10
+from libc.string cimport memcpy
+
+from _ngram_core.base.words cimport MAX_ORDER, word_t
+from _ngram_core.query.layer cimport Layer
+from _ngram_core.query.rules cimport add_k
+from _ngram_core.query.walk cimport Context, NgramWalker
+
+
+cdef enum:
+    CACHE_BYTES = 256 << 20
+    BYTES_PER_LAYER = 400
+    BYTES_PER_WORD = 24
+
+
+@cython.final
+cdef class NgramScorer(NgramWalker):
+    cdef dict layers
+    cdef size_t cached_bytes
+    cdef Layer unigrams, uniform
+
+    def __cinit__(self):
+        self.layers = {}
+
+    cdef Layer next_words(self, const void* state):
+        cdef const Context* context = <const Context*>state
+        if context.depth < context.history:
+            return self.unseen_layer()
+        return self.layer(context, context.depth)
+
+    cdef Layer unseen_layer(self):
+        """What the counting rule gives after a context that never occurred."""
+        cdef Layer layer
+        cdef double logprob
+        cdef size_t i
+        if self.uniform is None:
+            layer = Layer.of_all_words(self.vocabulary_size)
+            logprob = add_k(&self.counting, 0, 0)
+            for i in range(layer.size):
+                layer.logprobs[i] = logprob
+            self.uniform = layer.finish()
+        return self.uniform
+
+    cdef Layer layer(self, const Context* state, int depth):
+        cdef word_t context[MAX_ORDER]
+        cdef int i
+        if depth == 0:
+            if self.unigrams is None:
+                self.unigrams = self.fill(Layer.of_all_words(self.vocabulary_size), state, 0)
+            return self.unigrams
+        for i in range(depth):
+            context[depth - 1 - i] = state.suffixes[i].word
+        key = (<char*>context)[:depth * sizeof(word_t)]
+        cdef Layer layer = self.layers.get(key)
+        if layer is None:
+            layer = self.fill(self.candidates(state, context, depth), state, depth)
+            if self.cached_bytes > CACHE_BYTES:
+                self.layers.clear()
+                self.cached_bytes = 0
+            self.layers[key] = layer
+            self.cached_bytes += BYTES_PER_LAYER + BYTES_PER_WORD * layer.size
+        return layer
+
+    cdef Layer candidates(self, const Context* state, const word_t* context, int depth):
+        """A layer with at least the context's successors, and no values yet."""
+        cdef Layer layer, shorter
+        cdef size_t i
+        if self.trie is None:
+            shorter = self.layer(state, depth - 1)
+            layer = Layer(shorter.size)
+            memcpy(layer.words, shorter.words, shorter.size * sizeof(word_t))
+            return layer
+        cdef list words = self.trie.successors(context, depth)
+        layer = Layer(len(words))
+        for i in range(layer.size):
+            layer.words[i] = words[i]
+        return layer
+
+    cdef Layer fill(self, Layer layer, const Context* state, int depth):
+        cdef double weight = state.suffixes[depth - 1].weight if depth else self.counting.tokens
+        cdef double added = self.counting.k * self.counting.vocabulary_size
+        cdef size_t i
+        layer = layer.cut_to(
+            self.find_successors(state, depth, layer.words, layer.size, layer.logprobs)
+        )
+        if self.counts:
+            for i in range(layer.size):
+                layer.logprobs[i] = add_k(&self.counting, layer.logprobs[i], weight)
+            if depth and added:
+                layer.below = self.unseen_layer()
+                layer.backoff = log10(added / (weight + added))
+        elif depth:
+            layer.below = self.layer(state, depth - 1)
+            layer.backoff = weight
+            for i in range(layer.size):
+                if isnan(layer.logprobs[i]):
+                    layer.logprobs[i] = weight + layer.below.logprob(layer.words[i])
+        return layer.finish()

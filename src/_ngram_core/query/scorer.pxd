@@ -1,0 +1,33 @@
+from libc.stdint cimport uint8_t
+
+from _ngram_core.base.words cimport word_t
+from _ngram_core.query.layer cimport Layer
+
+
+# A state is `state_size` bytes, a multiple of 8. All zeros is the empty context, and states with
+# equal futures have equal bytes.
+cdef class Scorer:
+    cdef readonly int order
+    cdef readonly size_t vocabulary_size
+    cdef readonly size_t state_size
+    # The trie's look-ups take the GIL, so releasing it around them only slows them down.
+    cdef readonly bint needs_gil
+
+    # Sentences lie end to end; `history` is each token's position in its own, at most 255.
+    cdef int score_tokens(
+        self,
+        const word_t* words,
+        const uint8_t* history,
+        size_t count,
+        double* logprobs,
+        uint8_t* matched,
+    ) except -1 nogil
+
+    # Returns the matched length. `after` may not overlap `state`.
+    cdef int advance(
+        self, const void* state, word_t word, void* after, double* logprob
+    ) except -1 nogil
+
+    cdef Layer next_words(self, const void* state)
+    cdef bytes state_from(self, const word_t* context, Py_ssize_t length)
+    cdef bytes state_after(self, const word_t[::1] context)

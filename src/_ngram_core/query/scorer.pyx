@@ -1,0 +1,45 @@
+"""What every kind of model can do with word ids."""
+
+from libc.stdint cimport uint8_t
+
+from _ngram_core.base.words cimport word_t
+from _ngram_core.query.layer cimport Layer
+
+
+cdef class Scorer:
+    cdef int score_tokens(
+        self,
+        const word_t* words,
+        const uint8_t* history,
+        size_t count,
+        double* logprobs,
+        uint8_t* matched,
+    ) except -1 nogil:
+        with gil:
+            raise NotImplementedError
+
+    cdef int advance(
+        self, const void* state, word_t word, void* after, double* logprob
+    ) except -1 nogil:
+        with gil:
+            raise NotImplementedError
+
+    cdef Layer next_words(self, const void* state):
+        raise NotImplementedError
+
+    cdef bytes state_from(self, const word_t* context, Py_ssize_t length):
+        cdef bytearray state = bytearray(self.state_size), after = bytearray(self.state_size)
+        cdef double logprob
+        cdef Py_ssize_t i
+        for i in range(max(0, length - self.order + 1), length):
+            self.advance(<char*>state, context[i], <char*>after, &logprob)
+            state, after = after, state
+        return bytes(state)
+
+    cdef bytes state_after(self, const word_t[::1] context):
+        return self.state_from(&context[0] if len(context) else NULL, len(context))
+
+    def layer_after(self, const word_t[::1] context):
+        """Return the distribution of the word that follows these."""
+        cdef bytes state = self.state_after(context)
+        return self.next_words(<const char*>state)

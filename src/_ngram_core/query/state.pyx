@@ -1,0 +1,59 @@
+"""The context that `start` and `step` pass along."""
+
+cimport cython
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from libc.stdint cimport uint64_t
+from libc.string cimport memcmp, memcpy
+
+from _ngram_core.base.bits cimport extend_hash
+
+
+@cython.final
+@cython.freelist(32)
+cdef class State:
+    """What a model remembers of the words so far. Immutable, hashable and picklable."""
+
+    def __init__(self):
+        raise TypeError("states come from Model.start and Model.step")
+
+    def __dealloc__(self):
+        if self.data != self.inline_data:
+            PyMem_Free(self.data)
+
+    def __eq__(self, other):
+        if not isinstance(other, State):
+            return NotImplemented
+        cdef State that = <State>other
+        return (
+            self.owner == that.owner
+            and self.size == that.size
+            and memcmp(self.data, that.data, self.size) == 0
+        )
+
+    def __hash__(self):
+        cdef uint64_t hash = self.owner
+        cdef size_t i
+        for i in range(self.size // 8):
+            hash = extend_hash(hash, self.data[i])
+        return <Py_ssize_t>(hash >> 2)
+
+    def __reduce__(self):
+        return restore_state, (self.owner, (<char*>self.data)[:self.size])
+
+
+cdef State new_state(uint64_t owner, size_t size):
+    cdef State state = State.__new__(State)
+    state.data = state.inline_data
+    if size > sizeof(state.inline_data):
+        state.data = <uint64_t*>PyMem_Malloc(size)
+        if state.data == NULL:
+            raise MemoryError()
+    state.owner = owner
+    state.size = size
+    return state
+
+
+def restore_state(uint64_t owner, bytes data not None):
+    cdef State state = new_state(owner, len(data))
+    memcpy(state.data, <const char*>data, len(data))
+    return state

@@ -1,0 +1,1 @@
+"""The stored vocabulary, trie and index: their builders and readers."""

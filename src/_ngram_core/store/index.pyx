@@ -1,0 +1,74 @@
+"""Reading the index: see index.pxd."""
+
+cimport cython
+from libc.stdint cimport uint32_t, uint64_t
+from libc.stdlib cimport calloc, free
+
+from _ngram_core.base.bits cimport extend_hash
+from _ngram_core.base.words cimport word_t
+from _ngram_core.store.entry cimport Entry
+from _ngram_core.store.lines cimport PAYLOAD, Line, LineSection, Tier, checked_line, spill_bit
+
+
+cdef Field make_field(
+    uint32_t lanes, uint32_t offset, uint32_t width, const double[::1] codebook
+) except *:
+    if width not in (0, 1, 2, 4, 8) or offset + <uint64_t>lanes * width > PAYLOAD:
+        raise ValueError("a field of the index does not fit its line")
+    if width > 2:
+        return Field(offset, width, 0, 0, NULL)
+    if codebook is None or not len(codebook):
+        raise ValueError("a field of the index has no codebook")
+    return Field(offset, width, (1 << 8 * width) - 1, len(codebook) - 1, &codebook[0])
+
+
+@cython.final
+cdef class Index:
+    """Each level is (lines, lanes, value, weight); each field is (offset, width, codebook)."""
+
+    def __cinit__(self, size_t vocabulary_size, list levels):
+        cdef uint32_t slots = vocabulary_size
+        cdef LineSection section
+        cdef Level* level
+        self.owners = levels
+        self.order = len(levels)
+        self.levels = <Level*>calloc(self.order + 1, sizeof(Level))
+        if self.levels == NULL:
+            raise MemoryError()
+        for n, (section, lanes, value, weight) in enumerate(levels, 1):
+            level = self.levels + <int>n
+            level.lines = section.lines
+            level.lanes = lanes
+            level.value = make_field(lanes, value[0], value[1], value[2])
+            level.weight = make_field(lanes, weight[0], weight[1], weight[2])
+            if n == 1:
+                if lanes & lanes - 1 or section.lines.count * lanes < vocabulary_size:
+                    raise ValueError("the index lacks unigrams")
+                continue
+            if not 1 <= lanes <= PAYLOAD // 4 or not section.lines.tier_count:
+                raise ValueError("a level of the index has no table")
+            level.home = section.lines.tiers[0]
+            level.context_slots = slots
+            slots = section.lines.count * lanes
+
+    def __dealloc__(self):
+        free(self.levels)
+
+
+cdef int find_spilled(
+    const Level* level, uint64_t context_hash, uint32_t context_slot, word_t word, Entry* entry
+) except -1 nogil:
+    cdef uint32_t number, key, bit = spill_bit(extend_hash(context_hash, word))
+    cdef const Tier* tier
+    cdef const Line* line
+    cdef int tier_number
+    for tier_number in range(1, level.lines.tier_count):
+        tier = level.lines.tiers + tier_number
+        number = tier.first + line_for(tier, context_hash, word)
+        line = checked_line(&level.lines, number)
+        key = key_for(tier, level.context_slots, context_slot, word)
+        if find_in_line(level, line, number, key, entry):
+            return True
+        if not line.seal & bit:
+            break
+    return False

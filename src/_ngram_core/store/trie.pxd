@@ -1,0 +1,27 @@
+cimport cython
+from libc.stdint cimport uint8_t
+
+from _ngram_core.base.words cimport word_t
+from _ngram_core.store.entry cimport Entry
+
+
+# Where a number of an n-gram is found in a shard.
+cdef struct TrieColumn:
+    int part
+    int encoding
+
+
+@cython.final
+cdef class Trie:
+    cdef object fetch_shard
+    cdef list first_keys
+    cdef list shards
+    cdef TrieColumn value
+    cdef TrieColumn weight
+    cdef size_t vocabulary_size
+    cdef str file_name
+
+    cdef int find(self, const word_t* words, int length, Entry* entry) except -1
+    cdef list successors(self, const word_t* context, int length)
+    cdef Py_ssize_t shard_for(self, const uint8_t* key, size_t length) noexcept
+    cdef shard(self, Py_ssize_t number)

@@ -1,0 +1,1 @@
+"""Loops over the n-gram table: counting and smoothing."""

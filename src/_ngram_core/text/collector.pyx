@@ -1,0 +1,172 @@
+"""A vocabulary that grows as text is read, and its final ordering by frequency."""
+
+import numpy as np
+
+cimport cython
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdlib cimport calloc, free, qsort
+from libc.string cimport memcmp, memcpy
+
+from _ngram_core.base.bits cimport prefetch
+from _ngram_core.base.buffer cimport Buffer, append
+from _ngram_core.base.words cimport EOS, word_t
+from _ngram_core.text.lexicon cimport (
+    INLINE_BYTES,
+    Key,
+    Lexicon,
+    Token,
+    key_hash,
+    same_key,
+    set_unpadded_token,
+)
+
+from _ngram_core.base.errors import InputError
+from _ngram_core.base.words import MARKERS
+
+
+cdef struct Slot:
+    Key key
+    word_t word
+
+
+cdef struct Ranked:
+    uint64_t count
+    uint64_t initials
+    const uint8_t* text
+    uint32_t length
+    word_t word
+
+
+cdef int by_count_then_bytes(const void* left, const void* right) noexcept nogil:
+    cdef const Ranked* a = <const Ranked*>left
+    cdef const Ranked* b = <const Ranked*>right
+    if a.count != b.count:
+        return -1 if a.count > b.count else 1
+    if a.initials != b.initials:
+        return -1 if a.initials < b.initials else 1
+    return memcmp(a.text, b.text, min(a.length, b.length)) or (-1 if a.length < b.length else 1)
+
+
+@cython.final
+cdef class WordCollector(Lexicon):
+    """Gives each new token the next id. The markers have their usual ids."""
+
+    cdef Slot* slots
+    cdef size_t capacity
+    cdef size_t size
+    cdef Buffer text
+    cdef Buffer offsets
+
+    def __cinit__(self):
+        cdef uint32_t start = 0
+        cdef Token token
+        cdef word_t word
+        cdef bytes spelling
+        append(&self.offsets, &start, sizeof(start))
+        self.rehash(64)
+        for marker in MARKERS:
+            spelling = marker.encode()
+            set_unpadded_token(&token, spelling, len(spelling))
+            self.look_up(&token, 1, &word)
+
+    def __dealloc__(self):
+        free(self.slots)
+        free(self.text.data)
+        free(self.offsets.data)
+
+    def __len__(self):
+        return self.size
+
+    def __getitem__(self, size_t word):
+        if word >= self.size:
+            raise IndexError(word)
+        return self.spelling(word)[:self.length(word)].decode()
+
+    cdef inline const uint8_t* spelling(self, word_t word) noexcept nogil:
+        return self.text.data + (<uint32_t*>self.offsets.data)[word]
+
+    cdef inline size_t length(self, word_t word) noexcept nogil:
+        return self.spelling(word + 1) - self.spelling(word)
+
+    cdef int rehash(self, size_t capacity) except -1 nogil:
+        cdef Slot* slots = <Slot*>calloc(capacity, sizeof(Slot))
+        cdef size_t old, at
+        if slots == NULL:
+            with gil:
+                raise MemoryError()
+        for old in range(self.capacity):
+            if self.slots[old].key.high:
+                at = key_hash(self.slots[old].key) & (capacity - 1)
+                while slots[at].key.high:
+                    at = (at + 1) & (capacity - 1)
+                slots[at] = self.slots[old]
+        free(self.slots)
+        self.slots = slots
+        self.capacity = capacity
+        return 0
+
+    cdef int add(self, Slot* slot, const Token* token) except -1 nogil:
+        cdef uint32_t end = self.text.size + token.length
+        if token.length == 0:
+            with gil:
+                raise InputError("a token is the empty string; drop it from its sentence")
+        if end != self.text.size + token.length:
+            with gil:
+                raise InputError("the distinct words take more than the limit of 4 GiB")
+        append(&self.text, token.text, token.length)
+        append(&self.offsets, &end, sizeof(end))
+        slot[0] = Slot(token.key, self.size)
+        self.size += 1
+        return 0
+
+    cdef int look_up(self, const Token* tokens, size_t count, word_t* ids) except -1 nogil:
+        cdef size_t i, at
+        cdef Slot* slot
+        while 2 * (self.size + count) > self.capacity:
+            self.rehash(2 * self.capacity)
+        cdef size_t mask = self.capacity - 1
+        for i in range(count):
+            ids[i] = key_hash(tokens[i].key) & mask
+            prefetch(self.slots + ids[i])
+        for i in range(count):
+            at = ids[i]
+            while True:
+                slot = self.slots + at
+                if same_key(slot.key, tokens[i].key) and (
+                    tokens[i].length <= INLINE_BYTES
+                    or memcmp(self.spelling(slot.word), tokens[i].text, tokens[i].length) == 0
+                ):
+                    break
+                if not slot.key.high:
+                    self.add(slot, tokens + i)
+                    break
+                at = (at + 1) & mask
+            ids[i] = slot.word
+        return 0
+
+    def rank(self, const uint32_t[::1] counts):
+        """Return the ids in their final order: markers, then by falling count, ties by bytes."""
+        cdef uint8_t[::1] room = np.empty(self.size * sizeof(Ranked), np.uint8)
+        cdef Ranked* ranked = <Ranked*>&room[0]
+        cdef word_t[::1] order = np.empty(self.size, np.uint32)
+        cdef word_t word
+        cdef size_t i
+        with nogil:
+            for word in range(self.size):
+                ranked[word] = Ranked(counts[word], 0, self.spelling(word), self.length(word), word)
+                for i in range(min(<uint32_t>8, ranked[word].length)):
+                    ranked[word].initials |= <uint64_t>ranked[word].text[i] << (56 - 8 * i)
+            qsort(ranked + EOS + 1, self.size - EOS - 1, sizeof(Ranked), by_count_then_bytes)
+            for i in range(self.size):
+                order[i] = ranked[i].word
+        return np.asarray(order)
+
+    def spellings(self, const word_t[::1] words):
+        """Return these words' bytes end to end, and the offsets that bound each."""
+        cdef uint8_t[::1] text = np.empty(self.text.size, np.uint8)
+        cdef uint32_t[::1] offsets = np.zeros(len(words) + 1, np.uint32)
+        cdef Py_ssize_t i
+        for i in range(len(words)):
+            memcpy(&text[offsets[i]], self.spelling(words[i]), self.length(words[i]))
+            offsets[i + 1] = offsets[i] + self.length(words[i])
+        return np.asarray(text[:offsets[len(words)]]), np.asarray(offsets)

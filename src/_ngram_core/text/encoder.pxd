@@ -1,0 +1,54 @@
+cimport cython
+from libc.stdint cimport uint8_t
+
+from _ngram_core.base.buffer cimport Buffer
+from _ngram_core.base.words cimport word_t
+from _ngram_core.text.lexicon cimport Lexicon, Token
+
+
+cdef enum:
+    # Tokens that are looked up together, so that their cache misses overlap.
+    LOOKUP_BATCH = 64
+
+
+# What to do at the two ends of a sentence.
+cdef enum Framing:
+    ADD_BOS = 1
+    ADD_EOS = 2
+    SKIP_BLANK = 4
+    # Markers stand for themselves wherever they are.
+    LITERAL = 8
+
+
+@cython.final
+cdef class Encoder:
+    cdef Lexicon lexicon
+    cdef bint characters
+
+    # Staged input, and its tokens before they are framed.
+    cdef Buffer text
+    cdef Buffer pieces
+    cdef Buffer bare_ids
+    cdef Buffer bodies
+    cdef size_t body_start
+    cdef Token pending[2 * LOOKUP_BATCH]
+    cdef size_t pending_count
+
+    # The result: word ids, and a size_t for where each sentence ends in them.
+    cdef Buffer ids
+    cdef Buffer ends
+
+    cdef int stage(self, sentence) except -1
+    cdef int stage_block(self, block) except -1
+    cdef int encode(self, int framing) except -1 nogil
+
+    cdef int stage_lines(self, const uint8_t* text, size_t length) except -1 nogil
+    cdef int stage_text(self, str text, int kind) except -1
+    cdef int flush(self) except -1 nogil
+    cdef size_t token_count(self) noexcept nogil
+    cdef int add_token(self, const uint8_t* text, size_t length) except -1 nogil
+    cdef int split_words(self, const uint8_t* text, size_t length) except -1 nogil
+    cdef int split_characters(
+        self, const uint8_t* text, size_t length, int framing
+    ) except -1 nogil
+    cdef int frame(self, const word_t* body, size_t length, bint gaps, int framing) except -1 nogil

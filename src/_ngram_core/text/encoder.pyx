@@ -1,0 +1,302 @@
+"""Sentences to word ids, for training and scoring alike.
+
+`stage` copies the input while it holds the GIL; `encode` splits it, looks the tokens up and adds
+the sentence markers without the GIL.
+"""
+
+from collections.abc import Mapping, Set
+
+import numpy as np
+
+cimport cython
+from libc.stdint cimport uint8_t, uint64_t
+from libc.stdlib cimport free
+from libc.string cimport memchr, memcmp, memmove
+
+from _ngram_core.base.bits cimport lowest_bit, space_bits
+from _ngram_core.base.buffer cimport append, push, reserve
+from _ngram_core.base.words cimport BOS, EOS, UNK, word_t
+from _ngram_core.text.lexicon cimport Lexicon, PyUnicode_AsUTF8AndSize, set_token
+
+from _ngram_core.base.errors import InputError
+
+
+cdef enum:
+    # The splitter and the token keys read this far past the end of the text.
+    PADDING = 80
+
+
+cdef enum PieceKind:
+    TEXT = 1
+    TOKEN = 2
+    ENDS_SENTENCE = 4
+
+
+cdef struct Piece:
+    size_t offset
+    size_t length
+    int kind
+
+
+# The tokens of one sentence, before its markers are added.
+cdef struct Body:
+    size_t end
+    bint has_gaps
+
+
+cdef const uint8_t* GAP = b"                "
+
+
+cdef inline bint is_space(uint8_t byte) noexcept nogil:
+    return byte == 32 or 9 <= byte <= 13
+
+
+cdef inline bint is_marker(const uint8_t* text, size_t length) noexcept nogil:
+    return text[0] == 60 and (
+        length == 3 and memcmp(text, b"<s>", 3) == 0
+        or length == 4 and memcmp(text, b"</s>", 4) == 0
+        or length == 5 and memcmp(text, b"<unk>", 5) == 0
+    )
+
+
+cdef tuple tokens_of(sentence):
+    if isinstance(sentence, (bytes, bytearray, Mapping, Set)) or not hasattr(sentence, "__iter__"):
+        raise TypeError(
+            f"a sentence is a string or a list of tokens, not {type(sentence).__name__}"
+        )
+    return tuple(sentence)
+
+
+@cython.final
+cdef class Encoder:
+    """Not for two threads at once. After an error it must be dropped."""
+
+    def __cinit__(self, Lexicon lexicon not None, bint characters):
+        self.lexicon = lexicon
+        self.characters = characters
+
+    def __dealloc__(self):
+        free(self.text.data)
+        free(self.pieces.data)
+        free(self.bare_ids.data)
+        free(self.bodies.data)
+        free(self.ids.data)
+        free(self.ends.data)
+
+    def encode_block(self, block):
+        """Return the ids, markers included, of the sentences that end in this block."""
+        self.stage_block(block)
+        with nogil:
+            self.encode(ADD_BOS | ADD_EOS | SKIP_BLANK)
+        return copy_ids(self)
+
+    def encode_prompt(self, prompt):
+        """Return the ids of the start of a sentence, `<s>` first."""
+        self.stage(prompt)
+        self.encode(ADD_BOS)
+        return copy_ids(self)
+
+    def encode_literally(self, tokens):
+        """Return the ids of an n-gram or a context, with no marker added or rewritten."""
+        self.stage(tokens)
+        self.encode(LITERAL)
+        return copy_ids(self)
+
+    cdef int stage_block(self, block) except -1:
+        """A block is a list of sentences, or UTF-8 lines whose last may go on in the next block."""
+        if isinstance(block, bytes):
+            return self.stage_lines(<bytes>block, len(block))
+        for sentence in block:
+            self.stage(sentence)
+        return 0
+
+    cdef int stage(self, sentence) except -1:
+        if isinstance(sentence, str):
+            return self.stage_text(<str>sentence, TEXT | ENDS_SENTENCE)
+        for token in <list>sentence if type(sentence) is list else tokens_of(sentence):
+            if not isinstance(token, str):
+                raise TypeError(f"a token is a string, not {type(token).__name__}")
+            self.stage_text(<str>token, TOKEN)
+        (<Piece*>push(&self.pieces, sizeof(Piece)))[0] = Piece(0, 0, ENDS_SENTENCE)
+        return 0
+
+    cdef int stage_text(self, str text, int kind) except -1:
+        cdef Py_ssize_t length
+        cdef const char* utf8
+        try:
+            utf8 = PyUnicode_AsUTF8AndSize(text, &length)
+        except UnicodeEncodeError as error:
+            raise InputError(
+                f"{text[max(0, error.start - 20):error.end]!r} ends in a lone surrogate; "
+                "decode the text with its real encoding"
+            ) from None
+        (<Piece*>push(&self.pieces, sizeof(Piece)))[0] = Piece(self.text.size, length, kind)
+        return append(&self.text, utf8, length)
+
+    cdef int stage_lines(self, const uint8_t* text, size_t length) except -1 nogil:
+        cdef size_t start = 0
+        cdef const uint8_t* newline
+        cdef Piece* piece
+        while start < length:
+            newline = <const uint8_t*>memchr(text + start, 10, length - start)
+            piece = <Piece*>push(&self.pieces, sizeof(Piece))
+            if newline == NULL:
+                piece[0] = Piece(self.text.size + start, length - start, TEXT)
+            else:
+                piece[0] = Piece(
+                    self.text.size + start, newline - text - start, TEXT | ENDS_SENTENCE
+                )
+            start += piece.length + 1
+        return append(&self.text, text, length)
+
+    cdef int encode(self, int framing) except -1 nogil:
+        """Replace `ids` and `ends` with the staged sentences."""
+        cdef const Piece* piece = <const Piece*>self.pieces.data
+        cdef const uint8_t* text
+        cdef size_t _, length, start = 0
+        self.ids.size = self.ends.size = 0
+        reserve(&self.ids, 0)
+        reserve(&self.text, PADDING)
+        reserve(&self.bare_ids, 0)
+        for _ in range(self.pieces.size // sizeof(Piece)):
+            text = self.text.data + piece.offset
+            length = piece.length
+            if piece.kind & TOKEN:
+                self.add_token(text, length)
+            elif piece.kind & TEXT:
+                # Files joined end to end have a byte order mark at the start of any line.
+                if length >= 3 and memcmp(text, b"\xef\xbb\xbf", 3) == 0:
+                    text += 3
+                    length -= 3
+                if self.characters:
+                    self.split_characters(text, length, framing)
+                else:
+                    self.split_words(text, length)
+            if piece.kind & ENDS_SENTENCE:
+                self.body_start = self.token_count()
+                (<Body*>push(&self.bodies, sizeof(Body)))[0] = Body(
+                    self.body_start, self.characters and piece.kind & TEXT
+                )
+            piece += 1
+        self.flush()
+
+        cdef const Body* body = <const Body*>self.bodies.data
+        cdef word_t* bare = <word_t*>self.bare_ids.data
+        for _ in range(self.bodies.size // sizeof(Body)):
+            self.frame(bare + start, body.end - start, body.has_gaps, framing)
+            start = body.end
+            body += 1
+        # What is left belongs to a line that goes on in the next block.
+        self.bare_ids.size -= start * sizeof(word_t)
+        if start and self.bare_ids.size:
+            memmove(bare, bare + start, self.bare_ids.size)
+        self.text.size = self.pieces.size = self.bodies.size = self.body_start = 0
+        return 0
+
+    cdef inline size_t token_count(self) noexcept nogil:
+        return self.bare_ids.size // sizeof(word_t) + self.pending_count
+
+    cdef int flush(self) except -1 nogil:
+        cdef size_t count = self.pending_count
+        self.pending_count = 0
+        return self.lexicon.look_up(
+            self.pending, count, <word_t*>push(&self.bare_ids, count * sizeof(word_t))
+        )
+
+    cdef inline int add_token(self, const uint8_t* text, size_t length) except -1 nogil:
+        set_token(self.pending + self.pending_count, text, length)
+        self.pending_count += 1
+        return self.flush() if self.pending_count >= LOOKUP_BATCH else 0
+
+    cdef int split_words(self, const uint8_t* text, size_t length) except -1 nogil:
+        """Find the words from a bit mask of the spaces, which spares a branch for every byte."""
+        cdef size_t block, end, count, start = 0
+        cdef uint64_t spaces, after_space, starts, ends, carry = 1
+        cdef bint unfinished
+        for block in range(0, length + 1, 64):
+            spaces = (
+                space_bits(text + block)
+                | space_bits(text + block + 16) << 16
+                | space_bits(text + block + 32) << 32
+                | space_bits(text + block + 48) << 48
+            )
+            if length - block < 64:
+                spaces |= ~0ULL << (length - block)
+            after_space = spaces << 1 | carry
+            starts = after_space & ~spaces
+            ends = spaces & ~after_space
+            unfinished = not carry
+            count = self.pending_count
+            while ends:
+                if not unfinished:
+                    start = block + lowest_bit(starts)
+                    starts &= starts - 1
+                unfinished = False
+                end = block + lowest_bit(ends)
+                ends &= ends - 1
+                set_token(self.pending + count, text + start, end - start)
+                count += 1
+            self.pending_count = count
+            if starts:
+                start = block + lowest_bit(starts)
+            carry = spaces >> 63
+            if count >= LOOKUP_BATCH:
+                self.flush()
+        return 0
+
+    cdef int split_characters(
+        self, const uint8_t* text, size_t length, int framing
+    ) except -1 nogil:
+        """A run of white space is one token, except at an end where a marker will stand."""
+        cdef size_t start, size, at = 0
+        while at < length:
+            start = at
+            if is_space(text[at]):
+                while at < length and is_space(text[at]):
+                    at += 1
+                if (self.token_count() > self.body_start or not framing & ADD_BOS) and (
+                    at < length or not framing & ADD_EOS
+                ):
+                    self.add_token(GAP, 1)
+                continue
+            while at < length and not is_space(text[at]):
+                at += 1
+            if is_marker(text + start, at - start):
+                self.add_token(text + start, at - start)
+                continue
+            while start < at:
+                size = 1 + (text[start] >= 0xC0) + (text[start] >= 0xE0) + (text[start] >= 0xF0)
+                self.add_token(text + start, size)
+                start += size
+        return 0
+
+    cdef int frame(self, const word_t* body, size_t length, bint gaps, int framing) except -1 nogil:
+        cdef bint bos = framing & ADD_BOS != 0, eos = framing & ADD_EOS != 0
+        cdef size_t i, marker_length
+        # With `gaps`, the space that sets a marker apart from the text goes with the marker.
+        if length and body[0] == BOS and (gaps or not framing & LITERAL):
+            marker_length = min(length, <size_t>1 + gaps)
+            bos = True
+            body += marker_length
+            length -= marker_length
+        if length and body[length - 1] == EOS and (gaps or not framing & LITERAL):
+            eos = True
+            length -= min(length, <size_t>1 + gaps)
+        if length == 0 and framing & SKIP_BLANK:
+            return 0
+
+        cdef word_t* out = <word_t*>push(&self.ids, (bos + length + eos) * sizeof(word_t))
+        cdef word_t last_rewritten = UNK if framing & LITERAL else EOS
+        if bos:
+            out[0] = BOS
+            out += 1
+        for i in range(length):
+            out[i] = UNK if body[i] <= last_rewritten else body[i]
+        if eos:
+            out[length] = EOS
+        (<size_t*>push(&self.ends, sizeof(size_t)))[0] = self.ids.size // sizeof(word_t)
+        return 0
+
+
+cdef copy_ids(Encoder encoder):
+    return np.frombuffer(encoder.ids.data[:encoder.ids.size], np.uint32)

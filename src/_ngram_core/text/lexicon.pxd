@@ -1,0 +1,67 @@
+from libc.stdint cimport uint8_t, uint64_t
+from libc.string cimport memcpy
+
+from _ngram_core.base.bits cimport extend_hash, load64
+from _ngram_core.base.words cimport word_t
+
+
+cdef extern from "Python.h":
+    const char* PyUnicode_AsUTF8AndSize(object text, Py_ssize_t* size) except NULL
+
+
+cdef enum:
+    # The longest token that its key spells out.
+    INLINE_BYTES = 15
+
+
+# A short token's key is its bytes and its length, so equal keys mean equal tokens. A long
+# token's key is its hash and its length, and a match must be confirmed against the spelling.
+cdef struct Key:
+    uint64_t low
+    uint64_t high
+
+
+cdef struct Token:
+    Key key
+    const uint8_t* text
+    size_t length
+
+
+cdef class Lexicon:
+    cdef int look_up(self, const Token* tokens, size_t count, word_t* ids) except -1 nogil
+
+
+cdef Key long_key(const uint8_t* text, size_t length) noexcept nogil
+
+
+cdef inline void set_token(Token* token, const uint8_t* text, size_t length) noexcept nogil:
+    """Needs 16 readable bytes at `text`, however short the token."""
+    token.text = text
+    token.length = length
+    if length > INLINE_BYTES:
+        token.key = long_key(text, length)
+        return
+    cdef uint64_t partial = (1ULL << 8 * (length & 7)) - 1
+    cdef uint64_t low_is_full = -<uint64_t>(length >> 3)
+    token.key.low = load64(text) & (partial | low_is_full)
+    token.key.high = load64(text + 8) & partial & low_is_full | <uint64_t>(length + 1) << 56
+
+
+cdef inline void set_unpadded_token(
+    Token* token, const uint8_t* text, size_t length
+) noexcept nogil:
+    cdef uint8_t padded[16]
+    if length > INLINE_BYTES:
+        set_token(token, text, length)
+        return
+    memcpy(padded, text, length)
+    set_token(token, padded, length)
+    token.text = text
+
+
+cdef inline uint64_t key_hash(Key key) noexcept nogil:
+    return extend_hash(extend_hash(0, key.low), key.high)
+
+
+cdef inline bint same_key(Key a, Key b) noexcept nogil:
+    return (a.low ^ b.low) | (a.high ^ b.high) == 0

@@ -1,0 +1,20 @@
+"""What the encoder needs of a vocabulary: ids for a run of tokens."""
+
+from libc.stdint cimport uint8_t, uint64_t
+
+from _ngram_core.base.bits cimport extend_hash, load64
+from _ngram_core.base.words cimport word_t
+
+
+cdef class Lexicon:
+    cdef int look_up(self, const Token* tokens, size_t count, word_t* ids) except -1 nogil:
+        with gil:
+            raise NotImplementedError
+
+
+cdef Key long_key(const uint8_t* text, size_t length) noexcept nogil:
+    cdef uint64_t hash = 0
+    cdef size_t i
+    for i in range(0, length - 8, 8):
+        hash = extend_hash(hash, load64(text + i))
+    return Key(extend_hash(hash, load64(text + length - 8)), 0xFFULL << 56 | length)
