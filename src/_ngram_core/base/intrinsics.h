@@ -57,13 +57,13 @@ static inline uint32_t ngram_equal_lanes(const void *line, uint32_t key) {
 #endif
 }
 
-/* The first 30 signed 16-bit numbers of a line, each times its weight. The weights are odd and
-   differ modulo 512, whatever their sign, so no two flipped bits cancel in the low 24 bits. */
+/* The 32 signed 16-bit numbers of a line, each times its weight. But for the last, the weights are
+   odd and differ modulo 512 whatever their sign, so two flipped bits cannot cancel in 24 bits. */
 static inline uint32_t ngram_weighted_sum(const void *line) {
     static const int16_t weights[32] = {
         14251, 25333, 19497, 16487, 17239, 30735, 17941, 31019, 24203, 14821, 19039,
         29847, 22545, 27267, 20423, 19979, 22503, 23439, 21907, 14355, 25663, 23263,
-        28303, 14737, 31001, 22675, 24031, 31685, 14685, 21191, 0, 0};
+        28303, 14737, 31001, 22675, 24031, 31685, 14685, 21191, 14569, -256};
 #ifdef NGRAM_SSE2
 #define NGRAM_WEIGH(i) _mm_madd_epi16(NGRAM_LOAD(line, i), NGRAM_LOAD(weights, i))
     __m128i sum = _mm_add_epi32(

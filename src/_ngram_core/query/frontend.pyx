@@ -12,6 +12,7 @@ from libc.string cimport memcpy
 
 from _ngram_core.base.buffer cimport Buffer, reserve
 from _ngram_core.base.words cimport BOS, UNK, word_t
+from _ngram_core.query.rules cimport to_log10
 from _ngram_core.query.scorer cimport Scorer
 from _ngram_core.query.state cimport State, new_state
 from _ngram_core.store.vocabulary cimport Vocabulary
@@ -54,7 +55,7 @@ cdef class Workspace:
     cdef const word_t* words
     cdef const size_t* ends
     cdef size_t sentences
-    cdef double* logprobs
+    cdef double* scores
     cdef uint8_t* matched
 
     def __dealloc__(self):
@@ -62,18 +63,23 @@ cdef class Workspace:
 
     cdef int score_staged(self, int framing) except -1 nogil:
         self.encoder.encode(framing)
-        cdef size_t sentence, i, start = 0, count = self.encoder.ids.size // sizeof(word_t)
+        cdef size_t sentence, start = 0, count = self.encoder.ids.size // sizeof(word_t)
         self.words = <const word_t*>self.encoder.ids.data
         self.ends = <const size_t*>self.encoder.ends.data
         self.sentences = self.encoder.ends.size // sizeof(size_t)
-        self.logprobs = <double*>reserve(&self.results, count * (sizeof(double) + 2))
-        self.matched = <uint8_t*>(self.logprobs + count)
-        cdef uint8_t* history = self.matched + count
+        self.scores = <double*>reserve(&self.results, count * (sizeof(double) + 1))
+        self.matched = <uint8_t*>(self.scores + count)
+        if framing & ADD_BOS:
+            return self.score_span(0, count)
         for sentence in range(self.sentences):
-            for i in range(self.ends[sentence] - start):
-                history[start + i] = min(i, <size_t>255)
+            self.score_span(start, self.ends[sentence])
             start = self.ends[sentence]
-        return self.scorer.score_tokens(self.words, history, count, self.logprobs, self.matched)
+        return 0
+
+    cdef inline int score_span(self, size_t start, size_t stop) except -1 nogil:
+        return self.scorer.score_tokens(
+            self.words + start, stop - start, self.scores + start, self.matched + start
+        )
 
     cdef int score_released(self, int framing) except -1:
         if self.scorer.needs_gil:
@@ -86,23 +92,33 @@ cdef class Workspace:
         cdef size_t start = self.ends[sentence - 1] if sentence else 0
         return start + (start < self.ends[sentence] and self.words[start] == BOS)
 
-    cdef inline double total(self, size_t sentence) noexcept nogil:
-        cdef double total = 0
+    cdef inline double logprob(self, size_t i) noexcept nogil:
+        return to_log10(self.scores[i]) if self.scorer.linear else self.scores[i]
+
+    cdef inline double total(self, size_t sentence, bint known_only) noexcept nogil:
+        cdef double total = 0, product = 1
         cdef size_t i
         for i in range(self.first_scored(sentence), self.ends[sentence]):
-            total += self.logprobs[i]
-        return total
+            if known_only and self.words[i] == UNK:
+                continue
+            if not self.scorer.linear:
+                total += self.scores[i]
+                continue
+            product *= self.scores[i]
+            if product < 1e-150:
+                total += to_log10(product)
+                product = 1
+        return total if product == 1 else total + to_log10(product)
 
     cdef SentenceScore summary(self, size_t sentence) noexcept nogil:
-        cdef size_t i, first = self.first_scored(sentence)
-        cdef SentenceScore score = SentenceScore(0, 0, self.ends[sentence] - first, 0)
+        cdef size_t i, unknown = 0, first = self.first_scored(sentence)
+        cdef double total = self.total(sentence, False)
         for i in range(first, self.ends[sentence]):
-            score.logprob += self.logprobs[i]
-            if self.words[i] == UNK:
-                score.unknown += 1
-            else:
-                score.known_logprob += self.logprobs[i]
-        return score
+            unknown += self.words[i] == UNK
+        return SentenceScore(
+            total, self.total(sentence, True) if unknown else total, self.ends[sentence] - first,
+            unknown,
+        )
 
 
 cdef class Frontend:
@@ -174,7 +190,7 @@ cdef class Frontend:
         cdef Workspace workspace = self.take_workspace()
         workspace.encoder.stage(sentence)
         workspace.score_staged(framing(bos, eos))
-        cdef double total = workspace.total(0)
+        cdef double total = workspace.total(0, False)
         self.keep_workspace(workspace)
         return total
 
@@ -189,7 +205,7 @@ cdef class Frontend:
         workspace.score_staged(framing(bos, eos))
         scores = [
             tuple.__new__(
-                TokenScore, (workspace.logprobs[i], workspace.matched[i], workspace.words[i] == UNK)
+                TokenScore, (workspace.logprob(i), workspace.matched[i], workspace.words[i] == UNK)
             )
             for i in range(workspace.first_scored(0), workspace.ends[0])
         ]
@@ -204,7 +220,7 @@ cdef class Frontend:
                 workspace.encoder.stage(sentence)
             workspace.score_released(framing(bos, eos))
             for i in range(min(workspace.sentences, len(totals) - start)):
-                totals[start + i] = workspace.total(i)
+                totals[start + i] = workspace.total(i, False)
         self.keep_workspace(workspace)
 
     def _score_block(self, block, bint bos, bint eos, bint skip_blank):
@@ -264,6 +280,7 @@ cdef class Frontend:
         if state.owner != self.identity or state.size != scorer.state_size:
             raise OptionError("this state comes from another model")
         cdef word_t target = self.word_id(word)
+        scorer.expect(state.data, target)
         cdef State after = new_state(self.identity, scorer.state_size)
         scorer.advance(state.data, target, after.data, &logprob)
         return logprob, after

@@ -1,12 +1,12 @@
 """The n-gram scorer: the walk, and a bounded cache of each context's successors."""
 
 cimport cython
-from libc.math cimport isnan, log10
+from libc.math cimport isnan
 from libc.string cimport memcpy
 
 from _ngram_core.base.words cimport MAX_ORDER, word_t
 from _ngram_core.query.layer cimport Layer
-from _ngram_core.query.rules cimport add_k
+from _ngram_core.query.rules cimport add_k, to_log10
 from _ngram_core.query.walk cimport Context, NgramWalker
 
 
@@ -38,7 +38,7 @@ cdef class NgramScorer(NgramWalker):
         cdef size_t i
         if self.uniform is None:
             layer = Layer.of_all_words(self.vocabulary_size)
-            logprob = add_k(&self.counting, 0, 0)
+            logprob = to_log10(add_k(&self.counting, 0, 0))
             for i in range(layer.size):
                 layer.logprobs[i] = logprob
             self.uniform = layer.finish()
@@ -88,10 +88,10 @@ cdef class NgramScorer(NgramWalker):
         )
         if self.counts:
             for i in range(layer.size):
-                layer.logprobs[i] = add_k(&self.counting, layer.logprobs[i], weight)
+                layer.logprobs[i] = to_log10(add_k(&self.counting, layer.logprobs[i], weight))
             if depth and added:
                 layer.below = self.unseen_layer()
-                layer.backoff = log10(added / (weight + added))
+                layer.backoff = to_log10(added / (weight + added))
         elif depth:
             layer.below = self.layer(state, depth - 1)
             layer.backoff = weight

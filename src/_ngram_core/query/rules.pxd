@@ -1,10 +1,13 @@
 # The two ways in which stored numbers become a probability.
 #
-# A scorer meets a word's n-grams from the shortest to the longest. It calls `on_unigram`, then for
-# each context that is stored `on_context` and, if the word follows that context, `on_match`.
-# `history` is the number of words before this one, at most the model's order less one.
+# A scorer meets a word's n-grams from the shortest to the longest. It calls `on_match` for each
+# that is stored, and `on_context` for each stored context before it tries the word after it.
 
-from libc.math cimport INFINITY, M_LOG10E, log
+from libc.float cimport DBL_MIN
+from libc.math cimport M_LOG10E, log
+from libc.stdint cimport uint64_t
+
+from _ngram_core.base.bits cimport load64, load_double
 
 
 cdef struct Backoff:
@@ -24,34 +27,26 @@ ctypedef fused rule_t:
     Counting
 
 
-# Back-off: the log10 probability so far. Counting: c(h,w) and c(h).
+# Back-off: the log10 probability so far. Counting: the last c(h,w) and c(h) that were met.
 cdef struct Tally:
     double value
     double total
 
 
 cdef inline double add_k(const Counting* rule, double count, double total) noexcept nogil:
-    """log10 of (c(h,w) + k) / (c(h) + kV). Add-one has k = 1, and MLE k = 0."""
-    if count + rule.k == 0:
-        return -INFINITY
-    return log((count + rule.k) / (total + rule.k * rule.vocabulary_size)) * M_LOG10E
+    """(c(h,w) + k) / (c(h) + kV). Add-one has k = 1; MLE has k = 0, and makes 0/0 zero."""
+    return (count + rule.k) / max(total + rule.k * rule.vocabulary_size, DBL_MIN)
 
 
-cdef inline void on_unigram(
-    const rule_t* rule, Tally* tally, int history, double value
-) noexcept nogil:
-    if rule_t is Backoff:
-        tally.value = value
-    else:
-        tally[0] = Tally(0, 0) if history else Tally(value, rule.tokens)
+cdef inline double to_log10(double probability) noexcept nogil:
+    # Several times quicker than log10, and as good to the last digit or two.
+    return log(probability) * M_LOG10E
 
 
-cdef inline bint uses_order(const rule_t* rule, int n, int history) noexcept nogil:
-    """Whether the n-grams of this length bear on the word's probability."""
-    if rule_t is Backoff:
-        return history > 0
-    else:
-        return history == n - 1
+cdef inline void on_unigram(const rule_t* rule, Tally* tally, double value) noexcept nogil:
+    tally.value = value
+    if rule_t is Counting:
+        tally.total = rule.tokens
 
 
 cdef inline void on_context(const rule_t* rule, Tally* tally, double weight) noexcept nogil:
@@ -65,8 +60,24 @@ cdef inline void on_match(Tally* tally, double value) noexcept nogil:
     tally.value = value
 
 
-cdef inline double log10_of(const rule_t* rule, const Tally* tally) noexcept nogil:
+cdef inline double kept_if(bint condition, double value) noexcept nogil:
+    # Compilers would branch on it, and it cannot be predicted.
+    cdef uint64_t bits = load64(&value) & -<uint64_t>condition
+    return load_double(&bits)
+
+
+cdef inline double score_of(
+    const rule_t* rule, const Tally* tally, int history, int context_length, int matched
+) noexcept nogil:
+    """Back-off gives a log10 and counting a plain probability.
+
+    `history` is how many words come before this one, at most the order less one.
+    """
     if rule_t is Backoff:
         return tally.value
     else:
-        return add_k(rule, tally.value, tally.total)
+        return add_k(
+            rule,
+            kept_if(matched > history, tally.value),
+            kept_if(context_length >= history, tally.total),
+        )

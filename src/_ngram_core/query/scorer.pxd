@@ -12,16 +12,16 @@ cdef class Scorer:
     cdef readonly size_t state_size
     # The trie's look-ups take the GIL, so releasing it around them only slows them down.
     cdef readonly bint needs_gil
+    # `score_tokens` gives plain probabilities, not log10, so that a sentence takes one logarithm.
+    cdef bint linear
 
-    # Sentences lie end to end; `history` is each token's position in its own, at most 255.
+    # Each <s> starts a new sentence, and its own score means nothing.
     cdef int score_tokens(
-        self,
-        const word_t* words,
-        const uint8_t* history,
-        size_t count,
-        double* logprobs,
-        uint8_t* matched,
+        self, const word_t* words, size_t count, double* scores, uint8_t* matched
     ) except -1 nogil
+
+    # A hint that `advance` will soon be called with these.
+    cdef void expect(self, const void* state, word_t word) noexcept nogil
 
     # Returns the matched length. `after` may not overlap `state`.
     cdef int advance(

@@ -8,15 +8,13 @@ from _ngram_core.query.layer cimport Layer
 
 cdef class Scorer:
     cdef int score_tokens(
-        self,
-        const word_t* words,
-        const uint8_t* history,
-        size_t count,
-        double* logprobs,
-        uint8_t* matched,
+        self, const word_t* words, size_t count, double* scores, uint8_t* matched
     ) except -1 nogil:
         with gil:
             raise NotImplementedError
+
+    cdef void expect(self, const void* state, word_t word) noexcept nogil:
+        pass
 
     cdef int advance(
         self, const void* state, word_t word, void* after, double* logprob

@@ -1,8 +1,7 @@
 """The hot loops, written once for both stores and both rules.
 
 A stored n-gram's context and suffix are stored too, so a word's look-ups stop at the first miss.
-Whether a look-up hits cannot be predicted, so the loops avoid branching on it: they write every
-result, to a spare element if it is not wanted.
+Whether a look-up hits cannot be predicted, so the loops avoid branching on it.
 """
 
 from libc.math cimport INFINITY, isnan
@@ -15,16 +14,28 @@ from _ngram_core.query.rules cimport (
     Backoff,
     Counting,
     Tally,
-    log10_of,
     on_context,
     on_match,
     on_unigram,
     rule_t,
-    uses_order,
+    score_of,
+    to_log10,
 )
 from _ngram_core.query.scorer cimport Scorer
-from _ngram_core.store.entry cimport Entry
-from _ngram_core.store.index cimport Index, Level, find_ngram, find_unigram, line_for
+from _ngram_core.store.entry cimport ABSENT, FAILED, Entry, place_t
+from _ngram_core.store.index cimport (
+    HOT_WORDS,
+    SPILLED,
+    Index,
+    Level,
+    find_at_home,
+    find_spilled,
+    line_for,
+    read_field,
+    read_unigram,
+    slot_at,
+    unigram_line,
+)
 from _ngram_core.store.trie cimport Trie
 
 
@@ -36,18 +47,21 @@ ctypedef fused store_t:
 cdef enum:
     # Tokens scored together. It exceeds MAX_ORDER, by which windows overlap.
     WINDOW = 256
-    SPARE = WINDOW
-    # Look-ups in flight at once.
-    LOOKAHEAD = 24
 
 
-# An n-gram that was found and where it ends; then, as a context, where to look for the next.
-cdef struct Match:
+# A look-up under way: what the index needs to know of the context, and the line to read.
+cdef struct Probe:
     uint64_t hash
-    double weight
     uint32_t slot
-    uint32_t position
+    word_t word
     uint32_t line
+    uint32_t position
+
+
+cdef struct Hit:
+    uint64_t context_hash
+    place_t place
+    size_t position
 
 
 cdef Backoff BACKOFF
@@ -57,10 +71,6 @@ cdef inline bint is_dead_end(double weight) noexcept nogil:
     return load64(&weight) == 0
 
 
-cdef int find_in_trie(Trie trie, const word_t* last, int n, Entry* entry) except -1 with gil:
-    return trie.find(last - n + 1, n, entry)
-
-
 cdef inline const Level* level_of(store_t store, int n) noexcept nogil:
     if store_t is Index:
         return store.levels + n
@@ -68,37 +78,172 @@ cdef inline const Level* level_of(store_t store, int n) noexcept nogil:
         return NULL
 
 
-cdef inline int find_word(store_t store, const word_t* word, Entry* entry) except -1 nogil:
+cdef inline void expect_word(store_t store, word_t word) noexcept nogil:
     if store_t is Index:
-        find_unigram(store.levels + 1, word[0], entry)
+        prefetch(store.levels[1].lines.data + unigram_line(store.levels + 1, word))
+
+
+cdef inline int find_word(store_t store, const word_t* word, Entry* entry) except -1 nogil:
+    cdef place_t place
+    if store_t is Index:
+        if word[0] >= HOT_WORDS:
+            return read_unigram(store.levels + 1, word[0], entry)
+        entry[0] = store.hot_unigrams[word[0]]
     else:
-        find_in_trie(store, word, 1, entry)
-    entry.slot = word[0]
+        with gil:
+            place = store.find_word(word[0])
+            entry[0] = Entry(store.value_at(place), store.weight_at(place))
     return 0
 
 
-cdef inline uint32_t aim(
-    store_t store, const Level* level, uint64_t context_hash, word_t word
+cdef inline Probe aim(
+    store_t store, const Level* level, uint64_t hash, uint32_t slot, word_t word, uint32_t position
 ) noexcept nogil:
     if store_t is Index:
-        return line_for(&level.home, context_hash, word)
+        return Probe(hash, slot, word, line_for(&level.home, hash, word), position)
+    else:
+        return Probe(hash, slot, word, 0, position)
+
+
+cdef inline void fetch(store_t store, const Level* level, const Probe* probe) noexcept nogil:
+    if store_t is Index:
+        prefetch(level.lines.data + probe.line)
+
+
+cdef inline place_t begin_find(
+    store_t store, const Level* level, int n, const Probe* probe, const word_t* last
+) except FAILED nogil:
+    """Look up the n words that end at `last`, as far as that takes no wait for another line."""
+    if store_t is Index:
+        return find_at_home(level, probe.line, probe.hash, probe.slot, probe.word)
+    else:
+        with gil:
+            return store.find(last - n + 1, n)
+
+
+cdef inline place_t find(
+    store_t store, const Level* level, int n, const Probe* probe, const word_t* last
+) except FAILED nogil:
+    cdef place_t place = begin_find(store, level, n, probe, last)
+    return find_spilled(level, probe.hash, probe.slot, probe.word) if place == SPILLED else place
+
+
+cdef inline double value_at(store_t store, const Level* level, place_t place) noexcept nogil:
+    if store_t is Index:
+        return read_field(&level.value, level.lines.data + (place >> 4), place & 15)
+    else:
+        with gil:
+            return store.value_at(place)
+
+
+cdef inline double weight_at(
+    store_t store, const rule_t* rule, const Level* level, place_t place, double value
+) noexcept nogil:
+    if rule_t is Counting:
+        return value
+    elif store_t is Index:
+        return read_field(&level.weight, level.lines.data + (place >> 4), place & 15)
+    else:
+        with gil:
+            return store.weight_at(place)
+
+
+cdef inline uint32_t slot_of(store_t store, const Level* level, place_t place) noexcept nogil:
+    if store_t is Index:
+        return slot_at(level, place)
     else:
         return 0
 
 
-cdef inline void fetch(store_t store, const Level* level, uint32_t line) noexcept nogil:
+cdef inline void copy_level(store_t store, int n, Level* level) noexcept nogil:
+    """A local copy, which the compiler knows that no store can change."""
     if store_t is Index:
-        prefetch(level.lines.data + line)
+        level[0] = store.levels[n]
 
 
-cdef inline int find(
-    store_t store, const Level* level, int n, const Match* context, const word_t* last, Entry* entry
+cdef size_t aim_at_bigrams(
+    store_t store, const word_t* words, size_t count, Probe* probes
+) noexcept nogil:
+    cdef size_t i, kept = 0
+    cdef Level level
+    copy_level(store, 2, &level)
+    for i in range(count - 1, 0, -1):
+        probes[kept] = aim(store, &level, extend_hash(0, words[i - 1]), words[i - 1], words[i], i)
+        kept += words[i] != BOS
+    return kept
+
+
+cdef size_t aim_further(
+    store_t store, int n, const word_t* words, const Hit* hits, size_t count, Probe* probes
+) noexcept nogil:
+    """Two n-grams that overlap in all but one word may make one of the next order."""
+    cdef const Hit* pairs[WINDOW]
+    cdef const Hit* hit
+    cdef size_t j, i, kept = 0
+    cdef Level level, above
+    copy_level(store, n, &level)
+    copy_level(store, n + 1, &above)
+    for j in range(1, count):
+        pairs[kept] = hits + j
+        kept += hits[j].position + 1 == hits[j - 1].position
+    for j in range(kept):
+        hit = pairs[j]
+        i = hit.position
+        probes[j] = aim(
+            store, &above, extend_hash(hit.context_hash, words[i]),
+            slot_of(store, &level, hit.place), words[i + 1], i + 1,
+        )
+    return kept
+
+
+cdef inline void fetch_all(store_t store, int n, const Probe* probes, size_t count) noexcept nogil:
+    # A loop of its own: the processor overlaps only as many page walks as it sees at once.
+    cdef size_t j
+    for j in range(count):
+        fetch(store, level_of(store, n), probes + j)
+
+
+cdef Py_ssize_t find_all(
+    store_t store, int n, const word_t* words, const Probe* probes, size_t count, Hit* hits
 ) except -1 nogil:
-    """Look up the n words that end at `last`."""
-    if store_t is Index:
-        return find_ngram(level, context.line, context.hash, context.slot, last[0], entry)
-    else:
-        return find_in_trie(store, last, n, entry)
+    cdef place_t places[WINDOW]
+    cdef size_t j, kept = 0
+    cdef Level level
+    copy_level(store, n, &level)
+    for j in range(count):
+        places[j] = begin_find(store, &level, n, probes + j, words + probes[j].position)
+    for j in range(count):
+        if places[j] == SPILLED:
+            places[j] = find_spilled(
+                level_of(store, n), probes[j].hash, probes[j].slot, probes[j].word
+            )
+        hits[kept] = Hit(probes[j].hash, places[j], probes[j].position)
+        kept += places[j] != ABSENT
+    return kept
+
+
+cdef void record(
+    store_t store,
+    const rule_t* rule,
+    int n,
+    bint are_contexts,
+    const Hit* hits,
+    size_t count,
+    Tally* tallies,
+    int* lengths,
+) noexcept nogil:
+    cdef size_t j, i
+    cdef double value
+    cdef Level level
+    copy_level(store, n, &level)
+    for j in range(count):
+        i = hits[j].position
+        value = value_at(store, &level, hits[j].place)
+        if rule_t is Counting or not isnan(value):
+            on_match(tallies + i, value)
+            lengths[i] = n
+        if are_contexts:
+            on_context(rule, tallies + i + 1, weight_at(store, rule, &level, hits[j].place, value))
 
 
 cdef int score_window(
@@ -106,71 +251,51 @@ cdef int score_window(
     const rule_t* rule,
     int order,
     const word_t* words,
-    const uint8_t* positions,
     size_t count,
     size_t overlap,
-    double* logprobs,
+    double* scores,
     uint8_t* matched,
 ) except -1 nogil:
-    """Find all the bigrams, then the trigrams and so on, so that their cache misses overlap."""
-    cdef Match matches[WINDOW + 1]
+    """Find all the bigrams, then the trigrams and so on, so that their cache misses overlap.
+
+    The arrays go by the position where an n-gram ends. The lists of positions run backwards, so
+    that a word's own match is recorded before its context's weight is applied to it.
+    """
     cdef Tally tallies[WINDOW + 1]
-    cdef uint8_t lengths[WINDOW + 1]
-    cdef int history[WINDOW + 1]
-    cdef const Level* level
-    cdef Match match
+    cdef int lengths[WINDOW]
+    cdef Probe probes[WINDOW]
+    cdef Hit hits[WINDOW + 1]
+    cdef size_t i, probe_count = 0, hit_count
     cdef Entry entry
-    cdef size_t i, j, live = count, kept
-    cdef bint found, real
-    cdef int n
+    cdef int n, history = -1
 
     for i in range(count):
-        find_word(store, words + i, &entry)
-        history[i] = min(<int>positions[i], order - 1)
-        on_unigram(rule, tallies + i, history[i], entry.value)
-        lengths[i] = 1
-        matches[i] = Match(extend_hash(0, words[i]), entry.weight, entry.slot, i, 0)
-    history[count] = 0
-    tallies[SPARE] = Tally(0, 0)
+        expect_word(store, words[i])
+    if order > 1:
+        probe_count = aim_at_bigrams(store, words, count, probes)
+        fetch_all(store, 2, probes, probe_count)
+    tallies[count] = Tally(0, 0)
+    for i in range(count, 0, -1):
+        find_word(store, words + i - 1, &entry)
+        on_unigram(rule, tallies + i - 1, entry.value)
+        lengths[i - 1] = 1
+        if order > 1:
+            on_context(rule, tallies + i, entry.weight)
 
-    for n in range(2, order + 1):
-        level = level_of(store, n)
-        matches[live].position = 0
-        kept = 0
-        for j in range(live):
-            match = matches[j]
-            i = match.position = match.position + 1
-            on_context(rule, tallies + either(uses_order(rule, n, history[i]), i), match.weight)
-            matches[kept] = match
-            kept += (
-                (matches[j + 1].position == i) & (history[i] > 0) & (not is_dead_end(match.weight))
-            )
-        if not kept:
-            break
-        for j in range(kept):
-            matches[j].line = aim(store, level, matches[j].hash, words[matches[j].position])
-            if j < LOOKAHEAD:
-                fetch(store, level, matches[j].line)
-        live = 0
-        for j in range(kept):
-            fetch(store, level, matches[min(j + LOOKAHEAD, kept - 1)].line)
-            match = matches[j]
-            i = match.position
-            found = find(store, level, n, &match, words + i, &entry)
-            real = found & (not isnan(entry.value))
-            on_match(tallies + either(real & uses_order(rule, n, history[i]), i), entry.value)
-            lengths[either(real, i)] = n
-            matches[live] = Match(extend_hash(match.hash, words[i]), entry.weight, entry.slot, i, 0)
-            live += found
+    n = 2
+    while probe_count:
+        hit_count = find_all(store, n, words, probes, probe_count, hits)
+        probe_count = aim_further(store, n, words, hits, hit_count, probes) if n < order else 0
+        fetch_all(store, n + 1, probes, probe_count)
+        record(store, rule, n, n < order, hits, hit_count, tallies, lengths)
+        n += 1
 
-    for i in range(overlap, count):
-        logprobs[i] = log10_of(rule, tallies + i)
-        matched[i] = lengths[i]
+    for i in range(count):
+        history = 0 if words[i] == BOS else min(history + 1, order - 1)
+        if i >= overlap:
+            scores[i] = score_of(rule, tallies + i, history, lengths[i - (i > 0)], lengths[i])
+            matched[i] = lengths[i]
     return 0
-
-
-cdef inline size_t either(bint wanted, size_t position) noexcept nogil:
-    return SPARE ^ (SPARE ^ position) & -<size_t>wanted
 
 
 cdef int score_tokens(
@@ -178,19 +303,18 @@ cdef int score_tokens(
     const rule_t* rule,
     int order,
     const word_t* words,
-    const uint8_t* positions,
     size_t count,
-    double* logprobs,
+    double* scores,
     uint8_t* matched,
 ) except -1 nogil:
     cdef size_t start, overlap, done = 0
     while done < count:
-        overlap = min(<int>positions[done], order - 1)
+        overlap = order - 1 if done else 0
         start = done - overlap
         done = min(start + WINDOW, count)
         score_window(
-            store, rule, order, words + start, positions + start, done - start, overlap,
-            logprobs + start, matched + start,
+            store, rule, order, words + start, done - start, overlap, scores + start,
+            matched + start,
         )
     return 0
 
@@ -212,48 +336,53 @@ cdef int advance(
     Context* after,
     double* logprob,
 ) except -1 nogil:
-    cdef uint32_t lines[MAX_ORDER]
+    cdef Probe probes[MAX_ORDER]
     cdef word_t ngram[MAX_ORDER]
     cdef word_t* last = spell_context(state, ngram) if store_t is Trie else ngram
-    cdef int i, n, length = 1, depth = state.depth, history = state.depth
+    cdef int n, length = 1, depth = min(<int>state.depth, order - 1)
     cdef const Suffix* suffix
-    cdef bint found = True
-    cdef Match context
+    cdef const Level* level
+    cdef place_t place = 0
+    cdef double value
     cdef Tally tally
     cdef Entry entry
 
-    for i in range(depth):
-        lines[i] = aim(store, level_of(store, i + 2), state.suffixes[i].hash, word)
-        fetch(store, level_of(store, i + 2), lines[i])
+    for n in range(2, depth + 2):
+        suffix = state.suffixes + (n - 2)
+        probes[n - 2] = aim(store, level_of(store, n), suffix.hash, suffix.slot, word, 0)
+        fetch(store, level_of(store, n), probes + (n - 2))
     memset(after, 0, context_size(order))
     if rule_t is Counting:
-        history = state.history
-        after.history = min(history + 1, order - 1)
+        after.history = min(<int>state.history + 1, order - 1)
 
     last[0] = word
     find_word(store, last, &entry)
-    on_unigram(rule, &tally, history, entry.value)
+    on_unigram(rule, &tally, entry.value)
     if order > 1:
-        after.suffixes[0] = Suffix(extend_hash(0, word), entry.weight, entry.slot, word)
+        after.suffixes[0] = Suffix(extend_hash(0, word), entry.weight, word, word)
         after.depth = 1
     for n in range(2, depth + 2):
         suffix = state.suffixes + (n - 2)
-        if uses_order(rule, n, history):
-            on_context(rule, &tally, suffix.weight)
-        context = Match(suffix.hash, 0, suffix.slot, 0, lines[n - 2])
-        found = found and find(store, level_of(store, n), n, &context, last, &entry)
-        if not found:
+        level = level_of(store, n)
+        on_context(rule, &tally, suffix.weight)
+        if place != ABSENT:
+            place = find(store, level, n, probes + (n - 2), last)
+        if place == ABSENT:
             continue
-        if not isnan(entry.value):
+        value = value_at(store, level, place)
+        if not isnan(value):
+            on_match(&tally, value)
             length = n
-            if uses_order(rule, n, history):
-                on_match(&tally, entry.value)
         if n < order:
             after.suffixes[n - 1] = Suffix(
-                extend_hash(suffix.hash, word), entry.weight, entry.slot, suffix.word
+                extend_hash(suffix.hash, word),
+                weight_at(store, rule, level, place, value),
+                slot_of(store, level, place),
+                suffix.word,
             )
             after.depth = n
-    logprob[0] = -INFINITY if word == BOS else log10_of(rule, &tally)
+    value = score_of(rule, &tally, state.history, depth, length)
+    logprob[0] = -INFINITY if word == BOS else to_log10(value) if rule_t is Counting else value
 
     # A count doubles as the context's total, which is right unless the sentence has ended.
     while after.depth and (
@@ -275,22 +404,25 @@ cdef int find_successors(
     cdef word_t* last = spell_context(state, ngram)
     cdef const Level* level = level_of(store, depth + 1)
     cdef size_t i, kept = 0
-    cdef Match context
+    cdef const Suffix* context = state.suffixes + (depth - 1)
+    cdef place_t place
+    cdef Probe probe
     cdef Entry entry
-    cdef bint found = True
-    if depth:
-        context = Match(state.suffixes[depth - 1].hash, 0, state.suffixes[depth - 1].slot, 0, 0)
+    if depth == 0:
+        for i in range(count):
+            find_word(store, words + i, &entry)
+            values[i] = entry.value
+        return count
     for i in range(count):
+        probe = aim(store, level, context.hash, context.slot, words[min(i + 16, count - 1)], 0)
+        fetch(store, level, &probe)
+        probe = aim(store, level, context.hash, context.slot, words[i], 0)
         last[0] = words[i]
-        if depth:
-            fetch(store, level, aim(store, level, context.hash, words[min(i + 16, count - 1)]))
-            context.line = aim(store, level, context.hash, words[i])
-            found = find(store, level, depth + 1, &context, last, &entry)
-        else:
-            find_word(store, last, &entry)
-        words[kept] = words[i]
-        values[kept] = entry.value
-        kept += found
+        place = find(store, level, depth + 1, &probe, last)
+        if place != ABSENT:
+            words[kept] = words[i]
+            values[kept] = value_at(store, level, place)
+            kept += 1
     return kept
 
 
@@ -309,27 +441,31 @@ cdef class NgramWalker(Scorer):
         self.needs_gil = index is None
         self.index = index
         self.trie = trie
-        self.counts = counting is not None
+        self.counts = self.linear = counting is not None
         if self.counts:
             self.counting = Counting(counting[0], vocabulary_size - 1, counting[1])
 
     cdef int score_tokens(
-        self,
-        const word_t* words,
-        const uint8_t* history,
-        size_t count,
-        double* logprobs,
-        uint8_t* matched,
+        self, const word_t* words, size_t count, double* scores, uint8_t* matched
     ) except -1 nogil:
         cdef int n = self.order
         cdef const Counting* rule = &self.counting
         if self.needs_gil and self.counts:
-            return score_tokens(self.trie, rule, n, words, history, count, logprobs, matched)
+            return score_tokens(self.trie, rule, n, words, count, scores, matched)
         if self.needs_gil:
-            return score_tokens(self.trie, &BACKOFF, n, words, history, count, logprobs, matched)
+            return score_tokens(self.trie, &BACKOFF, n, words, count, scores, matched)
         if self.counts:
-            return score_tokens(self.index, rule, n, words, history, count, logprobs, matched)
-        return score_tokens(self.index, &BACKOFF, n, words, history, count, logprobs, matched)
+            return score_tokens(self.index, rule, n, words, count, scores, matched)
+        return score_tokens(self.index, &BACKOFF, n, words, count, scores, matched)
+
+    cdef void expect(self, const void* state, word_t word) noexcept nogil:
+        cdef const Context* context = <const Context*>state
+        cdef int i
+        cdef Probe probe
+        if not self.needs_gil:
+            for i in range(min(<int>context.depth, self.order - 1)):
+                probe = aim(self.index, self.index.levels + i + 2, context.suffixes[i].hash, 0, word, 0)
+                fetch(self.index, self.index.levels + i + 2, &probe)
 
     cdef int advance(
         self, const void* state, word_t word, void* after, double* logprob

@@ -1,4 +1,11 @@
-from libc.stdint cimport uint32_t
+from libc.stdint cimport int64_t
+
+# Where a store keeps an n-gram, or ABSENT. Look-ups that fail return FAILED.
+ctypedef int64_t place_t
+
+cdef enum:
+    ABSENT = -1
+    FAILED = -2
 
 
 # What a store holds for an n-gram.
@@ -9,5 +16,3 @@ cdef struct Entry:
     # As a context: how often anything follows it, or its log10 back-off. +0.0 means that it can
     # affect no later word; a context with successors and no back-off has -0.0.
     double weight
-    # Its place in the index, which the n-grams that extend it use as their key.
-    uint32_t slot

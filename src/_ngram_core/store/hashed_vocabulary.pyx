@@ -2,7 +2,7 @@
 
 cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
-from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcmp
 
 from _ngram_core.base.bits cimport prefetch
@@ -16,10 +16,10 @@ from _ngram_core.store.lines cimport (
     checked_line,
     claim_lane,
     make_tier,
+    may_have_spilled,
     read_stream,
     report_damage,
     scaled_hash,
-    spill_bit,
 )
 from _ngram_core.store.vocabulary cimport Vocabulary
 from _ngram_core.text.lexicon cimport (
@@ -39,7 +39,9 @@ cdef enum:
 cdef struct WordLine:
     Key keys[3]
     word_t words[3]
-    uint32_t seal
+    uint8_t check_low
+    uint8_t spills
+    uint16_t check_high
 
 
 WORDS_PER_LINE = LANES
@@ -109,10 +111,10 @@ cdef class HashedVocabulary(Vocabulary):
                 | line.words[1] & -<word_t>same_key(line.keys[1], key)
                 | line.words[2] & -<word_t>same_key(line.keys[2], key)
             )
-            if (word == UNK) & (line.seal & 0xFF != 0) | (tokens[i].length > INLINE_BYTES):
+            if (word == UNK) & (line.spills != 0) | (tokens[i].length > INLINE_BYTES):
                 word = self.search(tokens + i)
             if word >= self.size:
-                report_damage(&self.table)
+                report_damage(table.file_name)
             ids[i] = word
         return 0
 
@@ -130,7 +132,7 @@ cdef class HashedVocabulary(Vocabulary):
                     token.length <= INLINE_BYTES or self.spells(line.words[lane], token)
                 ):
                     return line.words[lane]
-            if not line.seal & spill_bit(hash):
+            if not may_have_spilled(<const Line*>line, hash):
                 break
         return UNK
 
@@ -138,7 +140,7 @@ cdef class HashedVocabulary(Vocabulary):
         cdef uint32_t bounds[2]
         read_stream(&self.spellings, 4 * <size_t>word, sizeof(bounds), bounds)
         if not bounds[0] <= bounds[1] <= self.spellings.count * PAYLOAD:
-            report_damage(&self.spellings)
+            report_damage(self.spellings.file_name)
         length[0] = bounds[1] - bounds[0]
         return 4 * (self.size + 1) + bounds[0]
 

@@ -2,12 +2,18 @@
 
 cimport cython
 from libc.stdint cimport uint32_t, uint64_t
-from libc.stdlib cimport calloc, free
+from libc.stdlib cimport calloc, free, malloc
 
-from _ngram_core.base.bits cimport extend_hash
 from _ngram_core.base.words cimport word_t
-from _ngram_core.store.entry cimport Entry
-from _ngram_core.store.lines cimport PAYLOAD, Line, LineSection, Tier, checked_line, spill_bit
+from _ngram_core.store.entry cimport ABSENT, FAILED, Entry, place_t
+from _ngram_core.store.lines cimport (
+    PAYLOAD,
+    Line,
+    LineSection,
+    Tier,
+    checked_line,
+    may_have_spilled,
+)
 
 
 cdef Field make_field(
@@ -28,12 +34,14 @@ cdef class Index:
 
     def __cinit__(self, size_t vocabulary_size, list levels):
         cdef uint32_t slots = vocabulary_size
+        cdef word_t word, hot_words = min(vocabulary_size, <size_t>HOT_WORDS)
         cdef LineSection section
         cdef Level* level
         self.owners = levels
         self.order = len(levels)
         self.levels = <Level*>calloc(self.order + 1, sizeof(Level))
-        if self.levels == NULL:
+        self.hot_unigrams = <Entry*>malloc(hot_words * sizeof(Entry))
+        if self.levels == NULL or self.hot_unigrams == NULL:
             raise MemoryError()
         for n, (section, lanes, value, weight) in enumerate(levels, 1):
             level = self.levels + <int>n
@@ -44,31 +52,43 @@ cdef class Index:
             if n == 1:
                 if lanes & lanes - 1 or section.lines.count * lanes < vocabulary_size:
                     raise ValueError("the index lacks unigrams")
+                for word in range(hot_words):
+                    read_unigram(level, word, self.hot_unigrams + word)
                 continue
             if not 1 <= lanes <= PAYLOAD // 4 or not section.lines.tier_count:
                 raise ValueError("a level of the index has no table")
+            level.lane_mask = (1 << lanes) - 1
             level.home = section.lines.tiers[0]
             level.context_slots = slots
             slots = section.lines.count * lanes
 
     def __dealloc__(self):
         free(self.levels)
+        free(self.hot_unigrams)
 
 
-cdef int find_spilled(
-    const Level* level, uint64_t context_hash, uint32_t context_slot, word_t word, Entry* entry
-) except -1 nogil:
-    cdef uint32_t number, key, bit = spill_bit(extend_hash(context_hash, word))
+cdef int read_unigram(const Level* level, word_t word, Entry* entry) except -1 nogil:
+    cdef const Line* line = checked_line(&level.lines, unigram_line(level, word))
+    entry.value = read_field(&level.value, line, word & level.lanes - 1)
+    entry.weight = read_field(&level.weight, line, word & level.lanes - 1)
+    return 0
+
+
+cdef place_t find_spilled(
+    const Level* level, uint64_t context_hash, uint32_t context_slot, word_t word
+) except FAILED nogil:
     cdef const Tier* tier
     cdef const Line* line
+    cdef uint32_t number
+    cdef place_t place
     cdef int tier_number
     for tier_number in range(1, level.lines.tier_count):
         tier = level.lines.tiers + tier_number
         number = tier.first + line_for(tier, context_hash, word)
         line = checked_line(&level.lines, number)
-        key = key_for(tier, level.context_slots, context_slot, word)
-        if find_in_line(level, line, number, key, entry):
-            return True
-        if not line.seal & bit:
-            break
-    return False
+        place = find_in_line(
+            level, line, number, key_for(tier, level.context_slots, context_slot, word)
+        )
+        if place != ABSENT or not may_have_spilled(line, context_slot + word):
+            return place
+    return ABSENT

@@ -125,7 +125,8 @@ cdef class LevelBuilder:
         cdef uint32_t weights_at = values_at + values.width * self.lanes
         cdef uint32_t upcoming[LOOKAHEAD]
         cdef size_t step, count = len(pending), spilled = 0
-        cdef uint32_t row, context, number
+        cdef uint32_t row, context, number, slot, slot_count = self.context_slot_count
+        cdef word_t word
         cdef bint wants_slots = self.slots is not None
         cdef Line* line
         cdef int lane
@@ -136,19 +137,13 @@ cdef class LevelBuilder:
                     context = self.contexts[row]
                     number = upcoming[step % LOOKAHEAD]
                     line = <Line*>&lines[number, 0]
-                    lane = claim_lane(
-                        line, self.lanes, extend_hash(self.context_hashes[context], self.words[row])
-                    )
+                    slot, word = self.context_slots[context], self.words[row]
+                    lane = claim_lane(line, self.lanes, slot + word)
                     if lane < 0:
                         pending[spilled] = row
                         spilled += 1
                     else:
-                        (<uint32_t*>line)[lane] = key_for(
-                            &tier,
-                            self.context_slot_count,
-                            self.context_slots[context],
-                            self.words[row],
-                        )
+                        (<uint32_t*>line)[lane] = key_for(&tier, slot_count, slot, word)
                         write_field(line, values_at, lane, values, row)
                         write_field(line, weights_at, lane, weights, row)
                         if wants_slots:

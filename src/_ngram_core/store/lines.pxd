@@ -2,7 +2,7 @@
 # is checked at each use, so opening costs nothing and readers share no mutable state.
 
 cimport cython
-from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
 from _ngram_core.base.bits cimport weighted_sum
 
@@ -13,9 +13,11 @@ cdef enum:
 
 cdef struct Line:
     uint8_t payload[60]
-    # The checksum in the upper 24 bits. In a hash table the lower 8 filter the keys that
-    # spilled from this line to the next tier.
-    uint32_t seal
+    # The two check fields make the line's residue zero.
+    uint8_t check_low
+    # In a hash table, a filter of the keys that spilled from this line to the next tier.
+    uint8_t spills
+    uint16_t check_high
 
 
 # A hash table is a series of ever smaller tiers; each takes what the one before had no room for.
@@ -44,21 +46,19 @@ cdef class LineSection:
     cdef str file_name
 
 
-cdef int report_damage(const Lines* lines) except -1 with gil
+cdef int report_damage(void* file_name) except -1 with gil
 cdef int read_stream(const Lines* lines, size_t offset, size_t size, void* out) except -1 nogil
 cdef Tier make_tier(int number, uint32_t first, uint32_t size) noexcept nogil
 
 
-cdef inline uint32_t seal_of(
-    const Line* line, uint32_t number, uint32_t salt, uint32_t spills
-) noexcept nogil:
-    return (weighted_sum(line) + 14569 * spills + 0x9E3779B1U * number + salt) << 8 | spills
+cdef inline uint32_t residue(const Line* line, uint32_t number, uint32_t salt) noexcept nogil:
+    return (weighted_sum(line) + number + salt) & 0xFFFFFF
 
 
 cdef inline const Line* checked_line(const Lines* lines, size_t number) except NULL nogil:
     cdef const Line* line = lines.data + number
-    if line.seal != seal_of(line, number, lines.salt, line.seal & 0xFF):
-        report_damage(lines)
+    if residue(line, number, lines.salt):
+        report_damage(lines.file_name)
     return line
 
 
@@ -66,15 +66,14 @@ cdef inline uint32_t scaled_hash(const Tier* tier, uint64_t hash) noexcept nogil
     return (hash * tier.multiplier >> 32) * tier.size >> 32
 
 
-cdef inline uint32_t spill_bit(uint64_t hash) noexcept nogil:
-    return 1 << (hash >> 61)
+cdef inline bint may_have_spilled(const Line* line, uint32_t tag) noexcept nogil:
+    return line.spills >> (tag & 7) & 1
 
 
-cdef inline int claim_lane(Line* line, uint32_t lanes, uint64_t hash) noexcept nogil:
-    """While building, take a free lane; or note the spill and return -1."""
-    cdef uint32_t used = line.seal >> 8
-    if used == lanes:
-        line.seal |= spill_bit(hash)
+cdef inline int claim_lane(Line* line, uint32_t lanes, uint32_t tag) noexcept nogil:
+    """Take a free lane, or note the spill and return -1. Until sealed, check_low counts lanes."""
+    if line.check_low == lanes:
+        line.spills |= 1 << (tag & 7)
         return -1
-    line.seal += 1 << 8
-    return used
+    line.check_low += 1
+    return line.check_low - 1

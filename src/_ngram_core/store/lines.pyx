@@ -40,15 +40,15 @@ cdef Tier make_tier(int number, uint32_t first, uint32_t size) noexcept nogil:
     return Tier(extend_hash(extend_hash(0, number), 0) | 1, first, size, highest_bit(size))
 
 
-cdef int report_damage(const Lines* lines) except -1 with gil:
-    raise damaged(<str>lines.file_name)
+cdef int report_damage(void* file_name) except -1 with gil:
+    raise damaged(<str>file_name)
 
 
 cdef int read_stream(const Lines* lines, size_t offset, size_t size, void* out) except -1 nogil:
     """Copy out of the bytes that the lines' payloads make when laid end to end."""
     cdef size_t number = offset // PAYLOAD, start = offset % PAYLOAD, step
     if offset + size > lines.count * PAYLOAD:
-        report_damage(lines)
+        report_damage(lines.file_name)
     while size:
         step = min(size, PAYLOAD - start)
         memcpy(out, checked_line(lines, number).payload + start, step)
@@ -66,4 +66,7 @@ def seal(uint8_t[:, ::1] rows, uint32_t first_number, uint32_t salt):
     with nogil:
         for i in range(rows.shape[0]):
             line = <Line*>&rows[i, 0]
-            line.seal = seal_of(line, first_number + i, salt, line.seal & 0xFF)
+            line.check_low = line.check_high = 0
+            # Their weights are 14569, whose inverse modulo 256 is 89, and -256.
+            line.check_low = -89 * residue(line, first_number + i, salt)
+            line.check_high = residue(line, first_number + i, salt) >> 8

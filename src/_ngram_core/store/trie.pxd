@@ -2,7 +2,7 @@ cimport cython
 from libc.stdint cimport uint8_t
 
 from _ngram_core.base.words cimport word_t
-from _ngram_core.store.entry cimport Entry
+from _ngram_core.store.entry cimport FAILED, place_t
 
 
 # Where a number of an n-gram is found in a shard.
@@ -21,7 +21,10 @@ cdef class Trie:
     cdef size_t vocabulary_size
     cdef str file_name
 
-    cdef int find(self, const word_t* words, int length, Entry* entry) except -1
+    cdef place_t find(self, const word_t* words, int length) except FAILED
+    cdef place_t find_word(self, word_t word) except FAILED
+    cdef double value_at(self, place_t place) noexcept
+    cdef double weight_at(self, place_t place) noexcept
     cdef list successors(self, const word_t* context, int length)
     cdef Py_ssize_t shard_for(self, const uint8_t* key, size_t length) noexcept
     cdef shard(self, Py_ssize_t number)

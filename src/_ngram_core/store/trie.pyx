@@ -4,12 +4,12 @@ from marisa_trie import BinaryTrie
 
 cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_GET_SIZE
-from libc.stdint cimport uint8_t
+from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memcmp
 
 from _ngram_core.base.bits cimport load_float
 from _ngram_core.base.words cimport MAX_ORDER, word_t
-from _ngram_core.store.entry cimport Entry
+from _ngram_core.store.entry cimport ABSENT, FAILED, place_t
 from _ngram_core.store.trie_codes cimport (
     DIRECTORY,
     GAMMA_BLOCK,
@@ -128,20 +128,25 @@ cdef class Trie:
             self.shards[number] = shard
         return shard
 
-    cdef int find(self, const word_t* words, int length, Entry* entry) except -1:
+    cdef place_t find(self, const word_t* words, int length) except FAILED:
+        """A place has the shard above the key id."""
         cdef uint8_t key[MAX_ORDER * MAX_CODE_BYTES]
         cdef size_t size = put_key(key, words, length)
-        cdef OpenShard shard = <OpenShard>self.shard(self.shard_for(key, size))
-        key_id = shard.key_id(key[:size])
-        if key_id is None:
-            entry[0] = Entry(0, 0, 0)
-            return False
-        entry.value = shard.value.read(key_id)
-        entry.weight = (
-            entry.value if self.weight.part == self.value.part else shard.weight.read(key_id)
-        )
-        entry.slot = 0
-        return True
+        cdef place_t number = self.shard_for(key, size)
+        key_id = (<OpenShard>self.shard(number)).key_id(key[:size])
+        return ABSENT if key_id is None else number << 32 | <uint32_t>key_id
+
+    cdef place_t find_word(self, word_t word) except FAILED:
+        cdef place_t place = self.find(&word, 1)
+        if place == ABSENT:
+            raise damaged(self.file_name, "the trie lacks a word")
+        return place
+
+    cdef double value_at(self, place_t place) noexcept:
+        return (<OpenShard>self.shards[place >> 32]).value.read(<uint32_t>place)
+
+    cdef double weight_at(self, place_t place) noexcept:
+        return (<OpenShard>self.shards[place >> 32]).weight.read(<uint32_t>place)
 
     cdef list successors(self, const word_t* context, int length):
         """Return the ids, ascending, of the words that are listed after a context."""

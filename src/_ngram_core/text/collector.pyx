@@ -115,7 +115,8 @@ cdef class WordCollector(Lexicon):
                 raise InputError("the distinct words take more than the limit of 4 GiB")
         append(&self.text, token.text, token.length)
         append(&self.offsets, &end, sizeof(end))
-        slot[0] = Slot(token.key, self.size)
+        slot.key = token.key
+        slot.word = self.size
         self.size += 1
         return 0
 
