@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from _ngram_core.base.errors import ModelFileError, OptionError, UnsupportedError, damaged
 from _ngram_core.base.words import UNK
-from _ngram_core.query.frontend import Frontend
+from _ngram_core.query.frontend import Frontend, adopt_hot_methods
 from _ngram_core.query.sampler import Sampler
 from _ngram_core.text.collector import WordCollector
 from _ngram_core.text.encoder import Encoder
@@ -32,6 +32,7 @@ MOST_SENTENCES_PER_TASK = 16384
 LEAST_TEMPERATURE = 1e-9
 
 
+@adopt_hot_methods
 class Model(Frontend):
     """An n-gram language model, from `train` or `load`. Scores are log10. Threads may share it."""
 

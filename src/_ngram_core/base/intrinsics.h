@@ -24,7 +24,8 @@
 static inline int ngram_lowest_bit(uint64_t x) { unsigned long i; _BitScanForward64(&i, x); return i; }
 static inline int ngram_highest_bit(uint64_t x) { unsigned long i; _BitScanReverse64(&i, x); return i; }
 #else
-#define ngram_prefetch(address) __builtin_prefetch(address)
+/* Without the empty asm, GCC drops calls to functions that only prefetch. */
+static inline void ngram_prefetch(const void *address) { __builtin_prefetch(address); __asm__ volatile(""); }
 #define ngram_lowest_bit(x) __builtin_ctzll(x)
 #define ngram_highest_bit(x) (63 - __builtin_clzll(x))
 #endif

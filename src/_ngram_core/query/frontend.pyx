@@ -6,6 +6,9 @@ from operator import index
 import numpy as np
 
 cimport cython
+from cpython.object cimport PyTypeObject
+from cpython.ref cimport Py_INCREF
+from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
@@ -19,6 +22,12 @@ from _ngram_core.store.vocabulary cimport Vocabulary
 from _ngram_core.text.encoder cimport ADD_BOS, ADD_EOS, LITERAL, SKIP_BLANK, Encoder
 
 from _ngram_core.base.errors import OptionError, UnsupportedError
+
+
+cdef extern from "Python.h":
+    ctypedef struct PyMethodDescrObject:
+        void* d_method
+    object PyDescr_NewMethod(PyTypeObject* owner, void* definition)
 
 
 cdef enum:
@@ -43,6 +52,11 @@ TokenScore = namedtuple("TokenScore", ["logprob", "matched", "unknown"], module=
 
 cdef inline int framing(bint bos, bint eos) noexcept:
     return (ADD_BOS if bos else 0) | (ADD_EOS if eos else 0)
+
+
+cdef inline void set_item(new_tuple, Py_ssize_t position, item) noexcept:
+    Py_INCREF(item)
+    PyTuple_SET_ITEM(new_tuple, position, item)
 
 
 @cython.final
@@ -127,6 +141,7 @@ cdef class Frontend:
     cdef bint characters
     cdef uint64_t identity
     cdef Workspace spare
+    cdef object last_result, older_result
 
     def __init__(
         self, Scorer scorer not None, Vocabulary vocabulary not None, bint characters,
@@ -281,6 +296,20 @@ cdef class Frontend:
             raise OptionError("this state comes from another model")
         cdef word_t target = self.word_id(word)
         scorer.expect(state.data, target)
+        # Allocating, and freeing the result of two steps ago, fill the wait for memory.
         cdef State after = new_state(self.identity, scorer.state_size)
+        result = PyTuple_New(2)
+        set_item(result, 1, after)
+        self.older_result = self.last_result
         scorer.advance(state.data, target, after.data, &logprob)
-        return logprob, after
+        set_item(result, 0, logprob)
+        self.last_result = result
+        return result
+
+
+def adopt_hot_methods(type subclass):
+    """CPython calls a C method by its quick path only on instances of the class that owns it."""
+    for method in Frontend.step, Frontend.score, Frontend.logprob:
+        definition = (<PyMethodDescrObject*>method).d_method
+        setattr(subclass, method.__name__, PyDescr_NewMethod(<PyTypeObject*>subclass, definition))
+    return subclass

@@ -327,6 +327,19 @@ cdef inline word_t* spell_context(const Context* state, word_t* ngram) noexcept 
     return ngram + state.depth
 
 
+cdef inline int aim_after(
+    store_t store, int order, const Context* state, word_t word, Probe* probes
+) noexcept nogil:
+    """Start to fetch the word after each suffix of the context, and return their number."""
+    cdef int i, depth = min(state.depth, <uint32_t>order - 1)
+    cdef const Level* level
+    for i in range(depth):
+        level = level_of(store, i + 2)
+        probes[i] = aim(store, level, state.suffixes[i].hash, state.suffixes[i].slot, word, 0)
+        fetch(store, level, probes + i)
+    return depth
+
+
 cdef int advance(
     store_t store,
     const rule_t* rule,
@@ -339,7 +352,7 @@ cdef int advance(
     cdef Probe probes[MAX_ORDER]
     cdef word_t ngram[MAX_ORDER]
     cdef word_t* last = spell_context(state, ngram) if store_t is Trie else ngram
-    cdef int n, length = 1, depth = min(<int>state.depth, order - 1)
+    cdef int n, length = 1, depth = aim_after(store, order, state, word, probes)
     cdef const Suffix* suffix
     cdef const Level* level
     cdef place_t place = 0
@@ -347,10 +360,6 @@ cdef int advance(
     cdef Tally tally
     cdef Entry entry
 
-    for n in range(2, depth + 2):
-        suffix = state.suffixes + (n - 2)
-        probes[n - 2] = aim(store, level_of(store, n), suffix.hash, suffix.slot, word, 0)
-        fetch(store, level_of(store, n), probes + (n - 2))
     memset(after, 0, context_size(order))
     if rule_t is Counting:
         after.history = min(<int>state.history + 1, order - 1)
@@ -459,13 +468,10 @@ cdef class NgramWalker(Scorer):
         return score_tokens(self.index, &BACKOFF, n, words, count, scores, matched)
 
     cdef void expect(self, const void* state, word_t word) noexcept nogil:
-        cdef const Context* context = <const Context*>state
-        cdef int i
-        cdef Probe probe
+        cdef Probe probes[MAX_ORDER]
         if not self.needs_gil:
-            for i in range(min(<int>context.depth, self.order - 1)):
-                probe = aim(self.index, self.index.levels + i + 2, context.suffixes[i].hash, 0, word, 0)
-                fetch(self.index, self.index.levels + i + 2, &probe)
+            aim_after(self.index, self.order, <const Context*>state, word, probes)
+            expect_word(self.index, word)
 
     cdef int advance(
         self, const void* state, word_t word, void* after, double* logprob

@@ -3,25 +3,47 @@
 from collections.abc import Sequence
 from operator import index
 
-from libc.stdint cimport uint8_t
+from libc.stdlib cimport calloc, free
 
 from _ngram_core.base.words cimport UNK, word_t
-from _ngram_core.text.lexicon cimport Lexicon, PyUnicode_AsUTF8AndSize, Token, set_unpadded_token
+from _ngram_core.text.lexicon cimport INLINE_BYTES, Lexicon, Token, same_key, set_string_token
+
+
+cdef enum:
+    RECENT_BITS = 14
+    COMMON = 1 << 14
 
 
 cdef class Vocabulary(Lexicon):
     """The words by id: `<unk>`, `<s>`, `</s>`, then by falling frequency."""
 
+    def __cinit__(self):
+        self.recent = <RecentWord*>calloc(1 << RECENT_BITS, sizeof(RecentWord))
+        if self.recent == NULL:
+            raise MemoryError()
+
+    def __dealloc__(self):
+        free(self.recent)
+
     cdef bytes spelling(self, word_t word):
         raise NotImplementedError
 
     cdef long long id_of(self, str word) except -1:
-        cdef Py_ssize_t length
-        cdef const char* text = PyUnicode_AsUTF8AndSize(word, &length)
         cdef Token token
         cdef word_t found
-        set_unpadded_token(&token, <const uint8_t*>text, length)
+        set_string_token(&token, word)
+        cdef RecentWord* recent = self.recent + (
+            (token.key.low + token.key.high) * 0x9E3779B97F4A7C15ULL >> 64 - RECENT_BITS
+        )
+        if same_key(recent.key, token.key):
+            return recent.word
         self.look_up(&token, 1, &found)
+        # Ids go by frequency, and a rare or unknown word must not displace a common one.
+        if token.length <= INLINE_BYTES and (
+            not 0 < recent.word < COMMON or 0 < found < recent.word
+        ):
+            recent.key = token.key
+            recent.word = found
         return found
 
     def __len__(self):

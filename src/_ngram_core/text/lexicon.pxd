@@ -7,6 +7,9 @@ from _ngram_core.base.words cimport word_t
 
 cdef extern from "Python.h":
     const char* PyUnicode_AsUTF8AndSize(object text, Py_ssize_t* size) except NULL
+    bint PyUnicode_IS_COMPACT_ASCII(object text)
+    void* PyUnicode_DATA(object text)
+    Py_ssize_t PyUnicode_GET_LENGTH(object text)
 
 
 cdef enum:
@@ -57,6 +60,24 @@ cdef inline void set_unpadded_token(
     memcpy(padded, text, length)
     set_token(token, padded, length)
     token.text = text
+
+
+cdef inline int set_string_token(Token* token, str word) except -1:
+    cdef Py_ssize_t length = PyUnicode_GET_LENGTH(word)
+    cdef const uint8_t* text = <const uint8_t*>PyUnicode_DATA(word)
+    cdef uint64_t low, high
+    if not (PyUnicode_IS_COMPACT_ASCII(word) and 0 < length <= INLINE_BYTES):
+        text = <const uint8_t*>PyUnicode_AsUTF8AndSize(word, &length)
+        set_unpadded_token(token, text, length)
+        return 0
+    # The object's header lies just before the text, so reading back from the end is in bounds.
+    low = load64(text + min(length, 8) - 8) >> 8 * (8 - min(length, 8))
+    high = load64(text + length - 8) >> (-8 * length & 63) & -<uint64_t>(length > 8)
+    token.key.low = low
+    token.key.high = high | <uint64_t>(length + 1) << 56
+    token.text = text
+    token.length = length
+    return 0
 
 
 cdef inline uint64_t key_hash(Key key) noexcept nogil:
