@@ -206,7 +206,11 @@ class Model(Frontend):
         sentences = self.sample_tokens(
             n, prompt, seed, temperature, top_k, top_p, max_length, unknown=unknown
         )
-        return list(map(("" if self.unit == "char" else " ").join, sentences))
+        return list(map(self.join, sentences))
+
+    def join(self, tokens: Iterable[str]) -> str:
+        """Return tokens as text: with spaces between words, and nothing between characters."""
+        return ("" if self._unit == "char" else " ").join(tokens)
 
     def sample_tokens(
         self,

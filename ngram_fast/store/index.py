@@ -21,7 +21,10 @@ from ngram_fast.store.lines import PAYLOAD_BYTES, fill_tiers, open_lines, side_b
 from ngram_fast.table.table import Level
 
 # N-grams offered to a line, over its lanes. Higher is smaller, but spills more.
-LOAD = 0.9
+LOAD = 0.85
+# A larger codebook of back-offs misses the cache, which costs more than the bytes that it saves.
+MOST_FLOAT_CODES = 1 << 13
+MOST_COUNT_CODES = 1 << 16
 KEY_BYTES = 4
 MAX_KEY = 2**32 - 1
 MAX_NGRAMS_PER_ORDER = 3_000_000_000
@@ -38,7 +41,8 @@ class Field:
     def of(cls, values: NDArray[Any] | None) -> "Field":
         if values is None or not len(values):
             return cls(None, np.zeros(1))
-        if coded := dictionary_encode(values):
+        most_codes = MOST_FLOAT_CODES if values.dtype.kind == "f" else MOST_COUNT_CODES
+        if coded := dictionary_encode(values, most_codes):
             codes, codebook = coded
             narrow = codes.astype(np.uint8) if len(codebook) <= 256 else codes
             return cls(narrow, codebook.astype(np.float64))

@@ -14,6 +14,8 @@ cdef enum:
     CACHE_BYTES = 256 << 20
     BYTES_PER_LAYER = 400
     BYTES_PER_WORD = 24
+    # Trying this many words in the index is quicker than having marisa list the right ones.
+    FEW_WORDS = 256
 
 
 @cython.final
@@ -66,10 +68,11 @@ cdef class NgramScorer(NgramWalker):
 
     cdef Layer candidates(self, const Context* state, const word_t* context, int depth):
         """A layer with at least the context's successors, and no values yet."""
-        cdef Layer layer, shorter
+        cdef Layer layer, shorter = None
         cdef size_t i
-        if self.trie is None:
+        if self.trie is None or self.index is not None and not self.counts:
             shorter = self.layer(state, depth - 1)
+        if self.trie is None or shorter is not None and shorter.size <= FEW_WORDS:
             layer = Layer(shorter.size)
             memcpy(layer.words, shorter.words, shorter.size * sizeof(word_t))
             return layer

@@ -22,9 +22,8 @@ from _ngram_core.query.rules cimport (
     to_log10,
 )
 from _ngram_core.query.scorer cimport Scorer
-from _ngram_core.store.entry cimport ABSENT, FAILED, Entry, place_t
+from _ngram_core.store.entry cimport ABSENT, FAILED, HOT_WORDS, Entry, place_t
 from _ngram_core.store.index cimport (
-    HOT_WORDS,
     SPILLED,
     Index,
     Level,
@@ -84,15 +83,13 @@ cdef inline void expect_word(store_t store, word_t word) noexcept nogil:
 
 
 cdef inline int find_word(store_t store, const word_t* word, Entry* entry) except -1 nogil:
-    cdef place_t place
     if store_t is Index:
         if word[0] >= HOT_WORDS:
             return read_unigram(store.levels + 1, word[0], entry)
         entry[0] = store.hot_unigrams[word[0]]
     else:
         with gil:
-            place = store.find_word(word[0])
-            entry[0] = Entry(store.value_at(place), store.weight_at(place))
+            store.read_unigram(word[0], entry)
     return 0
 
 

@@ -6,6 +6,8 @@ ctypedef int64_t place_t
 cdef enum:
     ABSENT = -1
     FAILED = -2
+    # Both stores keep this many of the commonest words' entries decoded.
+    HOT_WORDS = 16384
 
 
 # What a store holds for an n-gram.

@@ -21,8 +21,6 @@ from _ngram_core.store.lines cimport Line, Lines, Tier, checked_line, may_have_s
 
 
 cdef enum:
-    # The commonest words' unigrams are checked and decoded once, on opening.
-    HOT_WORDS = 16384
     # Not a place: the n-gram may be in a later tier, where `find_spilled` looks.
     SPILLED = -3
 

@@ -19,7 +19,7 @@ cdef enum:
     CODE_TABLE_BITS = 18
 
 
-def dictionary_encode(values):
+def dictionary_encode(values, size_t most_codes):
     """Return a uint16 code for each value and the values by code, or None if they are too many."""
     cdef Column column = column_of(values)
     cdef size_t row, at, rows = len(values), used = 0
@@ -28,6 +28,7 @@ def dictionary_encode(values):
     # A code plus one, by the hash of its value.
     cdef uint32_t[::1] table = np.zeros(1 << CODE_TABLE_BITS, np.uint32)
     cdef uint64_t bits
+    most_codes = min(most_codes, <size_t>MAX_CODES)
     with nogil:
         for row in range(rows):
             bits = bits_at(column, row)
@@ -37,11 +38,11 @@ def dictionary_encode(values):
             if not table[at]:
                 distinct[used] = bits
                 used += 1
-                if used > MAX_CODES:
+                if used > most_codes:
                     break
                 table[at] = used
             codes[row] = table[at] - 1
-    if used > MAX_CODES:
+    if used > most_codes:
         return None
     codebook = np.asarray(distinct[:used]).astype(f"u{column.width}").view(values.dtype)
     return np.asarray(codes), codebook

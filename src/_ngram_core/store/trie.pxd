@@ -2,7 +2,7 @@ cimport cython
 from libc.stdint cimport uint8_t
 
 from _ngram_core.base.words cimport word_t
-from _ngram_core.store.entry cimport FAILED, place_t
+from _ngram_core.store.entry cimport FAILED, Entry, place_t
 
 
 # Where a number of an n-gram is found in a shard.
@@ -16,13 +16,16 @@ cdef class Trie:
     cdef object fetch_shard
     cdef list first_keys
     cdef list shards
+    # The commonest words' entries, filled in as they are met. NaN stands for not yet.
+    cdef Entry* hot_unigrams
+    cdef size_t hot_words
     cdef TrieColumn value
     cdef TrieColumn weight
     cdef size_t vocabulary_size
     cdef str file_name
 
     cdef place_t find(self, const word_t* words, int length) except FAILED
-    cdef place_t find_word(self, word_t word) except FAILED
+    cdef int read_unigram(self, word_t word, Entry* entry) except -1
     cdef double value_at(self, place_t place) noexcept
     cdef double weight_at(self, place_t place) noexcept
     cdef list successors(self, const word_t* context, int length)

@@ -4,12 +4,14 @@ from marisa_trie import BinaryTrie
 
 cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_GET_SIZE
+from libc.math cimport isnan
 from libc.stdint cimport uint8_t, uint32_t
-from libc.string cimport memcmp
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcmp, memset
 
 from _ngram_core.base.bits cimport load_float
 from _ngram_core.base.words cimport MAX_ORDER, word_t
-from _ngram_core.store.entry cimport ABSENT, FAILED, place_t
+from _ngram_core.store.entry cimport ABSENT, FAILED, HOT_WORDS, Entry, place_t
 from _ngram_core.store.trie_codes cimport (
     DIRECTORY,
     GAMMA_BLOCK,
@@ -100,6 +102,9 @@ cdef class Trie:
         if not first_keys:
             raise ValueError("the trie has no shards")
 
+    def __dealloc__(self):
+        free(self.hot_unigrams)
+
     cdef Py_ssize_t shard_for(self, const uint8_t* key, size_t length) noexcept:
         cdef Py_ssize_t middle, low = 0, high = len(self.first_keys)
         cdef size_t size
@@ -136,11 +141,23 @@ cdef class Trie:
         key_id = (<OpenShard>self.shard(number)).key_id(key[:size])
         return ABSENT if key_id is None else number << 32 | <uint32_t>key_id
 
-    cdef place_t find_word(self, word_t word) except FAILED:
+    cdef int read_unigram(self, word_t word, Entry* entry) except -1:
+        if word < self.hot_words and not isnan(self.hot_unigrams[word].value):
+            entry[0] = self.hot_unigrams[word]
+            return 0
+        if self.hot_unigrams == NULL:
+            self.hot_unigrams = <Entry*>malloc(HOT_WORDS * sizeof(Entry))
+            if self.hot_unigrams == NULL:
+                raise MemoryError()
+            memset(self.hot_unigrams, 0xFF, HOT_WORDS * sizeof(Entry))
+            self.hot_words = HOT_WORDS
         cdef place_t place = self.find(&word, 1)
         if place == ABSENT:
             raise damaged(self.file_name, "the trie lacks a word")
-        return place
+        entry[0] = Entry(self.value_at(place), self.weight_at(place))
+        if word < self.hot_words:
+            self.hot_unigrams[word] = entry[0]
+        return 0
 
     cdef double value_at(self, place_t place) noexcept:
         return (<OpenShard>self.shards[place >> 32]).value.read(<uint32_t>place)

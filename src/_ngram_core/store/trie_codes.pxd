@@ -60,11 +60,19 @@ cdef inline uint64_t swap_zero_and_one(uint64_t count) noexcept nogil:
 
 cdef inline uint64_t gamma_at(const uint8_t* column, size_t size, size_t key_id) noexcept nogil:
     """A number n is stored as k zeros, a one, and the low k bits of n + 1; lowest bit first."""
-    cdef size_t _, bit = load32(column + 4 * (key_id // GAMMA_BLOCK)), last = size - 8
-    cdef int zeros = 0
-    for _ in range(key_id % GAMMA_BLOCK + 1):
-        zeros = lowest_bit(load64(column + min(bit >> 3, last)) >> (bit & 7) | 1ULL << 56)
-        bit += 2 * zeros + 1
+    cdef size_t bit = load32(column + 4 * (key_id // GAMMA_BLOCK)), last = size - 8
+    cdef size_t left = key_id % GAMMA_BLOCK + 1
+    cdef uint64_t window
+    cdef int used, zeros = 0
+    while left:
+        window = load64(column + min(bit >> 3, last)) >> (bit & 7)
+        used = 0
+        # Whole codes are skipped in the register while its next one bit is a real one.
+        while left and used < 56 and (used == 0 or window >> used):
+            zeros = lowest_bit(window >> used | 1ULL << 56)
+            used += 2 * zeros + 1
+            left -= 1
+        bit += used
     bit -= zeros
     cdef uint64_t top = 1ULL << zeros
     return (top | load64(column + min(bit >> 3, last)) >> (bit & 7) & top - 1) - 1

@@ -1,0 +1,3 @@
+from ngram_fast.cli.main import main
+
+main()
