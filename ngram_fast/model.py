@@ -143,11 +143,12 @@ class Model(Frontend):
         bos: bool = True,
         eos: bool = True,
         encoding: str = "utf-8",
-        threads: int | None = None,
+        threads: int | None = 1,
     ) -> Iterator[NDArray[Any]]:
         """Score a source of any size, yielding arrays with a row for each line, blank or not.
 
-        The fields are `logprob`, `known_logprob`, `tokens` and `unknown`.
+        The fields are `logprob`, `known_logprob`, `tokens` and `unknown`. With one thread, a line
+        from a pipe is answered as soon as it arrives; more threads read ahead.
         """
         blocks = Reader(encoding).blocks(source)
         return self._job(threads).stream(lambda b: self._score_block(b, bos, eos, False), blocks)

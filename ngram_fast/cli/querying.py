@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -22,6 +23,9 @@ def score(
 ) -> None:
     """Print each line's log10 probability."""
     source = source_of(files)
+    # Whoever writes to a pipe may wait for each line's score, so reading ahead could deadlock.
+    if threads is None and not all(isinstance(f, Path) and f.is_file() for f in source):
+        threads = 1
     blocks = ng.load(model).score_stream(
         source, bos=bos, eos=eos, encoding=encoding, threads=threads
     )

@@ -26,7 +26,7 @@ class Discounting:
 def interpolate(table: Table, orders: Iterable[Discounting], job: Job) -> list[Level]:
     """Unigrams are interpolated with the uniform distribution."""
     probabilities = [np.array([1 / (len(table.spellings) - 1)], np.float32)]
-    gammas = []
+    gammas: list[NDArray[np.float32]] = []
     for level, discounting in zip(table.levels, orders, strict=True):
         job.report("smoothing", len(gammas), len(table.levels))
         own, gamma = _interpolate_level(level, discounting, probabilities[-1], job)

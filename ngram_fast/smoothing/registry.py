@@ -31,7 +31,6 @@ def choose_estimator(name: str, **settings: Any) -> Estimator:
 
     def named(table: Table, job: Job) -> Table:
         table = estimate(table, job)
-        levels = [replace(level, suffixes=None) for level in table.levels]
-        return replace(table, levels=levels, smoothing={"name": name, **table.smoothing})
+        return replace(table, smoothing={"name": name, **table.smoothing})
 
     return named

@@ -71,7 +71,7 @@ def write_index(writer: ContainerWriter, levels: list[Level], job: Job) -> list[
     """Empties `levels` as it goes, so that the memory of each can be freed."""
     vocabulary_size, total, done = len(levels[0]), sum(map(len, levels)), 0
     words = levels[0].words
-    specs = []
+    specs: list[Json] = []
     placed = Placed(
         ngram_hashes(np.zeros(1, np.uint64), np.zeros_like(words), words), words, vocabulary_size
     )
@@ -148,9 +148,9 @@ def _least_lines(vocabulary_size: int, context_slots: int) -> int:
 
 
 def open_index(container: Container, specs: list[Json], vocabulary_size: int) -> Index:
-    def field(spec: Json) -> tuple[int, int, memoryview | None]:
+    def field(spec: Json) -> tuple[int, int, NDArray[np.float64] | None]:
         number = spec["codebook"]
-        codebook = None if number is None else container.checked(number).cast("d")
+        codebook = None if number is None else np.frombuffer(container.checked(number))
         return spec["offset"], spec["width"], codebook
 
     levels = [

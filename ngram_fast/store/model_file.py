@@ -1,7 +1,7 @@
 """A whole model, from a table to a file and from a file to the scorer."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import BinaryIO
 
 from _ngram_core.query.ngram_scorer import NgramScorer
@@ -31,6 +31,7 @@ def write_model(file: BinaryIO, table: Table, tokenizer: Json, storage: str, job
         "tokens": table.tokens,
         "complete_counts": True,
     }
+    table.levels[:] = [replace(level, suffixes=level.suffixes[:0].copy()) for level in table.levels]
     writer = ContainerWriter(file, json.dumps(model))
     write_vocabulary = write_marisa_vocabulary if storage == "trie" else write_hashed_vocabulary
     trie = None if storage == "index" else TrieBuilder(table.levels, alone=storage == "trie")
@@ -60,7 +61,7 @@ def open_model(container: Container) -> OpenModel:
     if model["rule"] == "counting":
         scorer = NgramScorer(order, size, index, trie, (model["smoothing"]["k"], model["tokens"]))
         return OpenModel(vocabulary, scorer, scorer)
-    counter = trie and NgramScorer(order, size, None, trie, (0, model["tokens"]))
+    counter = NgramScorer(order, size, None, trie, (0, model["tokens"])) if trie else None
     if index is None:
         trie = open_trie(container, model["trie"], size, counts=False)
     return OpenModel(vocabulary, NgramScorer(order, size, index, trie, None), counter)

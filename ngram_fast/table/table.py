@@ -19,8 +19,8 @@ class Level:
     # Row r of the order below is the context of rows starts[r]:starts[r + 1].
     starts: NDArray[np.uint32]
     words: NDArray[np.uint32]
-    # The row, in the order below, of the n-gram without its first word. Only smoothing needs it.
-    suffixes: NDArray[np.uint32] | None
+    # The row, in the order below, of the n-gram without its first word. Writers free it.
+    suffixes: NDArray[np.uint32]
     counts: NDArray[np.unsignedinteger[Any]]
     # log10, for a back-off model. The top order has no back-offs.
     logprobs: NDArray[np.float32] | None = None

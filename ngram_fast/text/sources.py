@@ -41,6 +41,8 @@ class Reader:
         return self._item_blocks(iter(source))
 
     def _item_blocks(self, items: Iterator[Any]) -> Iterator[Block]:
+        # A generator may yield one list again and again, changing it in between.
+        items = (item[:] if type(item) is list else item for item in items)
         first = list(islice(items, 100))
         if first and all(map(_names_a_file, first)):
             raise InputError(
@@ -52,9 +54,7 @@ class Reader:
                 for file in run:
                     yield from self._file_blocks(file)
                 continue
-            # A generator may yield one list again and again, changing it in between.
-            sentences = (item if type(item) is not list else item[:] for item in run)
-            while block := list(islice(sentences, SENTENCES_PER_BLOCK)):
+            while block := list(islice(run, SENTENCES_PER_BLOCK)):
                 yield block
 
     def _file_blocks(self, file: FilePath | IO[Any]) -> Iterator[bytes]:

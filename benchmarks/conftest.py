@@ -1,0 +1,80 @@
+"""The text, the peers' models and the table of ratios that the benchmarks share."""
+
+import os
+import shutil
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from benchmarks import corpus
+from benchmarks.builds import Builds
+
+CACHE = Path(os.environ.get("NGRAM_FAST_BENCH", Path(__file__).parents[1] / ".cache/bench"))
+ROWS = []
+
+
+@pytest.fixture(scope="session")
+def texts():
+    """The folder with train.txt, heldout.txt and the Penn Treebank."""
+    import treebank
+
+    if not (CACHE / "train.txt").exists():
+        if not shutil.which("apt-get"):
+            pytest.skip(f"without Debian's packages, put train.txt and heldout.txt in {CACHE}")
+        corpus.build(CACHE)
+    for part, text in treebank.penn.items():
+        # lmplz refuses a literal <unk>.
+        (CACHE / f"penn-{part}.txt").write_text(text.replace("<unk>", "UNK"))
+    return CACHE
+
+
+@pytest.fixture(scope="session")
+def builds(texts, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models")
+    yield Builds(texts, folder)
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def figure():
+    """Add a row to the closing table."""
+    return lambda name, ours, peer="", ratio="": ROWS.append((name, ours, peer, ratio))
+
+
+@dataclass
+class Race:
+    ours: float
+    peer: float
+
+    def cells(self, per, unit):
+        """Our time, the peer's, and how many times quicker we are."""
+        digits = 0 if unit == "ns" else 2
+        times = (f"{seconds / per:,.{digits}f} {unit}" for seconds in (self.ours, self.peer))
+        return *times, f"{self.peer / self.ours:.2f}x"
+
+
+@pytest.fixture
+def race(benchmark):
+    """Time us and a peer in turns, so that both meet the same noise; keep each one's best."""
+
+    def run(ours, peer, rounds=7):
+        peer_times = []
+
+        def time_peer():
+            started = time.perf_counter()
+            peer()
+            peer_times.append(time.perf_counter() - started)
+
+        benchmark.pedantic(ours, setup=time_peer, rounds=rounds)
+        benchmark.extra_info["peer_min"] = min(peer_times)
+        return Race(benchmark.stats["min"], min(peer_times))
+
+    return run
+
+
+def pytest_terminal_summary(terminalreporter):
+    terminalreporter.section("figures")
+    for row in ("", "ngram_fast", "peer", "ratio"), ("---",) * 4, *ROWS:
+        terminalreporter.line(f"| {' | '.join(row)} |")

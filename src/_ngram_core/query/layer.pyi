@@ -1,0 +1,8 @@
+from _ngram_core.base.arrays import F64
+from _ngram_core.store.vocabulary import Vocabulary
+
+class Layer:
+    def dense(self, vocabulary_size: int) -> F64: ...
+    def best(
+        self, vocabulary: Vocabulary, count: int, prefix: bytes
+    ) -> list[tuple[str, float]]: ...

@@ -1,0 +1,3 @@
+from _ngram_core.query.walk import NgramWalker
+
+class NgramScorer(NgramWalker): ...

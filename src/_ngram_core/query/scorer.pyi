@@ -1,0 +1,9 @@
+from _ngram_core.base.arrays import U32
+from _ngram_core.query.layer import Layer
+
+class Scorer:
+    order: int
+    vocabulary_size: int
+    state_size: int
+    needs_gil: bool
+    def layer_after(self, context: U32) -> Layer: ...

@@ -1,0 +1,15 @@
+from _ngram_core.base.arrays import U32
+from _ngram_core.query.scorer import Scorer
+from _ngram_core.store.index import Index
+from _ngram_core.store.trie import Trie
+
+class NgramWalker(Scorer):
+    def __init__(
+        self,
+        order: int,
+        vocabulary_size: int,
+        index: Index | None,
+        trie: Trie | None,
+        counting: tuple[float, int] | None,
+    ) -> None: ...
+    def stored_value(self, ngram: U32) -> float | None: ...

@@ -1,0 +1,10 @@
+from _ngram_core.base.arrays import U8, U32
+from _ngram_core.store.lines import LineSection
+from _ngram_core.store.vocabulary import Vocabulary
+
+WORDS_PER_LINE: int
+
+def place_words(text: U8, offsets: U32, pending: U32, rows: U8, tier_number: int) -> int: ...
+
+class HashedVocabulary(Vocabulary):
+    def __init__(self, size: int, table: LineSection, spellings: LineSection) -> None: ...

@@ -1,0 +1,22 @@
+from _ngram_core.base.arrays import U32, U64, Counts
+
+def tally(rows: U32, counts: U32) -> None: ...
+def renumber(ids: U32, new_ids: U32, out: U32) -> None: ...
+def group_by_word(ids: U32, start: int, stop: int, cursors: U32, out: U64) -> None: ...
+
+class Part:
+    def __init__(self, occurrences: U64, first_word: int, stop_word: int) -> None: ...
+    def sort(
+        self, row_at: U32, context_words: U32, context_counts: Counts, successors: U32
+    ) -> None: ...
+    def emit(
+        self,
+        row_at: U32,
+        context_words: U32,
+        context_counts: Counts,
+        starts: U32,
+        words: U32,
+        suffixes: U32,
+        counts: U32,
+        last_order: bool,
+    ) -> None: ...

@@ -1,0 +1,3 @@
+from _ngram_core.base.arrays import U32
+
+def context_rows(starts: U32) -> U32: ...

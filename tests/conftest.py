@@ -1,0 +1,47 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.corpora import zipf_corpus
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=int(os.environ.get("NGRAM_FAST_EXAMPLES", 60)),
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(os.environ.get("NGRAM_FAST_DATA", Path(__file__).parents[2] / "shared/data"))
+    if not folder.is_dir():
+        pytest.skip("NGRAM_FAST_DATA does not name the folder of outside test data")
+    return folder
+
+
+@pytest.fixture(params=["both", "trie", "index"])
+def storage(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    return zipf_corpus(sentences=1500, words=400, seed=1)
+
+
+@pytest.fixture(scope="session")
+def held_out():
+    return zipf_corpus(sentences=200, words=450, seed=2)
+
+
+@pytest.fixture(scope="session")
+def penn():
+    import treebank
+
+    return {part: text.splitlines() for part, text in treebank.penn.items()}

@@ -1,0 +1,117 @@
+import gzip
+import os
+import subprocess
+from contextlib import suppress
+from importlib.metadata import version
+
+import pytest
+
+import ngram_fast as ng
+from tests.command import COMMAND, error, output, records, run
+
+TEXT = "the café is open\nthe café is shut\nthe cat is [red]here\n"
+
+
+@pytest.fixture
+def model(tmp_path):
+    return ng.train(TEXT.splitlines(), output=tmp_path / "model.ngf")
+
+
+def test_train(model, tmp_path):
+    (tmp_path / "text").write_text(TEXT, encoding="latin-1")
+    new = tmp_path / "new.ngf"
+    assert records("train", tmp_path / "text", "-o", new, "--encoding=latin-1") == [model.info()]
+    assert records("train", "-o", new, stdin=gzip.compress(TEXT.encode())) == [model.info()]
+    options = ["--order=5", "--smoothing=add-k", "--k=2", "--unit=char", "--storage=trie"]
+    output("train", "-", "-o", new, *options, stdin=TEXT.encode())
+    expected = ng.train(TEXT.splitlines(), 5, "add-k", "trie", unit="char", k=2)
+    assert records("info", new) == [expected.info()]
+
+
+def test_score_keeps_a_row_for_each_line(model):
+    lines = ["the café", "", "never is"]
+    stdin = "\n".join(lines).encode()
+    assert output("score", model.path, stdin=stdin) == [f"{model.score(s):.6f}" for s in lines]
+    assert records("score", model.path, "--no-eos", stdin=stdin)[2] == {
+        "logprob": model.score("never is", eos=False),
+        "tokens": 2,
+        "unknown": 1,
+    }
+
+
+def test_score_answers_each_line_as_it_comes(model):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([*COMMAND, "score", model.path], bufsize=0, **pipes) as process:
+        for line in "the cat", "is open":
+            process.stdin.write(f"{line}\n".encode())
+            assert float(process.stdout.readline()) == pytest.approx(model.score(line), abs=1e-6)
+
+
+def test_perplexity(model, tmp_path):
+    expected = model.evaluate(TEXT.splitlines())
+    assert records("perplexity", model.path, stdin=TEXT.encode()) == [vars(expected)]
+    first_line = output("perplexity", model.path, stdin=TEXT.encode())[0]
+    assert first_line.split() == ["perplexity", f"{expected.perplexity:.4f}"]
+    mle = ng.train(["a"], smoothing="mle", output=tmp_path / "mle.ngf")
+    assert records("perplexity", mle.path, stdin=b"b")[0]["perplexity"] is None
+
+
+def test_sample_and_predict(model):
+    options = ["-n", 20, "--seed", 3, "--prompt", "the", "--top-k", 5]
+    expected = model.sample(20, "the", 3, top_k=5)
+    assert output("sample", model.path, *options) == expected
+    assert [record["text"] for record in records("sample", model.path, *options)] == expected
+    found = records("predict", model.path, "<s>", "the", "-k", 2, "--prefix", "ca")
+    assert [tuple(record.values()) for record in found] == model.predict("<s> the", 2, "ca")
+
+
+def test_errors_take_one_line(model, tmp_path):
+    assert "no file" in error("train", tmp_path / "missing", "-o", tmp_path / "new")
+    assert "empty" in error("train", "-o", tmp_path / "new")
+    assert "order" in error("train", "-o", model.path, "--order", 0)
+    assert "order" in error("train", "-o", model.path, "--order", "x")
+    assert "--encoding" in error("score", model.path, stdin=b"caf\xe9")
+    assert "No such file" in error("info", tmp_path / "missing")
+    assert "not an ngram_fast model" in error("info", __file__)
+    assert "frobnicate" in error("frobnicate")
+    assert os.listdir(tmp_path) == ["model.ngf"]
+
+
+def test_a_warning_takes_one_line(tmp_path):
+    result = run("train", "-o", tmp_path / "new", "--smoothing", "kneser-ney", stdin=b"a b")
+    assert result.returncode == 0
+    assert result.stderr.startswith(b"ngram-fast: warning: too few")
+    assert result.stderr.count(b"\n") == 1
+
+
+def test_version():
+    assert output("--version") == [f"ngram-fast {version('ngram-fast')}"]
+
+
+def test_a_closed_pipe_is_no_error_message(model):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*COMMAND, "sample", model.path, "-n", "9999999"], **pipes) as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
+def on_a_terminal(*arguments):
+    pty = pytest.importorskip("pty")
+    ours, theirs = pty.openpty()
+    shown = b""
+    environment = os.environ | {"TERM": "xterm"}
+    with subprocess.Popen([*COMMAND, *arguments], stdout=theirs, stderr=theirs, env=environment):
+        os.close(theirs)
+        with suppress(OSError):
+            while chunk := os.read(ours, 4096):
+                shown += chunk
+    os.close(ours)
+    return shown
+
+
+def test_a_terminal_gets_progress_but_no_control_codes_from_text(tmp_path):
+    (tmp_path / "text").write_text("\x1b[31mred\n")
+    shown = on_a_terminal("train", tmp_path / "text", "-o", tmp_path / "m", "--smoothing", "mle")
+    assert b"counting" in shown
+    assert on_a_terminal("sample", tmp_path / "m").strip() == rb"\x1b[31mred"

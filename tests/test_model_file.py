@@ -1,0 +1,144 @@
+import os
+import pickle
+import random
+from pathlib import Path
+
+import pytest
+
+import ngram_fast as ng
+from tests.corpora import train, zipf_corpus
+from tests.reference import SMOOTHINGS
+
+STORED = Path(__file__).parent / "data"
+
+
+def answers(model, sentences):
+    return (
+        model.score_batch(sentences).tolist(),
+        list(model.vocabulary),
+        model.distribution(sentences[0]).tolist(),
+        model.sample(3, seed=0),
+        model.count("w1 w7") if model.storage != "index" else None,
+    )
+
+
+@pytest.mark.parametrize("smoothing", ["add-one", "kneser-ney"])
+def test_format_1_still_opens(smoothing, storage):
+    """These files were written by the first release. Never make them again."""
+    text = [line.split() for line in (STORED / "format1.txt").read_text("utf-8").splitlines()]
+    reference = SMOOTHINGS[smoothing][1](text, 3)
+    model = ng.load(STORED / f"format1-{smoothing}-{storage}.ngf")
+    model.verify()
+    assert list(model.vocabulary) == reference.vocabulary
+    asked = text + [sentence[::-1] for sentence in text]
+    assert model.score_batch(asked) == pytest.approx(list(map(reference.score, asked)), abs=1e-4)
+    assert model.predict("w1", k=1)[0][1] == pytest.approx(model.distribution("w1")[1:].max())
+    if storage != "index":
+        assert all(model.count(ngram) == count for ngram, count in reference.counts.items())
+
+
+def test_saving_and_loading(storage, corpus, held_out, tmp_path):
+    model = train(corpus, 3, "kneser-ney", storage)
+    assert model.path is None
+    model.save(tmp_path / "saved")
+    train(corpus, 3, "kneser-ney", storage, tmp_path / "direct")
+    assert (tmp_path / "saved").read_bytes() == (tmp_path / "direct").read_bytes()
+    loaded = ng.load(tmp_path / "saved")
+    assert (loaded.order, loaded.smoothing, loaded.storage) == (3, "kneser-ney", storage)
+    assert answers(loaded, held_out) == answers(model, held_out)
+
+
+def test_bytes_depend_on_neither_threads_nor_line_order():
+    text = zipf_corpus(sentences=90_000, words=20_000, seed=4)
+    models = [train(text, 3, "kneser-ney", threads=threads) for threads in (1, 3)]
+    models.append(train(text[::-1], 3, "kneser-ney"))
+    assert len({pickle.dumps(model) for model in models}) == 1
+
+
+@pytest.mark.parametrize("smoothing", ["add-one", "kneser-ney"])
+def test_damage_gives_an_error_or_the_right_answer(smoothing, storage, corpus, tmp_path):
+    text = corpus[:60]
+    expected = answers(train(text, 3, smoothing, storage, tmp_path / "whole"), text)
+    whole = (tmp_path / "whole").read_bytes()
+    rng = random.Random(0)
+    caught = 0
+    for trial in range(300):
+        damaged, at = bytearray(whole), rng.randrange(len(whole))
+        if trial % 10 == 0:
+            del damaged[at:]
+        elif trial % 10 == 1:
+            damaged[at : at + 256] = bytes(len(damaged[at : at + 256]))
+        else:
+            damaged[at] ^= 1 << rng.randrange(8)
+        (path := tmp_path / str(trial)).write_bytes(damaged)
+        try:
+            assert answers(ng.load(path), text) == expected
+        except ng.ModelFileError:
+            caught += 1
+    assert caught > 150
+
+
+def test_damage_is_found_by_verify_and_is_not_saved(corpus, tmp_path):
+    train(corpus, output=tmp_path / "model").close()
+    data = bytearray((tmp_path / "model").read_bytes())
+    data[100] ^= 1
+    (tmp_path / "model").write_bytes(data)
+    model = ng.load(tmp_path / "model")
+    for action in model.verify, lambda: model.save(tmp_path / "copy"):
+        with pytest.raises(ng.ModelFileError, match="model is damaged"):
+            action()
+    assert os.listdir(tmp_path) == ["model"]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda data: b"", "is empty"),
+        (lambda data: b"some text\n" * 20, "not an ngram_fast model"),
+        (lambda data: data[:20], "cut short"),
+        (lambda data: data[:8] + b"\x63" + data[9:], "version 99.*upgrade"),
+    ],
+)
+def test_files_that_are_no_model(change, message, tmp_path):
+    train(["a b"], output=tmp_path / "model")
+    (tmp_path / "other").write_bytes(change((tmp_path / "model").read_bytes()))
+    with pytest.raises(ng.ModelFileError, match=message):
+        ng.load(tmp_path / "other")
+
+
+def test_a_failure_leaves_the_old_file(tmp_path):
+    def failing():
+        yield "a b"
+        raise KeyboardInterrupt
+
+    (tmp_path / "model").write_text("old")
+    with pytest.raises(KeyboardInterrupt):
+        train(failing(), output=tmp_path / "model")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_overwriting_does_not_disturb_a_mapped_model(corpus, held_out, tmp_path):
+    old = train(corpus, output=tmp_path / "model")
+    train(["other text"], output=tmp_path / "model")
+    assert answers(old, held_out) == answers(train(corpus), held_out)
+
+
+def test_saving_keeps_links_and_permissions(tmp_path):
+    (tmp_path / "real").touch(0o600)
+    (tmp_path / "link").symlink_to("real")
+    train(["a b"]).save(tmp_path / "link")
+    assert (tmp_path / "link").is_symlink()
+    assert (tmp_path / "real").stat().st_mode & 0o777 == 0o600
+    assert "a" in ng.load(tmp_path / "real").vocabulary
+
+
+def test_bad_outputs_are_refused(tmp_path):
+    (text := tmp_path / "text").write_text("a b\n")
+    with open(text) as opened:
+        for source in text, [text], opened:
+            with pytest.raises(ng.OptionError, match="also an input"):
+                train(source, output=text)
+    for output in tmp_path, tmp_path / "missing/model":
+        with pytest.raises(ng.OptionError, match="cannot write"):
+            train(text, output=output)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["a b\n"]
