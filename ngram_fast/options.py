@@ -1,7 +1,7 @@
 """Checks on the values that callers pass."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 
 from _ngram_core.base.errors import OptionError
@@ -24,3 +24,9 @@ def number(name: str, value: object, least: float, most: float) -> float:
     if not isinstance(value, Real) or not least <= float(value) <= most:
         raise OptionError(f"{name} must be a number from {least:g} to {most:g}; got {value!r}")
     return float(value)
+
+
+def numbers(name: str, values: object, least: float, most: float) -> list[float]:
+    if not isinstance(values, Iterable):
+        raise OptionError(f"{name} must be a list of numbers; got {values!r}")
+    return [number(f"each of {name}", value, least, most) for value in values]

@@ -1,23 +1,58 @@
-"""From text to a model."""
+"""From text or counts to a model."""
 
-import io
-import os
-from functools import partial
-from typing import IO, Any, BinaryIO
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from inspect import signature
+from typing import Any
 
-from _ngram_core.base.errors import OptionError
+from _ngram_core.base.errors import InputError, OptionError
 from _ngram_core.base.words import MAX_ORDER
 from ngram_fast import options
+from ngram_fast.estimation import Estimation, counts_to_add_to, lower_order
+from ngram_fast.formats.count_reader import read_counts
 from ngram_fast.job import Job, Progress, thread_count
-from ngram_fast.model import Model, load
-from ngram_fast.smoothing.registry import choose_estimator
-from ngram_fast.store.atomic import replacing
-from ngram_fast.store.container import Container
-from ngram_fast.store.model_file import STORAGES, write_model
+from ngram_fast.model import Model
+from ngram_fast.store.target import Target
 from ngram_fast.table.counting import count_ngrams
-from ngram_fast.text.corpus import UNITS, read_corpus
-from ngram_fast.text.files import whole_tokens
-from ngram_fast.text.sources import FilePath, Reader, Source
+from ngram_fast.table.merging import merge_counts
+from ngram_fast.table.table import Table
+from ngram_fast.text.corpus import Corpus, read_corpus
+from ngram_fast.text.sources import FilePath, Reader, Source, refuse_same
+from ngram_fast.text.tokenizer import Tokenizer
+from ngram_fast.text.word_choice import WordChoice, WordList
+
+
+@dataclass(frozen=True)
+class Intake:
+    """How training text is read: the options that every way of training shares."""
+
+    reader: Reader
+    tokenizer: Tokenizer
+    choice: WordChoice
+
+    @classmethod
+    def of(
+        cls,
+        output: FilePath | None,
+        unit: str = "word",
+        normalize: str | Iterable[str] | None = None,
+        vocabulary: WordList | None = None,
+        min_count: int = 1,
+        max_vocabulary: int | None = None,
+        encoding: str = "utf-8",
+    ) -> "Intake":
+        reader, tokenizer = Reader(encoding, output=output), Tokenizer.of(unit, normalize)
+        choice = WordChoice.of(vocabulary, min_count, max_vocabulary, tokenizer, reader)
+        return cls(reader, tokenizer, choice)
+
+    def corpus(self, source: Source, job: Job) -> Corpus:
+        return read_corpus(source, self.reader, self.tokenizer, self.choice, job)
+
+    def counts(self, source: Source, order: int, job: Job, *, count_files: bool = False) -> Table:
+        order = options.integer("order", order, 1, MAX_ORDER)
+        if count_files:
+            return read_counts(source, self.reader, order, self.tokenizer, self.choice, job)
+        return count_ngrams(self.corpus(source, job), order, job)
 
 
 def train(
@@ -28,44 +63,93 @@ def train(
     output: FilePath | None = None,
     *,
     unit: str = "word",
-    k: float | None = None,
+    normalize: str | Iterable[str] | None = None,
+    vocabulary: WordList | None = None,
+    min_count: int = 1,
+    max_vocabulary: int | None = None,
+    counts: bool = False,
+    cutoffs: Iterable[int] | None = None,
+    quantize: int | None = None,
     encoding: str = "utf-8",
     threads: int | None = None,
     progress: Progress | None = None,
+    **settings: Any,
 ) -> Model:
     """Count a corpus and return its model, mapped from `output` if that is given.
 
     `source` is a path, an open file, or an iterable of sentences or of `pathlib.Path`s. A file
-    holds one sentence a line, and may be compressed.
+    holds one sentence a line, or with `counts` an n-gram and its count, and may be compressed.
+    `settings` go to the smoothing: `k`, `discount`, `alpha`, `weights` or `tune_on`.
     """
-    order = options.integer("order", order, 1, MAX_ORDER)
-    options.choice("storage", storage, STORAGES)
-    options.choice("unit", unit, UNITS)
-    estimate = choose_estimator(smoothing, k=k)
-    job = Job(thread_count(threads), progress)
-    reader = Reader(
-        encoding, partial(whole_tokens, characters=unit == "char"), partial(_refuse_same, output)
+    job, target = Job(thread_count(threads), progress), Target(output, storage, quantize)
+    intake = Intake.of(output, unit, normalize, vocabulary, min_count, max_vocabulary, encoding)
+    estimation = Estimation.of(smoothing, cutoffs, settings, intake.reader)
+
+    def make() -> Table:
+        return estimation.apply(intake.counts(source, order, job, count_files=counts), job)
+
+    return Model(target.write(make, job))
+
+
+def train_arpa(
+    source: Source,
+    output: FilePath,
+    order: int = 3,
+    smoothing: str = "add-one",
+    *,
+    counts: bool = False,
+    cutoffs: Iterable[int] | None = None,
+    quantize: int | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    **given: Any,
+) -> list[int]:
+    """Like `train`, but write only an ARPA file; return how many n-grams each order has."""
+    job, target = Job(thread_count(threads), progress), Target(output, "index", quantize)
+    reading = {name: given.pop(name) for name in signature(Intake.of).parameters if name in given}
+    intake = Intake.of(output, **reading)
+    estimation = Estimation.of(smoothing, cutoffs, given, intake.reader)
+    table = target.write_arpa(
+        lambda: estimation.apply(intake.counts(source, order, job, count_files=counts), job), job
     )
-
-    def build(file: BinaryIO) -> None:
-        table = count_ngrams(read_corpus(reader.blocks(source), unit, job), order, job)
-        table = estimate(table, job)
-        write_model(file, table, {"unit": unit}, storage, job)
-
-    if output is None:
-        memory = io.BytesIO()
-        build(memory)
-        return Model(Container.copy_of(memory.getbuffer(), "the model"), None)
-    with replacing(output) as file:
-        build(file)
-    return load(output)
+    return [len(level) for level in table.levels]
 
 
-def _refuse_same(output: FilePath | None, corpus: FilePath | IO[Any]) -> None:
-    try:
-        found = os.stat(corpus if isinstance(corpus, str | os.PathLike) else corpus.fileno())
-        same = output is not None and os.path.samestat(found, os.stat(output))
-    except (OSError, AttributeError, ValueError):
-        return
-    if same:
-        raise OptionError(f"the output, {output}, is also an input; choose another path")
+def merge(
+    models: Sequence[Model],
+    smoothing: str | None = None,
+    order: int | None = None,
+    storage: str | None = None,
+    output: FilePath | None = None,
+    *,
+    cutoffs: Iterable[int] | None = None,
+    quantize: int | None = None,
+    encoding: str = "utf-8",
+    threads: int | None = None,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> Model:
+    """Return the model that training on all these models' texts would have given.
+
+    The smoothing and the storage are by default those of the first.
+    """
+    models = checked_models(models, output)
+    if order is None and len(orders := sorted({model.order for model in models})) > 1:
+        raise InputError(f"the models have orders {orders}; merge them with order={orders[0]}")
+    job, reader = Job(thread_count(threads), progress), Reader(encoding, output=output)
+
+    def make() -> Table:
+        tables = [lower_order(counts_to_add_to(m._parts().container, job), order) for m in models]
+        estimation = Estimation.like(tables[0].smoothing, smoothing, cutoffs, settings, reader)
+        return estimation.apply(merge_counts(tables, job), job)
+
+    return Model(Target(output, storage or models[0].storage, quantize).write(make, job))
+
+
+def checked_models(models: Iterable[Model], output: FilePath | None) -> list[Model]:
+    models = list(models)
+    if not models or not all(isinstance(model, Model) for model in models):
+        raise OptionError("models must be a list of one or more models, from train or load")
+    for model in models:
+        refuse_same(output, model.path)
+    return models

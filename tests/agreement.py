@@ -32,6 +32,13 @@ def assert_steps_agree(model, reference, words, tolerance):
             state, history = after, [*history, word]
 
 
+def assert_sums_to_one(model, sentences, tolerance=1e-5):
+    for words in map(str.split, sentences):
+        for stop in range(len(words) + 1):
+            for context in words[:stop], ["<s>", *words[:stop]]:
+                assert np.sum(10 ** model.distribution(context)) == approx(1, abs=tolerance)
+
+
 def assert_distribution_agrees(model, reference, context, tolerance, total=1):
     expected = [reference.logprob(word, context) for word in model.vocabulary]
     found = model.distribution(context)

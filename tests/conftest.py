@@ -2,7 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 from tests.corpora import zipf_corpus
 
@@ -11,6 +11,8 @@ settings.register_profile(
     derandomize=True,
     deadline=None,
     database=None,
+    # Shrinking a failure takes minutes; the seeded example is enough to start from.
+    phases=[Phase.explicit, Phase.generate],
     max_examples=int(os.environ.get("NGRAM_FAST_EXAMPLES", 60)),
     suppress_health_check=list(HealthCheck),
 )

@@ -32,6 +32,9 @@ class Reference:
                 followers[ngram[:-1]][ngram[-1]] = count
         return followers
 
+    def counts_of_counts(self, length):
+        return Counter(c for g, c in self.counts.items() if len(g) == length and g != ("<s>",))
+
     def ngram(self, context, word):
         return tuple(w if w in self.known else "<unk>" for w in [*context, word])[-self.order :]
 
@@ -101,10 +104,125 @@ class KneserNey(Reference):
         return (kept + taken * lower) / followers.total()
 
 
-# For each smoothing: the options to train with, and its reference.
+class WittenBell(Reference):
+    def probability(self, word, context):
+        lower = self.probability(word, context[1:]) if context else 1 / self.size
+        followers = self.followers[context]
+        if not followers:
+            return lower
+        return (followers[word] + len(followers) * lower) / (followers.total() + len(followers))
+
+
+class Absolute(Reference):
+    def __init__(self, sentences, order):
+        super().__init__(sentences, order)
+        self.discounts = {}
+        for length in range(1, order + 1):
+            n = self.counts_of_counts(length)
+            self.discounts[length] = n[1] / (n[1] + 2 * n[2]) if n[1] and n[2] else 0.5
+
+    def probability(self, word, context):
+        lower = self.probability(word, context[1:]) if context else 1 / self.size
+        followers, d = self.followers[context], self.discounts[len(context) + 1]
+        if not followers:
+            return lower
+        return (max(followers[word] - d, 0) + d * len(followers) * lower) / followers.total()
+
+
+class JelinekMercer(Reference):
+    def __init__(self, sentences, order, weights):
+        super().__init__(sentences, order)
+        self.weights = weights
+
+    def probability(self, word, context):
+        lower = self.probability(word, context[1:]) if context else 1 / self.size
+        followers, weight = self.followers[context], self.weights[len(context)]
+        if not followers:
+            return lower
+        return weight * followers[word] / followers.total() + (1 - weight) * lower
+
+
+class StupidBackoff(Reference):
+    def probability(self, word, context):
+        followers = self.followers[context]
+        if followers[word] or not context:
+            return max(followers[word], 1) / followers.total()
+        return 0.3 * self.probability(word, context[1:])
+
+
+class Katz(Reference):
+    def __init__(self, sentences, order):
+        super().__init__(sentences, order)
+        self.discounted = {length: self.good_turing(length) for length in range(1, order + 1)}
+        self.distributions = {}
+
+    def good_turing(self, length):
+        n = self.counts_of_counts(length)
+        for k in 5, 4, 3, 2:
+            if all(n[c] for c in range(1, k + 1)) and (k + 1) * n[k + 1] < n[1]:
+                common = (k + 1) * n[k + 1] / n[1]
+                adjusted = {
+                    c: ((c + 1) * n[c + 1] / n[c] - c * common) / (1 - common)
+                    for c in range(1, k + 1)
+                }
+                if all(0 < adjusted[c] < c for c in adjusted):
+                    return lambda count: adjusted.get(count, count)
+        return lambda count: count - 0.5
+
+    def distribution(self, context):
+        if context not in self.distributions:
+            words = [word for word in self.vocabulary if word != "<s>"]
+            lower = self.distribution(context[1:]) if context else dict.fromkeys(words, 1)
+            followers = self.followers[context]
+            kept = {w: self.discounted[len(context) + 1](c) for w, c in followers.items()}
+            total = followers.total() + (kept == followers)
+            others = sum(lower[word] for word in words if word not in kept)
+            total = total if others else sum(kept.values())
+            leftover = 1 - sum(kept.values()) / total
+            self.distributions[context] = {
+                w: kept[w] / total if w in kept else leftover * lower[w] / others for w in words
+            }
+        return self.distributions[context]
+
+    def probability(self, word, context):
+        return self.distribution(context)[word]
+
+
+class Arpa(Reference):
+    """The back-off recursion over a dictionary of n-grams, each with a log10 and a back-off."""
+
+    def __init__(self, entries):
+        self.counts = self.entries = {("<unk>",): (-100, 0), **entries}
+        self.order = max(map(len, entries))
+        self.known = {ngram[0] for ngram in self.entries}
+
+    @classmethod
+    def read(cls, path):
+        rows = [line.split("\t") for line in path.read_text("utf-8").split("\n") if "\t" in line]
+        return cls({tuple(r[1].split(" ")): (float(r[0]), float([*r, 0][2])) for r in rows})
+
+    def probability(self, word, context):
+        if (*context, word) in self.entries:
+            return 10 ** self.entries[*context, word][0]
+        return 10 ** self.entries.get(context, (0, 0))[1] * self.probability(word, context[1:])
+
+
+def falling_weights(order):
+    return [0.9 / n**0.5 for n in range(1, order + 1)]
+
+
+# For each smoothing: the options to train with at an order, and its reference.
 SMOOTHINGS = {
-    "add-one": ({}, lambda sentences, order: AddK(sentences, order, 1)),
-    "add-k": ({"k": 0.03}, lambda sentences, order: AddK(sentences, order, 0.03)),
-    "mle": ({}, lambda sentences, order: AddK(sentences, order, 0)),
-    "kneser-ney": ({}, KneserNey),
+    "add-one": (lambda _: {}, lambda sentences, order: AddK(sentences, order, 1)),
+    "add-k": (lambda _: {"k": 0.03}, lambda sentences, order: AddK(sentences, order, 0.03)),
+    "mle": (lambda _: {}, lambda sentences, order: AddK(sentences, order, 0)),
+    "good-turing": (lambda _: {}, Katz),
+    "witten-bell": (lambda _: {}, WittenBell),
+    "absolute": (lambda _: {}, Absolute),
+    "interpolated": (
+        lambda order: {"weights": falling_weights(order)},
+        lambda sentences, order: JelinekMercer(sentences, order, falling_weights(order)),
+    ),
+    "stupid-backoff": (lambda _: {"alpha": 0.3}, StupidBackoff),
+    "kneser-ney": (lambda _: {}, KneserNey),
 }

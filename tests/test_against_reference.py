@@ -15,7 +15,7 @@ pytestmark = pytest.mark.parametrize("smoothing", SMOOTHINGS)
 
 def build(sentences, order, smoothing, storage, source=None, **options):
     settings, reference = SMOOTHINGS[smoothing]
-    model = train(source or sentences, order, smoothing, storage, **settings, **options)
+    model = train(source or sentences, order, smoothing, storage, **settings(order), **options)
     reference = reference(sentences, order)
     # Back-off models are stored as float32; the counting rule is exact.
     return model, reference, 1e-11 if isinstance(reference, AddK) else 1e-5
@@ -28,7 +28,7 @@ def assert_all_agree(model, reference, tolerance, sentences):
         assert_steps_agree(model, reference, words, tolerance)
         for context in words[:2], words, ["<s>", *words[:1]]:
             seen = reference.followers[reference.ngram(context, "</s>")[:-1]]
-            total = 1 if seen or model.smoothing != "mle" else 0
+            total = {"mle": 1 if seen else 0, "stupid-backoff": None}.get(model.smoothing, 1)
             assert_distribution_agrees(model, reference, context, tolerance, total)
 
 
@@ -44,6 +44,11 @@ def test_larger_corpus(smoothing, storage, corpus, held_out):
     model, reference, tolerance = build(sentences, 4, smoothing, storage, source=corpus)
     asked = [line.split() for line in held_out]
     assert_all_agree(model, reference, tolerance, asked[:6] + sentences[:2])
+    if smoothing == "stupid-backoff":
+        for refused in lambda: model.perplexity(held_out), model.sample:
+            with pytest.raises(ng.UnsupportedError, match="do not sum to 1"):
+                refused()
+        return
 
     scores = [score for sentence in asked for score in reference.token_scores(sentence)]
     total = sum(score for score, _, _ in scores)

@@ -71,7 +71,7 @@ def test_errors_take_one_line(model, tmp_path):
     assert "order" in error("train", "-o", model.path, "--order", 0)
     assert "order" in error("train", "-o", model.path, "--order", "x")
     assert "--encoding" in error("score", model.path, stdin=b"caf\xe9")
-    assert "No such file" in error("info", tmp_path / "missing")
+    assert "no file" in error("info", tmp_path / "missing")
     assert "not an ngram_fast model" in error("info", __file__)
     assert "frobnicate" in error("frobnicate")
     assert os.listdir(tmp_path) == ["model.ngf"]
@@ -115,3 +115,81 @@ def test_a_terminal_gets_progress_but_no_control_codes_from_text(tmp_path):
     shown = on_a_terminal("train", tmp_path / "text", "-o", tmp_path / "m", "--smoothing", "mle")
     assert b"counting" in shown
     assert on_a_terminal("sample", tmp_path / "m").strip() == rb"\x1b[31mred"
+
+
+def test_reworking_verbs(corpus, held_out, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, lines in ("a", corpus[:700]), ("b", corpus[700:]), ("dev", held_out):
+        (tmp_path / name).write_text("\n".join(lines))
+
+    def made(*arguments):
+        return records(*arguments)[0]["fingerprint"]
+
+    whole = ng.train(corpus, 3, "witten-bell")
+    made("train", "a", "-o", "a.ngf", "--smoothing", "witten-bell")
+    made("train", "b", "-o", "b.ngf")
+    assert made("merge", "a.ngf", "b.ngf", "-o", "all.ngf") == whole.fingerprint
+    assert made("extend", "a.ngf", "b", "-o", "x.ngf") == whole.fingerprint
+    tuned = whole.resmooth("interpolated", 2, tune_on=held_out)
+    options = "--smoothing", "interpolated", "--order", 2, "--tune-on", "dev"
+    assert made("resmooth", "all.ngf", "-o", "x.ngf", *options) == tuned.fingerprint
+    pruned = whole.prune(size=2000, quantize=8)
+    assert (
+        made("prune", "all.ngf", "-o", "x.ngf", "--size=2000", "--quantize=8") == pruned.fingerprint
+    )
+
+    made("convert", "all.ngf", "-o", "counts.gz", "--counts")
+    options = "--counts", "--smoothing", "witten-bell"
+    assert made("train", "counts.gz", "-o", "x.ngf", *options) == whole.fingerprint
+    made("convert", "all.ngf", "-o", "all.arpa")
+    output("train", "a", "b", "-o", "direct.arpa", "--smoothing", "witten-bell")
+    assert (tmp_path / "direct.arpa").read_bytes() == (tmp_path / "all.arpa").read_bytes()
+    made("convert", "all.arpa", "-o", "x.ngf", "--storage", "trie")
+    assert ng.load("x.ngf").perplexity(held_out) == whole.perplexity(held_out)
+    assert output("verify", "x.ngf") == []
+
+    classes = ng.train_classes(corpus, classes=10, seed=1)
+    assert made("train", "a", "b", "-o", "c.ngf", "--classes=10", "--seed=1") == classes.fingerprint
+    mixed = ng.mix([whole, classes], tune_on=held_out)
+    assert made("mix", "all.ngf", "c.ngf", "-o", "x.ngf", "--tune-on", "dev") == mixed.fingerprint
+    assert any(line.startswith("components") for line in output("info", "x.ngf"))
+
+    assert "also an input" in error("prune", "all.arpa", "-o", "all.arpa", "--size", 999)
+    assert "--weights" in error("mix", "a.ngf", "b.ngf", "-o", "x.ngf", "--weights", "half")
+    assert ng.load("x.ngf").fingerprint == mixed.fingerprint
+
+
+def test_training_options(corpus, tmp_path):
+    options = "--normalize=upper,digits", "--min-count=2", "--max-vocabulary=2", "--cutoffs=0,1"
+    expected = ng.train(
+        corpus, normalize="upper,digits", min_count=2, max_vocabulary=2, cutoffs=[0, 1]
+    )
+    (found,) = records("train", "-o", tmp_path / "m", *options, stdin="\n".join(corpus).encode())
+    assert found["fingerprint"] == expected.fingerprint
+
+
+def test_compare(corpus, held_out, tmp_path):
+    (tmp_path / "dev").write_text("\n".join(held_out))
+    options = "--test", tmp_path / "dev", "--orders=1,2", "--smoothings=add-one,witten-bell"
+    stdin = "\n".join(corpus).encode()
+    table = output("compare", *options, "--plot", tmp_path / "chart.png", stdin=stdin)
+    expected = [ng.train(corpus, n, "witten-bell").perplexity(held_out) for n in (1, 2)]
+    assert table[-1].split() == ["witten-bell", *(f"{value:,.2f}" for value in expected)]
+    assert (tmp_path / "chart.png").read_bytes().startswith(b"\x89PNG")
+    assert records("compare", *options, stdin=stdin)[-1]["perplexity"] == pytest.approx(expected[1])
+
+
+def test_arguments_are_utf8_in_any_locale(model):
+    assert output("predict", model.path, "café", "-k", 1)[0].startswith("is\t")
+
+
+def test_a_terminated_run_leaves_no_temporary_file(tmp_path):
+    with subprocess.Popen(
+        [*COMMAND, "train", "-o", tmp_path / "m"], stdin=subprocess.PIPE
+    ) as child:
+        # More than a pipe holds, so the command is reading by the time that this returns.
+        child.stdin.write(b"a b\n" * 100_000)
+        child.stdin.flush()
+        child.terminate()
+        assert child.wait() == 143
+    assert os.listdir(tmp_path) == []

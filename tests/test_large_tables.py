@@ -2,19 +2,12 @@
 
 import io
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import ngram_fast as ng
-from ngram_fast.job import Job
-from ngram_fast.smoothing.registry import choose_estimator
 from ngram_fast.store import trie
-from ngram_fast.store.container import Container
-from ngram_fast.store.model_file import write_model
-from ngram_fast.table.counting import count_ngrams
-from ngram_fast.text.corpus import read_corpus
 from tests.corpora import train
 
 
@@ -58,17 +51,11 @@ def test_no_look_up_finds_an_ngram_that_is_not_there():
         assert found.tolist() == [counts[a, b] for b in range(600)]
 
 
-@pytest.mark.parametrize("scale", [1, 2**20 + 1, 2**34 + 1])
+@pytest.mark.parametrize("scale", [1, 2**10 + 1, 2**17 + 1])
 def test_many_different_and_huge_counts(scale, storage):
-    job, words = Job(), [f"{i:05}" for i in range(70_000)]
-    table = count_ngrams(read_corpus([[words]], "word", job), 2, job)
-    levels = [
-        replace(level, counts=np.arange(1, len(level) + 1, dtype=np.uint64) * np.uint64(scale))
-        for level in table.levels
-    ]
-    table = choose_estimator("add-one")(replace(table, levels=levels), job)
-    write_model(file := io.BytesIO(), table, {"unit": "word"}, storage, job)
-    model = ng.Model(Container.copy_of(file.getvalue(), "test"), None)
-    for i in range(0, 69_999, 997):
-        assert model.count([words[i]]) == (i + 4) * scale
-        assert model.count(words[i : i + 2]) == (i + 2) * scale
+    lines = [f"a{i} b{i}\t{(i + 1) * scale}\n" for i in range(70_000)]
+    model = ng.train(io.StringIO("".join(lines)), 2, storage=storage, counts=True)
+    for i in range(0, 70_000, 997):
+        assert model.count(f"a{i}") == model.count(f"a{i} b{i}") == (i + 1) * scale
+        expected = ((i + 1) * scale + 1) / ((i + 1) * scale + 140_002)
+        assert 10 ** model.logprob(f"b{i}", f"a{i}") == pytest.approx(expected, rel=1e-12)

@@ -4,6 +4,7 @@ import random
 from pathlib import Path
 
 import pytest
+from xxhash import xxh3_128_digest
 
 import ngram_fast as ng
 from tests.corpora import train, zipf_corpus
@@ -106,6 +107,24 @@ def test_files_that_are_no_model(change, message, tmp_path):
         ng.load(tmp_path / "other")
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (b'"counting"', b'"guessing"'),
+        (b'"ngram"', b'"other"'),
+        (b'"word"', b'"byte"'),
+        (b'"unit"', b'"mode"'),
+    ],
+)
+def test_a_setting_that_is_not_known_is_refused(old, new, tmp_path):
+    train(["a b"], output=tmp_path / "model")
+    data = (tmp_path / "model").read_bytes().replace(old, new)
+    header = data[int.from_bytes(data[16:24], "little") :]
+    (tmp_path / "other").write_bytes(data[:32] + xxh3_128_digest(header) + data[48:])
+    with pytest.raises(ng.ModelFileError, match="header"):
+        ng.load(tmp_path / "other")
+
+
 def test_a_failure_leaves_the_old_file(tmp_path):
     def failing():
         yield "a b"
@@ -138,7 +157,12 @@ def test_bad_outputs_are_refused(tmp_path):
         for source in text, [text], opened:
             with pytest.raises(ng.OptionError, match="also an input"):
                 train(source, output=text)
-    for output in tmp_path, tmp_path / "missing/model":
+    with pytest.raises(ng.OptionError, match="also an input"):
+        train(text, output=f"{tmp_path}/missing/../text")
+    text = text.rename(tmp_path / "text.txt")
+    with pytest.raises(ng.OptionError, match="holds text"):
+        train(["a"], output=text)
+    for output in tmp_path, tmp_path / "missing/model", "", f"{tmp_path}/new/":
         with pytest.raises(ng.OptionError, match="cannot write"):
             train(text, output=output)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["a b\n"]

@@ -53,6 +53,29 @@ def test_files_as_people_save_them(clean, form, block_bytes, tmp_path, monkeypat
     assert_reads_as_clean(clean, lambda: io.BytesIO(SAVED[form]))
 
 
+def test_a_file_that_decompresses_itself(clean, tmp_path):
+    (tmp_path / "text.gz").write_bytes(SAVED["gzip"])
+    with gzip.open(tmp_path / "text.gz") as file:
+        assert ng.train(file, unit=clean.unit).fingerprint == clean.fingerprint
+
+
+@pytest.mark.parametrize(("encoding", "wrong"), [("utf-16", "latin-1"), ("utf-16-le", "utf-8-sig")])
+def test_utf16_does_not_pass_for_another_encoding(encoding, wrong):
+    with pytest.raises(ng.InputError, match=f"probably {encoding}$"):
+        ng.train(io.BytesIO("привет, как дела".encode(encoding)), encoding=wrong)
+
+
+def test_the_ends_of_a_fragment_of_characters():
+    model = ng.train(LINES, unit="char")
+    assert (
+        model.score("the </s> ", eos=False)
+        == model.score(" <s> the", bos=False)
+        == model.score("the")
+    )
+    assert model.score("the\r\n", eos=False) == model.score("the", eos=False)
+    assert model.score("the ", eos=False) == model.score(list("the "), eos=False)
+
+
 def test_zstd(clean, tmp_path):
     with xopen(tmp_path / "text.zst", "wt", threads=0) as file:
         file.write(CLEAN)
@@ -78,7 +101,9 @@ def test_a_generator_that_reuses_its_list():
             tokens[:] = line.split()
             yield tokens
 
-    assert_reads_as_clean(ng.train(LINES), sentences)
+    model = ng.train(LINES)
+    assert_reads_as_clean(model, sentences)
+    assert model.score_batch(sentences()).tolist() == model.score_batch(LINES).tolist()
 
 
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
@@ -186,6 +211,7 @@ def test_one_line_of_many_blocks(unit, piece):
         ("missing.txt", "no file 'missing.txt'"),
         (".", "folder"),
         (["a.txt", "b.txt"], "pathlib.Path"),
+        (io.BytesIO(b"PK\x03\x04"), "zip archive"),
         ([["a", ""]], "empty string"),
         (["a \udce9"], "surrogate"),
         (io.BytesIO(b"made by a tool\n\n\\data\\\nngram 1=3\n"), "ARPA"),
@@ -196,6 +222,10 @@ def test_one_line_of_many_blocks(unit, piece):
 def test_mistakes_are_named(source, message):
     with pytest.raises(ng.InputError, match=message):
         ng.train(source)
+
+
+def test_no_space_is_lost_between_blocks():
+    assert ng.train(io.StringIO("x\n" + "я " * 600_000), 2, unit="char").count("яя") == 0
 
 
 def test_a_model_is_not_a_corpus(tmp_path):

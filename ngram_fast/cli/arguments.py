@@ -1,21 +1,86 @@
 """Arguments that several verbs share."""
 
+import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import IO, Annotated, Any
+from typing import IO, Annotated, Any, TypeVar
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
-ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
+from ngram_fast.smoothing.registry import ESTIMATORS
+from ngram_fast.text.normalization import STEPS
+
+Number = TypeVar("Number")
+
+
+def _a_file(path: Path) -> Path:
+    if str(path) == "-":
+        raise BadParameter("the output is written atomically, so it must be a file")
+    return path
+
+
+ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model file or an ARPA file.")]
+ModelPaths = Annotated[list[Path], Argument(metavar="MODELS...", help="Model files or ARPA files.")]
 Files = Annotated[
     list[Path] | None,
     Argument(help="Text, one sentence a line, compressed or not. Default, or -: standard input."),
+]
+Output = Annotated[
+    Path,
+    Option(
+        "--output", "-o", callback=_a_file, help="The model file to write; ARPA if *.arpa[.gz]."
+    ),
 ]
 Encoding = Annotated[str, Option(help="The text's encoding.")]
 Threads = Annotated[int | None, Option(help="Default: every core.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, one object a line.")]
 
+Order = Annotated[int | None, Option(help="The length of the longest n-gram.")]
+Storage = Annotated[str | None, Option(help="both, trie (smallest) or index (quickest to build).")]
+Quantize = Annotated[int | None, Option(help="Round probabilities and back-offs to 4 to 16 bits.")]
+Cutoffs = Annotated[
+    str | None, Option(help="Drop n-grams seen at most this often, by order, as in 0,0,1.")
+]
+
+Unit = Annotated[str, Option(help="word or char.")]
+Normalize = Annotated[str | None, Option(help=f"Any of {','.join(STEPS)}.")]
+WordList = Annotated[Path | None, Option(help="The words to know, one a line.")]
+MinCount = Annotated[int, Option(help="Rarer words count as <unk>.")]
+MaxVocabulary = Annotated[int | None, Option(help="Know only this many words.")]
+
+Smoothing = Annotated[str | None, Option(help=f"One of {', '.join(ESTIMATORS)}.")]
+K = Annotated[float | None, Option("--k", help="What add-k adds. Default: 0.1.")]
+Discount = Annotated[float | None, Option(help="For absolute. Default: estimated.")]
+Alpha = Annotated[float | None, Option(help="For stupid-backoff. Default: 0.4.")]
+Weights = Annotated[str | None, Option(help="Interpolation weights, as in 0.7,0.3.")]
+TuneOn = Annotated[Path | None, Option(help="Held-out text to fit the weights on.")]
+
 
 def source_of(files: list[Path] | None) -> list[Path | IO[Any]]:
     paths = files or [Path("-")]
     return [sys.stdin.buffer if str(path) == "-" else path for path in paths]
+
+
+def listed(name: str, text: str | None, convert: Callable[[str], Number]) -> list[Number] | None:
+    try:
+        return None if text is None else [convert(item) for item in text.replace(",", " ").split()]
+    except ValueError:
+        raise BadParameter(f"--{name} takes numbers joined by commas, not {text!r}") from None
+
+
+def smoothing_settings(
+    k: float | None,
+    discount: float | None,
+    alpha: float | None,
+    weights: str | None,
+    tune_on: Path | None,
+) -> dict[str, Any]:
+    numbers = listed("weights", weights, float)
+    return {"k": k, "discount": discount, "alpha": alpha, "weights": numbers, "tune_on": tune_on}
+
+
+def as_typed(argument: str) -> str:
+    """Arguments are UTF-8, like all other text, also where the locale says ASCII."""
+    is_ascii = sys.getfilesystemencoding() == "ascii"
+    return os.fsencode(argument).decode(errors="surrogateescape") if is_ascii else argument

@@ -46,17 +46,17 @@ def print_record(record: Mapping[str, Any], as_json: bool) -> None:
     print_lines(
         f"{key.replace('_', ' '):{width}}  {_readable(value)}"
         for key, value in record.items()
-        if value != {}
+        if value not in ({}, [], None)
     )
 
 
 def _readable(value: object) -> str:
     if isinstance(value, float):
-        return f"{value:.4f}"
+        return f"{value:.4f}" if abs(value) >= 1 else f"{value:.4g}"
     if isinstance(value, list):
         return f"[{', '.join(map(_readable, value))}]"
     if isinstance(value, dict):
-        return ", ".join(f"{key} {_readable(item)}" for key, item in value.items())
+        return "{" + ", ".join(f"{key}: {_readable(item)}" for key, item in value.items()) + "}"
     return str(value)
 
 

@@ -1,6 +1,7 @@
 """The entry point: the verbs, and one-line errors."""
 
 import io
+import signal
 import sys
 import warnings
 from typing import Annotated
@@ -8,17 +9,25 @@ from typing import Annotated
 import typer
 
 import ngram_fast as ng
-from ngram_fast.cli import building, querying
+from ngram_fast.cli import querying, reworking, training
 from ngram_fast.cli.console import complain
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for verb in (
-    building.train,
+    training.train,
     querying.score,
     querying.perplexity,
     querying.sample,
     querying.predict,
     querying.info,
+    querying.verify,
+    reworking.convert,
+    reworking.resmooth,
+    reworking.extend,
+    reworking.merge,
+    reworking.prune,
+    reworking.mix,
+    training.compare,
 ):
     app.command()(verb)
 
@@ -37,6 +46,8 @@ def _overview(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+    # Leaving by an exception removes a half-written output.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     warnings.showwarning = lambda message, *_, **__: complain("warning", message)
     try:
         sys.exit(app(prog_name="ngram-fast", standalone_mode=False))

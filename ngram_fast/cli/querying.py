@@ -8,7 +8,15 @@ from typing import Annotated
 from typer import Argument, Option
 
 import ngram_fast as ng
-from ngram_fast.cli.arguments import AsJson, Encoding, Files, ModelPath, Threads, source_of
+from ngram_fast.cli.arguments import (
+    AsJson,
+    Encoding,
+    Files,
+    ModelPath,
+    Threads,
+    as_typed,
+    source_of,
+)
 from ngram_fast.cli.console import print_lines, print_record, progress_bars, to_json
 
 
@@ -73,7 +81,7 @@ def sample(
     """Print random sentences."""
     loaded = ng.load(model)
     sentences = loaded.sample_tokens(
-        n, prompt, seed, temperature, top_k, top_p, max_length, unknown=unknown
+        n, as_typed(prompt), seed, temperature, top_k, top_p, max_length, unknown=unknown
     )
     print_lines(
         to_json({"text": loaded.join(tokens), "tokens": tokens}) if as_json else loaded.join(tokens)
@@ -93,10 +101,17 @@ def predict(
     """Print the likeliest next words and their log10 probabilities."""
     print_lines(
         to_json({"word": word, "logprob": logprob}) if as_json else f"{word}\t{logprob:.6f}"
-        for word, logprob in ng.load(model).predict(" ".join(context or []), k, prefix)
+        for word, logprob in ng.load(model).predict(
+            as_typed(" ".join(context or [])), k, as_typed(prefix)
+        )
     )
 
 
 def info(model: ModelPath, as_json: AsJson = False) -> None:
     """Describe a model."""
     print_record(ng.load(model).info(), as_json)
+
+
+def verify(model: ModelPath) -> None:
+    """Check a whole model file. It prints nothing unless the file is damaged."""
+    ng.load(model).verify()

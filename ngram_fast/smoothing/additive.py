@@ -6,8 +6,8 @@ from ngram_fast import options
 from ngram_fast.table.table import Estimator
 
 
-def _adding(k: float) -> Estimator:
-    return lambda table, _: replace(table, smoothing={"k": k})
+def _adding(k: float, /, **given: float) -> Estimator:
+    return lambda table, _: replace(table, smoothing={"k": k, "options": given})
 
 
 def add_one() -> Estimator:
@@ -15,7 +15,8 @@ def add_one() -> Estimator:
 
 
 def add_k(k: float = 0.1) -> Estimator:
-    return _adding(options.number("k", k, 1e-100, 1e100))
+    k = options.number("k", k, 1e-100, 1e100)
+    return _adding(k, k=k)
 
 
 def mle() -> Estimator:

@@ -8,29 +8,43 @@ from typing import Any
 from _ngram_core.base.errors import OptionError
 from ngram_fast import options
 from ngram_fast.job import Job
+from ngram_fast.smoothing.absolute import absolute
 from ngram_fast.smoothing.additive import add_k, add_one, mle
+from ngram_fast.smoothing.good_turing import good_turing
+from ngram_fast.smoothing.jelinek_mercer import interpolated
 from ngram_fast.smoothing.kneser_ney import kneser_ney
+from ngram_fast.smoothing.stupid_backoff import stupid_backoff
+from ngram_fast.smoothing.witten_bell import witten_bell
 from ngram_fast.table.table import Estimator, Table
+from ngram_fast.text.corpus import HeldOut
+from ngram_fast.text.sources import Reader
 
 # Each takes its options, checks them, and returns the estimator.
 ESTIMATORS: dict[str, Callable[..., Estimator]] = {
     "add-one": add_one,
     "add-k": add_k,
     "mle": mle,
+    "good-turing": good_turing,
+    "witten-bell": witten_bell,
+    "absolute": absolute,
+    "interpolated": interpolated,
+    "stupid-backoff": stupid_backoff,
     "kneser-ney": kneser_ney,
 }
 
 
-def choose_estimator(name: str, **settings: Any) -> Estimator:
+def choose_estimator(name: str, reader: Reader, **settings: Any) -> Estimator:
     """Settings that are None are left at the estimator's default."""
     configure = ESTIMATORS[options.choice("smoothing", name, ESTIMATORS)]
     given = {key: value for key, value in settings.items() if value is not None}
     for key in given.keys() - inspect.signature(configure).parameters.keys():
         raise OptionError(f"{key} does not apply to {name} smoothing")
+    if "tune_on" in given:
+        given["tune_on"] = HeldOut(given["tune_on"], reader)
     estimate = configure(**given)
 
     def named(table: Table, job: Job) -> Table:
-        table = estimate(table, job)
-        return replace(table, smoothing={"name": name, **table.smoothing})
+        table = estimate(replace(table, smoothing={}), job)
+        return replace(table, smoothing={"name": name, "options": {}, **table.smoothing})
 
     return named

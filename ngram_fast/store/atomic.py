@@ -18,9 +18,11 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
     The old file is unlinked, never rewritten, so processes that have mapped it are undisturbed.
     """
     target = os.path.realpath(path)
-    if os.path.exists(path) and not os.path.isfile(path):
-        raise OptionError(f"cannot write to {os.fspath(path)}: it is not a regular file")
-    if os.path.exists(path) and not os.access(path, os.W_OK):
+    if not os.path.basename(path) or any(
+        os.path.exists(name) and not os.path.isfile(name) for name in (path, target)
+    ):
+        raise OptionError(f"cannot write to {os.fspath(path)!r}: it is not a regular file")
+    if os.path.exists(target) and not os.access(target, os.W_OK):
         raise OptionError(f"cannot write to {os.fspath(path)}: it is read-only")
     temporary = os.path.join(os.path.dirname(target), f".ngram-fast-{secrets.token_hex(8)}.tmp")
     try:

@@ -1,10 +1,10 @@
 """The frame of a model file: a preamble, aligned sections, and a JSON header that lists them."""
 
+import io
 import json
 import mmap
-import os
 import struct
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, BinaryIO, NamedTuple, TypeAlias
@@ -14,10 +14,9 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64, xxh3_64_intdigest, xxh3_128_digest
 
 from _ngram_core.base.errors import ModelFileError, damaged
-from ngram_fast.text.sources import FilePath
 
 Json: TypeAlias = dict[str, Any]
-Part: TypeAlias = bytes | NDArray[Any]
+Part: TypeAlias = bytes | memoryview | NDArray[Any]
 
 MAGIC = b"\x89NGF\r\n\x1a\n"
 VERSION = 1
@@ -49,7 +48,7 @@ class ContainerWriter:
         self._file.write(bytes(-self._file.tell() % ALIGNMENT))
         offset, checksum = self._file.tell(), xxh3_64()
         for part in parts:
-            data = part if isinstance(part, bytes) else part.reshape(-1).view(np.uint8).data
+            data = part.reshape(-1).view(np.uint8).data if isinstance(part, np.ndarray) else part
             checksum.update(data)
             self._file.write(data)
         size = self._file.tell() - offset
@@ -68,11 +67,12 @@ class ContainerWriter:
 class Container:
     """An open model file. The mapping lasts as long as anything refers to a part of it."""
 
-    def __init__(self, data: mmap.mmap, name: str) -> None:
+    def __init__(self, data: mmap.mmap | memoryview, name: str) -> None:
         self.name = name
         self.data = memoryview(data).toreadonly()
-        _check_magic(bytes(self.data[: PREAMBLE.size]), name)
-        _, version, offset, size, fingerprint = PREAMBLE.unpack_from(self.data)
+        if len(self.data) < PREAMBLE.size:
+            raise damaged(name, "it is cut short")
+        magic, version, offset, size, fingerprint = PREAMBLE.unpack_from(self.data)
         if version > VERSION:
             raise ModelFileError(
                 f"{name} has format version {version}, and this release reads up to {VERSION}; "
@@ -81,25 +81,20 @@ class Container:
         if offset + size != len(self.data):
             raise damaged(name, f"it has {len(self.data):,} bytes, not {offset + size:,}")
         text = bytes(self.data[offset:])
-        if version < 1 or xxh3_128_digest(text) != fingerprint:
+        if magic != MAGIC or version < 1 or xxh3_128_digest(text) != fingerprint:
             raise damaged(name)
         self.version: int = version
         self.fingerprint: bytes = fingerprint
         self._header_text = text
 
     @classmethod
-    def map(cls, path: FilePath) -> "Container":
-        name = os.fspath(path)
-        with open(path, "rb") as file:
-            start = file.read(PREAMBLE.size)
-            _check_magic(start, name)
-            if not file.seekable():
-                return cls.copy_of(start + file.read(), name)
-            return cls.map_open(file, name)
+    def map(cls, file: BinaryIO, name: str) -> "Container":
+        return cls(_with_huge_pages(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)), name)
 
     @classmethod
-    def map_open(cls, file: BinaryIO, name: str) -> "Container":
-        return cls(_with_huge_pages(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)), name)
+    def in_memory(cls, write: Callable[[BinaryIO], None]) -> "Container":
+        write(memory := io.BytesIO())
+        return cls.copy_of(memory.getbuffer(), "the model")
 
     @classmethod
     def copy_of(cls, data: bytes | memoryview, name: str) -> "Container":
@@ -133,15 +128,6 @@ class Container:
     def verify(self) -> None:
         for number in range(len(self.header["sections"])):
             self.checked(number)
-
-
-def _check_magic(start: bytes, name: str) -> None:
-    if not start:
-        raise ModelFileError(f"{name} is empty")
-    if not MAGIC.startswith(start[: len(MAGIC)]):
-        raise ModelFileError(f"{name} is not an ngram_fast model; if it is a corpus, train on it")
-    if len(start) < PREAMBLE.size:
-        raise damaged(name, "it is cut short")
 
 
 def _with_huge_pages(memory: mmap.mmap) -> mmap.mmap:

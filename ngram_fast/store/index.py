@@ -1,12 +1,10 @@
-"""Writing and opening the index (index.pxd)."""
+"""Writing, opening and reading back the index (index.pxd)."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from _ngram_core.base.errors import InputError
+from _ngram_core.base.arrays import F64, U32, U64, AnyArray
 from _ngram_core.store.index import Index
 from _ngram_core.store.index_builder import (
     LevelBuilder,
@@ -14,34 +12,32 @@ from _ngram_core.store.index_builder import (
     frequent_first,
     ngram_hashes,
 )
-from _ngram_core.table.rows import context_rows
 from ngram_fast.job import Job
 from ngram_fast.store.container import Container, ContainerWriter, Json
 from ngram_fast.store.lines import PAYLOAD_BYTES, fill_tiers, open_lines, side_by_side, write_lines
-from ngram_fast.table.table import Level
+from ngram_fast.table.assembly import linked, sort_rows
+from ngram_fast.table.table import COLUMNS, Level
 
 # N-grams offered to a line, over its lanes. Higher is smaller, but spills more.
 LOAD = 0.85
 # A larger codebook of back-offs misses the cache, which costs more than the bytes that it saves.
 MOST_FLOAT_CODES = 1 << 13
-MOST_COUNT_CODES = 1 << 16
+MOST_CODES = 1 << 16
 KEY_BYTES = 4
 MAX_KEY = 2**32 - 1
-MAX_NGRAMS_PER_ORDER = 3_000_000_000
 
 
 @dataclass(frozen=True)
 class Field:
     """A column in the narrowest form that loses nothing: codes with a codebook, or floats."""
 
-    data: NDArray[Any] | None
-    codebook: NDArray[np.float64] | None
+    data: AnyArray | None
+    codebook: F64 | None
 
     @classmethod
-    def of(cls, values: NDArray[Any] | None) -> "Field":
+    def of(cls, values: AnyArray | None, most_codes: int) -> "Field":
         if values is None or not len(values):
             return cls(None, np.zeros(1))
-        most_codes = MOST_FLOAT_CODES if values.dtype.kind == "f" else MOST_COUNT_CODES
         if coded := dictionary_encode(values, most_codes):
             codes, codebook = coded
             narrow = codes.astype(np.uint8) if len(codebook) <= 256 else codes
@@ -62,26 +58,31 @@ class Field:
 class Placed:
     """What the next order needs to know about its contexts."""
 
-    hashes: NDArray[np.uint64]
-    slots: NDArray[np.uint32]
+    hashes: U64
+    slots: U32
     slot_count: int
 
+    @classmethod
+    def of_words(cls, words: U32) -> "Placed":
+        hashes = ngram_hashes(np.zeros(1, np.uint64), np.zeros_like(words), words)
+        return cls(hashes, words, len(words))
 
-def write_index(writer: ContainerWriter, levels: list[Level], job: Job) -> list[Json]:
-    """Empties `levels` as it goes, so that the memory of each can be freed."""
+
+def write_index(
+    writer: ContainerWriter, levels: list[Level], names: tuple[str, str], quantized: bool, job: Job
+) -> list[Json]:
+    """`names` are the columns of values and weights. Empties `levels`, freeing each in turn."""
     vocabulary_size, total, done = len(levels[0]), sum(map(len, levels)), 0
-    words = levels[0].words
+    most_codes = MOST_FLOAT_CODES if names[0] == "logprobs" and not quantized else MOST_CODES
+    one_column = names[0] == names[1]
+    placed = Placed.of_words(levels[0].words)
     specs: list[Json] = []
-    placed = Placed(
-        ngram_hashes(np.zeros(1, np.uint64), np.zeros_like(words), words), words, vocabulary_size
-    )
     while levels:
         job.report("building the index", done, total)
         level = levels.pop(0)
         done += len(level)
-        is_backoff = level.logprobs is not None
-        value = Field.of(level.logprobs if is_backoff else level.counts)
-        weight = Field.of(level.backoffs)
+        value = Field.of(level.columns[names[0]], most_codes)
+        weight = Field.of(None if one_column else level.columns.get(names[1]), most_codes)
         if specs:
             lanes = PAYLOAD_BYTES // (KEY_BYTES + value.width + weight.width)
             lines, placed = _write_ngrams(
@@ -93,10 +94,8 @@ def write_index(writer: ContainerWriter, levels: list[Level], job: Job) -> list[
             lines = write_lines(writer, "unigrams", [side_by_side(columns, lanes)])
         offset = KEY_BYTES * lanes if specs else 0
         spec = {**lines, "lanes": lanes, "value": value.write(writer, offset)}
-        # A context's count is also the number of times that anything follows it.
-        spec["weight"] = (
-            weight.write(writer, offset + lanes * value.width) if is_backoff else spec["value"]
-        )
+        offset += lanes * value.width
+        spec["weight"] = spec["value"] if one_column else weight.write(writer, offset)
         specs.append(spec)
     job.report("building the index", total, total)
     return specs
@@ -112,9 +111,7 @@ def _write_ngrams(
     vocabulary_size: int,
     has_next: bool,
 ) -> tuple[Json, Placed]:
-    if len(level) > MAX_NGRAMS_PER_ORDER:
-        raise InputError(f"one order has more than the limit of {MAX_NGRAMS_PER_ORDER:,} n-grams")
-    contexts = context_rows(level.starts)
+    contexts = level.contexts()
     slots = np.empty(len(level) if has_next else 0, np.uint32)
     builder = LevelBuilder(
         contexts=contexts,
@@ -128,7 +125,7 @@ def _write_ngrams(
         slots=slots if has_next else None,
     )
     tiers = fill_tiers(
-        frequent_first(level.counts, len(level)),
+        frequent_first(level.columns.get("counts"), len(level)),
         builder.place,
         lanes=lanes,
         load=LOAD,
@@ -147,14 +144,40 @@ def _least_lines(vocabulary_size: int, context_slots: int) -> int:
     return 1 << bits
 
 
-def open_index(container: Container, specs: list[Json], vocabulary_size: int) -> Index:
-    def field(spec: Json) -> tuple[int, int, NDArray[np.float64] | None]:
+def open_index(container: Container, specs: list[Json], sizes: list[int]) -> Index:
+    def field(spec: Json) -> tuple[int, int, F64 | None]:
         number = spec["codebook"]
         codebook = None if number is None else np.frombuffer(container.checked(number))
         return spec["offset"], spec["width"], codebook
 
-    levels = [
-        (open_lines(container, spec), spec["lanes"], field(spec["value"]), field(spec["weight"]))
-        for spec in specs
-    ]
-    return Index(vocabulary_size, levels)
+    levels = []
+    for size, spec in zip(sizes, specs, strict=True):
+        value = field(spec["value"])
+        weight = value if spec["weight"] == spec["value"] else field(spec["weight"])
+        levels.append((size, open_lines(container, spec), spec["lanes"], value, weight))
+    return Index(sizes[0], levels)
+
+
+def read_index(
+    container: Container, specs: list[Json], sizes: list[int], names: list[str], job: Job
+) -> list[Level]:
+    """Return the n-grams, with their values and weights in the columns that `names` gives."""
+
+    def columns(arrays: list[AnyArray], rows: U32) -> dict[str, AnyArray]:
+        named = zip(names, arrays, strict=False)
+        return {name: array.astype(COLUMNS[name][0])[rows] for name, array in named}
+
+    index = open_index(container, specs, sizes)
+    level = Level.of_words(sizes[0])
+    levels = [level.with_columns(**columns(list(index.unigrams(sizes[0])), level.words))]
+    row_by_slot, hashes = level.words, Placed.of_words(level.words).hashes
+    for n, (spec, size) in enumerate(zip(specs[1:], sizes[1:], strict=True), 2):
+        job.report("reading the index", n - 2, len(sizes) - 1)
+        slots, contexts, words, *values = index.entries(n, size, row_by_slot, hashes)
+        starts, words, sources = sort_rows(contexts, words, len(levels[-1]), job)
+        level = linked(levels[-1], starts, words, job)
+        levels.append(level.with_columns(**columns(values, sources)))
+        row_by_slot = np.zeros(spec["lanes"] * sum(spec["tiers"]), np.uint32)
+        row_by_slot[slots[sources]] = np.arange(size, dtype=np.uint32)
+        hashes = ngram_hashes(hashes, level.contexts(), words)
+    return levels

@@ -1,35 +1,72 @@
-"""Writing and opening the trie (trie_codes.pxd)."""
+"""Writing, opening and reading back the trie (trie_codes.pxd)."""
 
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
-from typing import Any
 
 import marisa_trie
 import numpy as np
-from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
+from _ngram_core.base.arrays import AnyArray
 from _ngram_core.base.errors import Error
+from _ngram_core.store.index_builder import dictionary_encode
 from _ngram_core.store.trie import Trie
-from _ngram_core.store.trie_builder import Shard, ShardCutter, gamma_column
+from _ngram_core.store.trie_builder import Shard, ShardCutter
+from _ngram_core.store.trie_column import Encoding, gamma_column, packed_column
 from ngram_fast.job import Job
 from ngram_fast.store.container import Container, ContainerWriter, Json
-from ngram_fast.table.table import Level
+from ngram_fast.table.assembly import linked
+from ngram_fast.table.table import COLUMNS, Level
 
 KEYS_PER_SHARD = 1 << 17
-ENCODERS: dict[str, Callable[[NDArray[np.uint64]], bytes]] = {
-    "gamma": gamma_column,
-    "float32": lambda bits: bits.astype(np.uint32).tobytes(),
-}
+MOST_CODES = 1 << 16
 
 
 @dataclass(frozen=True)
 class Column:
+    """One array for each order, and how a shard stores it: `bits` wide, or as gamma codes if 0."""
+
     name: str
-    encoding: str
-    arrays: list[NDArray[Any] | None]
+    bits: int
+    arrays: list[AnyArray | None]
+    codebooks: list[AnyArray] | None = None
+
+    @classmethod
+    def of(cls, name: str, levels: list[Level]) -> "Column":
+        """Floats become codes, commonest first, if every order has few enough different ones."""
+        arrays = [level.columns.get(name) for level in levels]
+        if name in ("counts", "totals"):
+            return cls(name, 0, arrays)
+        codes: list[AnyArray | None] = []
+        codebooks, gamma_bits = [], 0.0
+        for values in arrays:
+            coded = dictionary_encode(
+                np.zeros(1, np.float32) if values is None else values, MOST_CODES
+            )
+            if coded is None:
+                return cls(name, 32, arrays)
+            uses = np.bincount(coded[0], minlength=len(coded[1]))
+            by_use = np.argsort(-uses, kind="stable")
+            gamma_bits += uses[by_use] @ (2 * np.log2(np.arange(len(uses)) + 1).astype(int) + 1.5)
+            codes.append(None if values is None else np.argsort(by_use).astype(np.uint16)[coded[0]])
+            codebooks.append(coded[1][by_use].astype(np.float64))
+        bits = max(max(map(len, codebooks)) - 1, 1).bit_length()
+        return cls(name, bits if bits * sum(map(len, levels)) < gamma_bits else 0, codes, codebooks)
+
+    def encode(self, shard: Shard) -> bytes:
+        numbers = shard.column(self.arrays)
+        if self.bits:
+            return packed_column(numbers, self.bits)
+        return gamma_column(numbers, self.codebooks is None)
+
+    def write(self, writer: ContainerWriter) -> Json:
+        spec: Json = {"name": self.name, "bits": self.bits}
+        if self.codebooks:
+            spec["codebook"] = writer.add("codebook", self.codebooks)
+            spec["codebook_starts"] = [0, *accumulate(map(len, self.codebooks[:-1]))]
+        return spec
 
 
 @dataclass(frozen=True)
@@ -39,15 +76,10 @@ class BuiltShard:
 
 
 class TrieBuilder:
-    """With an index beside it, the trie needs only the counts; alone, it is kept small."""
+    """If the trie is `alone`, without an index, it is kept as small as can be."""
 
-    def __init__(self, levels: list[Level], *, alone: bool) -> None:
-        self._columns = [Column("counts", "gamma", [level.counts for level in levels])]
-        if alone and levels[0].logprobs is not None:
-            self._columns += [
-                Column("logprobs", "float32", [level.logprobs for level in levels]),
-                Column("backoffs", "float32", [level.backoffs for level in levels]),
-            ]
+    def __init__(self, levels: list[Level], names: list[str], *, alone: bool) -> None:
+        self._columns = [Column.of(name, levels) for name in names]
         self._ngrams = sum(map(len, levels))
         self._cutter = ShardCutter(
             [level.words for level in levels],
@@ -70,7 +102,7 @@ class TrieBuilder:
 
     def _cut(self) -> Iterator[tuple[Shard, list[bytes]]]:
         while (shard := self._cutter.cut(KEYS_PER_SHARD)) is not None:
-            yield shard, [ENCODERS[c.encoding](shard.column(c.arrays)) for c in self._columns]
+            yield shard, [column.encode(shard) for column in self._columns]
 
     def write(self, writer: ContainerWriter) -> Json:
         rows = zip(
@@ -80,9 +112,9 @@ class TrieBuilder:
             strict=True,
         )
         return {
-            "columns": [[column.name, column.encoding] for column in self._columns],
+            "columns": [column.write(writer) for column in self._columns],
             "shards": writer.add("shards", (shard.data for shard in self._shards)),
-            "table": writer.add("shard table", [np.array([(0, 0, 0), *rows], np.uint64)]),
+            "table": writer.add("shard table", [np.array([(0, 0, 0), *rows], np.uint64).T.copy()]),
             "first_keys": writer.add("first keys", (shard.first_key for shard in self._shards)),
         }
 
@@ -103,24 +135,65 @@ def _marisa(shard: Shard) -> bytes:
     return data
 
 
-def open_trie(container: Container, spec: Json, vocabulary_size: int, *, counts: bool) -> Trie:
-    """Open it for its counts, or else for its probabilities and back-offs."""
-    table = np.frombuffer(container.checked(spec["table"]), np.uint64).reshape(-1, 3)
-    ends, checksums, key_ends = table.T.tolist()
-    shards, keys = container.unchecked(spec["shards"]), bytes(container.checked(spec["first_keys"]))
-    columns = {name: (part, encoding) for part, (name, encoding) in enumerate(spec["columns"], 1)}
-    sizes = struct.Struct(f"<{1 + len(columns)}Q")
+def open_trie(container: Container, spec: Json, vocabulary_size: int, names: Sequence[str]) -> Trie:
+    """`names` are the columns of values and weights. With none, it only lists successors."""
+    table = np.frombuffer(container.checked(spec["table"]), np.uint64)
+    ends, checksums, key_starts = table.reshape(3, -1)
+    shards = container.unchecked(spec["shards"])
+    sizes = struct.Struct(f"<{1 + len(spec['columns'])}Q")
 
     def fetch_shard(number: int) -> list[memoryview]:
-        data = container.check(shards[ends[number] : ends[number + 1]], checksums[number + 1])
+        data = container.check(shards[ends[number] : ends[number + 1]], int(checksums[number + 1]))
         bounds = accumulate(sizes.unpack_from(data), initial=sizes.size)
         return [data[start:stop] for start, stop in pairwise(bounds)]
 
-    return Trie(
-        [keys[start:stop] for start, stop in pairwise(key_ends)],
-        fetch_shard,
-        columns["counts" if counts else "logprobs"],
-        columns["counts" if counts else "backoffs"],
-        vocabulary_size,
-        container.name,
-    )
+    def encoding(part: int, column: Json) -> Encoding:
+        if "codebook" not in column:
+            return Encoding(part, column["bits"], None, None)
+        codebook = np.frombuffer(container.checked(column["codebook"]))
+        return Encoding(
+            part, column["bits"], codebook, np.array(column["codebook_starts"] or [0], np.uint64)
+        )
+
+    encodings = {
+        column["name"]: encoding(part, column)
+        for part, column in enumerate(spec["columns"], 1)
+        if column["name"] in names
+    }
+    first_keys = bytes(container.checked(spec["first_keys"]))
+    value = weight = Encoding(0, 0, None, None)
+    if names:
+        value, weight = encodings[names[0]], encodings[names[-1]]
+    return Trie(first_keys, key_starts, fetch_shard, value, weight, vocabulary_size, container.name)
+
+
+def read_trie(
+    container: Container, spec: Json, sizes: list[int], names: list[str], job: Job
+) -> list[Level]:
+    """Return the n-grams with these columns."""
+    trie = open_trie(container, spec, sizes[0], names)
+    dtypes = [np.uint32, *(COLUMNS[name][0] for name in names)]
+    arrays = [[np.empty(size, dtype) for dtype in dtypes] for size in sizes]
+    starts = [
+        np.append(np.zeros(size, np.uint32), np.uint32(total)) for size, total in pairwise(sizes)
+    ]
+    done = [0] * (len(sizes) + 1)
+    for number in range(trie.shard_count):
+        job.report("reading the trie", number, trie.shard_count)
+        orders, *columns = trie.entries(number)
+        for n in range(len(sizes)):
+            rows = np.flatnonzero(orders == n + 1)
+            span = slice(done[n], done[n] + len(rows))
+            for array, column in zip(arrays[n], columns, strict=False):
+                array[span] = column[rows]
+            if n < len(starts):
+                # Depth first, a context's rows start after all those that came before it.
+                starts[n][span] = done[n + 1] + np.cumsum(orders == n + 2)[rows]
+            done[n] = span.stop
+    levels = [Level.of_words(sizes[0])]
+    for level_starts, (words, *_) in zip(starts, arrays[1:], strict=True):
+        levels.append(linked(levels[-1], level_starts, words, job))
+    return [
+        level.with_columns(**dict(zip(names, columns, strict=True)))
+        for level, (_, *columns) in zip(levels, arrays, strict=True)
+    ]

@@ -1,7 +1,5 @@
 """Writing and opening the vocabulary: hashed beside an index, else as a marisa trie."""
 
-from itertools import pairwise
-
 import numpy as np
 from marisa_trie import BinaryTrie
 
@@ -10,7 +8,7 @@ from _ngram_core.store.marisa_vocabulary import MarisaVocabulary
 from _ngram_core.store.vocabulary import Vocabulary
 from ngram_fast.store.container import Container, ContainerWriter, Json
 from ngram_fast.store.lines import PAYLOAD_BYTES, fill_tiers, open_lines, side_by_side, write_lines
-from ngram_fast.text.corpus import Spellings
+from ngram_fast.text.spellings import Spellings
 
 LOAD = 0.7
 
@@ -34,8 +32,7 @@ def write_hashed_vocabulary(writer: ContainerWriter, spellings: Spellings) -> Js
 
 
 def write_marisa_vocabulary(writer: ContainerWriter, spellings: Spellings) -> Json:
-    text = spellings.text.tobytes()
-    words = [text[start:stop] for start, stop in pairwise(spellings.offsets.tolist())]
+    words = spellings.encoded()
     trie = BinaryTrie(words, binary=True)
     key_ids = np.fromiter(map(trie.key_id, words), np.uint32, len(words))
     both_ways = np.concatenate([np.argsort(key_ids).astype(np.uint32), key_ids])
@@ -50,6 +47,8 @@ def open_vocabulary(container: Container, spec: Json) -> Vocabulary:
         return MarisaVocabulary(
             spec["size"], spec["id_width"], lambda: container.checked(spec["section"])
         )
+    if spec["layout"] != "hashed":
+        raise ValueError("the vocabulary has an unknown layout")
     return HashedVocabulary(
         spec["size"], open_lines(container, spec["table"]), open_lines(container, spec["spellings"])
     )

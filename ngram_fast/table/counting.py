@@ -14,21 +14,13 @@ from ngram_fast.text.corpus import Corpus
 
 def count_ngrams(corpus: Corpus, order: int, job: Job) -> Table:
     """Count every order up to `order`. The corpus's ids serve as scratch space."""
-    size = len(corpus.spellings)
-    levels = [
-        Level(
-            starts=np.array([0, size], np.uint32),
-            words=np.arange(size, dtype=np.uint32),
-            suffixes=np.zeros(size, np.uint32),
-            counts=corpus.word_counts,
-        )
-    ]
+    levels = [Level.of_words(len(corpus.spellings), counts=corpus.word_counts)]
     parts = _split_by_first_word(corpus) if order > 1 else []
     for n in range(2, order + 1):
         job.report("counting", n - 2, order - 1)
         levels.append(_extend(levels[-1], parts, corpus.ids, n == order, job))
     job.report("counting", order - 1, order - 1)
-    return Table(corpus.spellings, levels)
+    return Table(corpus.spellings, corpus.tokenizer, levels, corpus.incomplete)
 
 
 def _split_by_first_word(corpus: Corpus) -> list[Part]:
@@ -57,4 +49,4 @@ def _extend(
     np.cumsum(starts, out=starts)
     words, suffixes, counts = (np.zeros(starts[-1], np.uint32) for _ in range(3))
     job.run(lambda part: part.emit(*known, starts, words, suffixes, counts, last_order), parts)
-    return Level(starts, words, suffixes, counts)
+    return Level(starts, words, suffixes, {"counts": counts})

@@ -1,67 +1,76 @@
-"""A training corpus as word ids, and its vocabulary."""
+"""Whole texts as word ids."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
+from _ngram_core.base.arrays import U32
 from _ngram_core.base.errors import InputError
-from _ngram_core.base.words import MARKERS
 from _ngram_core.table.counting import renumber, tally
 from _ngram_core.text.collector import WordCollector
-from _ngram_core.text.encoder import Encoder
 from ngram_fast.job import Job
-from ngram_fast.text.sources import Block
+from ngram_fast.text.files import whole_tokens
+from ngram_fast.text.sources import Reader, Source
+from ngram_fast.text.spellings import Spellings
+from ngram_fast.text.tokenizer import Tokenizer
+from ngram_fast.text.word_choice import WordChoice
 
 # Positions in the corpus are 32-bit.
 MAX_TOKENS = 4_000_000_000
-UNITS = ("word", "char")
+EMPTY = "is empty: it has no line or sentence with a word in it"
 
 
 @dataclass(frozen=True)
-class Spellings:
-    """The words' UTF-8 bytes by id: word i is text[offsets[i]:offsets[i + 1]]."""
-
-    text: NDArray[np.uint8]
-    offsets: NDArray[np.uint32]
-
-    def __len__(self) -> int:
-        return len(self.offsets) - 1
-
-
-@dataclass
 class Corpus:
     spellings: Spellings
+    tokenizer: Tokenizer
     # The sentences end to end, each between its markers.
-    ids: NDArray[np.uint32]
-    word_counts: NDArray[np.uint32]
+    ids: U32
+    word_counts: U32
+    incomplete: str | None = None
 
 
-def read_corpus(blocks: Iterable[Block], unit: str, job: Job) -> Corpus:
+def read_corpus(
+    source: Source, reader: Reader, tokenizer: Tokenizer, choice: WordChoice, job: Job
+) -> Corpus:
+    reader = replace(reader, regroup=partial(whole_tokens, characters=tokenizer.unit == "char"))
     words = WordCollector()
-    encoder = Encoder(words, unit == "char")
+    encoder = tokenizer.encoder(words)
     chunks = []
     tokens = 0
-    for block in blocks:
+    for block in reader.blocks(source):
         chunks.append(encoder.encode_block(block))
         tokens += len(chunks[-1])
         job.report("reading tokens", tokens, None)
         if tokens > MAX_TOKENS:
             raise InputError(f"the corpus has more than the limit of {MAX_TOKENS:,} tokens")
     if not tokens:
-        raise InputError("the corpus is empty: it has no line or sentence with a word in it")
+        raise InputError(f"the corpus {EMPTY}")
 
     counts = np.zeros(len(words), np.uint32)
-    for chunk in chunks:
-        tally(chunk, counts)
-    # A space that only set a marker apart is collected but never counted.
-    ranked = words.rank(counts)[: len(MARKERS) + np.count_nonzero(counts[len(MARKERS) :])]
-    new_ids = np.zeros(len(words), np.uint32)
-    new_ids[ranked] = np.arange(len(ranked))
-    ids = np.empty(tokens, np.uint32)
-    while chunks:
-        chunk = chunks.pop()
-        renumber(chunk, new_ids, ids[tokens - len(chunk) : tokens])
-        tokens -= len(chunk)
-    return Corpus(Spellings(*words.spellings(ranked)), ids, counts[ranked])
+    ids = np.concatenate(chunks)
+    chunks.clear()
+    tally(ids, counts)
+    chosen = choice.choose(words, counts)
+    renumber(ids, chosen.new_ids, ids)
+    word_counts = np.bincount(chosen.new_ids[: len(counts)], counts, len(chosen.spellings))
+    tokenizer = replace(tokenizer, integers=encoder.saw_integers)
+    return Corpus(
+        chosen.spellings, tokenizer, ids, word_counts.astype(np.uint32), chosen.incomplete
+    )
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """A text to tune or compare on, once the vocabulary is known."""
+
+    source: Source
+    reader: Reader
+
+    def ids(self, spellings: Spellings, tokenizer: Tokenizer) -> U32:
+        encoder = tokenizer.encoder(spellings.lexicon(), len(spellings))
+        chunks = [encoder.encode_block(block) for block in self.reader.blocks(self.source)]
+        if not any(map(len, chunks)):
+            raise InputError(f"the held-out text {EMPTY}")
+        return np.concatenate(chunks)

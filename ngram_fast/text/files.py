@@ -6,6 +6,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
+import numpy as np
+
 from _ngram_core.base.errors import InputError, OptionError
 
 BLOCK_BYTES = 1 << 20
@@ -14,44 +16,86 @@ NOT_A_CORPUS = {
     rb"\x89NGF\r\n\x1a\n": "an ngram_fast model; open it with load()",
     rb"mmap lm http://kheafield": "a KenLM binary model",
     rb"(?s:.*\n)?(?:\xef\xbb\xbf)?\\data\\\s+ngram\s+1\s*=": "an ARPA model",
+    rb"(?s:.{257})ustar(?:\0|  \0)": "a tar archive; unpack it first",
+    rb"PK\x03\x04": "a zip archive or an office document; save it as plain text first",
     rb"version https://git-lfs\S+\noid ": "a Git LFS pointer; fetch the file with `git lfs pull`",
 }
 # Without a byte order mark, UTF-16 can pass for UTF-8 that is full of NULs.
-BARE_UTF16 = re.compile(rb"(?:[^\0]\0){8}|(?:\0[^\0]){8}|(?:[^\0]\0){3,}\Z|(?:\0[^\0]){3,}\Z")
+UTF16 = {
+    "utf-16": rb"\xff\xfe|\xfe\xff",
+    "utf-16-le": rb"(?:[^\0][\0-\x06]){8}|(?:[^\0]\0){3,}\Z",
+    "utf-16-be": rb"(?:[\0-\x06][^\0]){8}|(?:\0[^\0]){3,}\Z",
+}
 
 
-def read_text(file: IO[Any], name: str, encoding: str) -> Iterator[bytes]:
-    """Yield a file's text. A block holds whatever had arrived, so it may end anywhere."""
-    newlines = io.IncrementalNewlineDecoder(None, translate=True)
-    decoder = _decoder(encoding)
-    line = 1
+def read_text(file: IO[Any], name: str, encoding: str, *, strict: bool = True) -> Iterator[bytes]:
+    """Yield a file's text. A block holds whatever had arrived, so it may end anywhere.
+
+    Unless `strict`, UTF-8 passes unchecked, and the file may hold anything.
+    """
+    decoder, is_utf8 = _decoder(encoding), codecs.lookup(encoding).name == "utf-8"
+    line, after_return = 1, False
     for number, chunk in enumerate(_chunks(file, name)):
         if number == 0:
-            _check_start(chunk, name, encoding)
+            _check_start(chunk, name, encoding, NOT_A_CORPUS if strict else {})
         try:
-            text = chunk if isinstance(chunk, str) else decoder.decode(chunk, final=not chunk)
-            block = newlines.decode(text, final=not chunk).encode()
+            if isinstance(chunk, str):
+                block = chunk.encode()
+            elif is_utf8:
+                block = chunk
+                if strict:
+                    decoder.decode(chunk, final=not chunk)
+            else:
+                block = decoder.decode(chunk, final=not chunk).encode()
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
-                before = error.object[: error.start].decode(error.encoding, "replace")
-                line += newlines.decode(before, final=True).count("\n")
-            raise _wrong_encoding(f"{name}, line {line}", encoding) from None
-        line += block.count(b"\n")
-        yield block
+                before = error.object[: error.start].decode(error.encoding, "replace").encode()
+                line += _with_newlines(before, after_return).count(b"\n")
+            raise wrong_encoding(f"{name}, line {line}", encoding) from None
+        if block:
+            block, after_return = _with_newlines(block, after_return), block.endswith(b"\r")
+            line += count_lines(block)
+            yield block
+
+
+def _with_newlines(block: bytes, after_return: bool) -> bytes:
+    block = block.removeprefix(b"\n") if after_return else block
+    return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
+
+
+def count_lines(text: bytes) -> int:
+    # Several times quicker than bytes.count.
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == 10))
 
 
 def _decoder(encoding: str) -> codecs.IncrementalDecoder:
     try:
+        "".encode(encoding)
         return codecs.getincrementaldecoder(encoding)()
     except LookupError:
-        raise OptionError(f"there is no encoding named {encoding!r}") from None
+        raise OptionError(f"there is no text encoding named {encoding!r}") from None
 
 
-def _wrong_encoding(where: str, encoding: str) -> InputError:
+def wrong_encoding(where: str, encoding: str, guess: str = "such as latin-1") -> InputError:
     return InputError(
         f"{where}: this is not {encoding} text; name the file's encoding with encoding= "
-        "(--encoding), such as latin-1 or utf-16"
+        f"(--encoding), {guess}"
     )
+
+
+class _Nameless(io.RawIOBase):
+    """xopen would trust a file's name, also when the file decompresses itself."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._read: Callable[[int], bytes] = getattr(file, "read1", file.read)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
 
 
 def _chunks(file: IO[Any], name: str) -> Iterator[bytes | str]:
@@ -60,7 +104,7 @@ def _chunks(file: IO[Any], name: str) -> Iterator[bytes | str]:
         if isinstance(file.read(0), bytes):
             from xopen import xopen  # Slow to import, and scoring strings never needs it.
 
-            file = xopen(file, "rb", threads=0)
+            file = xopen(io.BufferedReader(_Nameless(file)), "rb", threads=0)
         read: Callable[[int], bytes | str] = getattr(file, "read1", file.read)
         while chunk := read(BLOCK_BYTES):
             yield chunk
@@ -74,13 +118,15 @@ def _chunks(file: IO[Any], name: str) -> Iterator[bytes | str]:
         raise InputError(f"{name} cannot be read to its end: {error}") from error
 
 
-def _check_start(chunk: bytes | str, name: str, encoding: str) -> None:
+def _check_start(chunk: bytes | str, name: str, encoding: str, refused: dict[bytes, str]) -> None:
     start = chunk[:4096].encode(errors="replace") if isinstance(chunk, str) else chunk[:4096]
-    for pattern, what in NOT_A_CORPUS.items():
+    for pattern, what in refused.items():
         if re.match(pattern, start):
             raise InputError(f"{name} is not a corpus: it is {what}")
-    if codecs.lookup(encoding).name == "utf-8" and BARE_UTF16.match(start):
-        raise _wrong_encoding(f"{name}, line 1", encoding)
+    declared = codecs.lookup(encoding).name
+    for likely, pattern in UTF16.items() if isinstance(chunk, bytes) else ():
+        if re.match(pattern, start) and not declared.startswith((likely, "utf-32")):
+            raise wrong_encoding(f"{name}, line 1", encoding, f"probably {likely}")
 
 
 def whole_lines(blocks: Iterator[bytes]) -> Iterator[bytes]:
@@ -103,14 +149,14 @@ def whole_tokens(blocks: Iterator[bytes], name: str, characters: bool) -> Iterat
     line = 1
     for block in blocks:
         held += block
-        cut = held.rfind(b"\n") + 1 or max(held.rfind(space) for space in b" \t\v\f")
+        cut = max(held.rfind(b"\n") + 1, *(held.rfind(space) for space in b" \t\v\f"))
         if characters and len(held) - cut > BLOCK_BYTES:
             # Keep back more than a marker's length, and cut between characters.
             cut = len(held) - 8
             while held[cut] & 0xC0 == 0x80:
                 cut -= 1
         if cut > 0:
-            line += held.count(b"\n", 0, cut)
+            line += count_lines(held)
             yield held[:cut]
             held = held[cut:]
         if len(held) > MAX_WORD_BYTES:

@@ -1,15 +1,21 @@
 """Whatever a caller passes as a source, as a stream of blocks for the encoder."""
 
+import codecs
+import io
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import chain, groupby, islice
+from operator import and_, or_
 from typing import IO, Any, TypeAlias
 
-from _ngram_core.base.errors import InputError
+import numpy as np
+
+from _ngram_core.base.arrays import Sentence
+from _ngram_core.base.errors import InputError, OptionError
 from ngram_fast.text.files import read_text, whole_lines
 
-Sentence: TypeAlias = str | Sequence[str]
 FilePath: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = FilePath | IO[Any] | Iterable[Sentence | os.PathLike[str] | IO[Any]]
 Block: TypeAlias = bytes | list[Sentence]
@@ -19,7 +25,7 @@ FILE_SUFFIXES = (".txt", ".gz", ".bz2", ".xz", ".zst")
 
 
 class MissingFileError(InputError, FileNotFoundError):
-    """A corpus file does not exist."""
+    """A file does not exist."""
 
 
 @dataclass(frozen=True)
@@ -27,8 +33,8 @@ class Reader:
     encoding: str = "utf-8"
     # Cuts a file's blocks where the caller can take a break; it is also given the file's name.
     regroup: Callable[[Iterator[bytes], str], Iterator[bytes]] = lambda text, _: whole_lines(text)
-    # Sees each path or open file before it is read.
-    on_file: Callable[[FilePath | IO[Any]], None] = lambda _: None
+    # The file that the job will write, which therefore may not be read.
+    output: FilePath | None = None
 
     def blocks(self, source: Source) -> Iterator[Block]:
         if isinstance(source, str) or _is_file(source):
@@ -40,11 +46,24 @@ class Reader:
             )
         return self._item_blocks(iter(source))
 
+    def files(self, source: Source) -> Iterator[tuple[Iterator[bytes], str]]:
+        """Yield the blocks and the name of each file. Here strings in a list are paths too."""
+        many = isinstance(source, Iterable) and not isinstance(source, str) and not _is_file(source)
+        for file in source if many else [source]:  # type: ignore[union-attr]
+            if not isinstance(file, str) and not _is_file(file):
+                raise TypeError(f"expected a path or an open file, not {type(file).__name__}")
+            yield self._file_blocks(file), _name_of(file)  # type: ignore[arg-type]
+
+    def fields(self, path: FilePath) -> list[tuple[int, list[str]]]:
+        """Return the number and the words of each line that is not blank."""
+        lines = b"".join(self._file_blocks(path)).split(b"\n")
+        split = (line.removeprefix(codecs.BOM_UTF8).split() for line in lines)
+        return [(n, [word.decode() for word in words]) for n, words in enumerate(split, 1) if words]
+
     def _item_blocks(self, items: Iterator[Any]) -> Iterator[Block]:
-        # A generator may yield one list again and again, changing it in between.
-        items = (item[:] if type(item) is list else item for item in items)
+        items = snapshots(items)
         first = list(islice(items, 100))
-        if first and all(map(_names_a_file, first)):
+        if _name_files(first):
             raise InputError(
                 f"{first[0]!r} looks like a file's name, but strings in a list are sentences; "
                 "pass pathlib.Path objects to read files"
@@ -58,35 +77,55 @@ class Reader:
                 yield block
 
     def _file_blocks(self, file: FilePath | IO[Any]) -> Iterator[bytes]:
-        self.on_file(file)
-        if isinstance(file, str | os.PathLike):
-            with _open(file) as opened:
-                yield from self._stream_blocks(opened, os.fspath(file))
-        else:
-            name = getattr(file, "name", None)
-            yield from self._stream_blocks(file, name if isinstance(name, str) else "the input")
+        refuse_same(self.output, file)
+        name = _name_of(file)
+        with (
+            open_file(file) if isinstance(file, str | os.PathLike) else nullcontext(file) as opened
+        ):
+            yield from self.regroup(read_text(opened, name, self.encoding), name)
 
-    def _stream_blocks(self, file: IO[Any], name: str) -> Iterator[bytes]:
-        return self.regroup(read_text(file, name, self.encoding), name)
+
+def snapshots(items: Iterable[Any]) -> Iterator[Any]:
+    """A generator may yield one list or array again and again, changing it in between."""
+    return (item.copy() if isinstance(item, list | np.ndarray) else item for item in items)
+
+
+def _name_of(file: FilePath | IO[Any]) -> str:
+    name = os.fspath(file) if isinstance(file, str | os.PathLike) else getattr(file, "name", None)
+    return name if isinstance(name, str) and name else "the input"
+
+
+def refuse_same(output: FilePath | None, read: FilePath | IO[Any] | None) -> None:
+    if output is None or read is None:
+        return
+    try:
+        found = os.stat(read if isinstance(read, str | os.PathLike) else read.fileno())
+        same = os.path.samestat(found, os.stat(os.path.realpath(output)))
+    except (OSError, AttributeError, ValueError):
+        return
+    if same:
+        raise OptionError(f"the output, {output}, is also an input; choose another path")
 
 
 def _is_file(item: object) -> bool:
     return type(item) is not str and (hasattr(item, "__fspath__") or hasattr(item, "read"))
 
 
-def _names_a_file(item: object) -> bool:
-    if not isinstance(item, str) or "\0" in item:
+def _name_files(items: list[Any]) -> bool:
+    """Whether these strings are more likely paths than sentences."""
+    if not items or not all(isinstance(item, str) and "\0" not in item for item in items):
         return False
-    looks_like_one = item.endswith(FILE_SUFFIXES) and " " not in item
-    return looks_like_one or (any(mark in item for mark in "./\\") and os.path.isfile(item))
+    exist = [len(item) > 2 and os.path.isfile(item) for item in items]
+    look_it = [item.endswith(FILE_SUFFIXES) and " " not in item for item in items]
+    return all(map(or_, exist, look_it)) or (len(items) < 10 and any(map(and_, exist, look_it)))
 
 
-def _open(path: FilePath) -> IO[bytes]:
-    name = os.fspath(path)
+def open_file(path: FilePath, hints: bool = True) -> io.BufferedReader:
+    name = os.fsdecode(path)
     if os.path.isdir(name):
         raise InputError(f"{name} is a folder; pass the files in it")
     if not os.path.exists(name):
-        is_text = isinstance(path, str) and len(name.split()) > 1
+        is_text = hints and isinstance(path, str) and len(name.split()) > 1
         hint = "; a string is a path, so put sentences in a list" if is_text else ""
         raise MissingFileError(f"there is no file {name[:200]!r}{hint}")
     return open(name, "rb")

@@ -1,5 +1,6 @@
-"""Names for the array types that the stubs share."""
+"""Names for the types that the stubs share."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,3 +13,4 @@ F32: TypeAlias = NDArray[np.float32]
 F64: TypeAlias = NDArray[np.float64]
 Counts: TypeAlias = NDArray[np.unsignedinteger[Any]]
 AnyArray: TypeAlias = NDArray[Any]
+Sentence: TypeAlias = str | Sequence[str | int] | NDArray[Any]

@@ -1,4 +1,4 @@
-"""The errors that the library raises for bad files and bad data."""
+"""The errors and warnings that the library raises for bad files and bad data."""
 
 
 class Error(Exception):
@@ -19,6 +19,14 @@ class ModelFileError(Error):
 
 class UnsupportedError(Error):
     """This model cannot answer the query."""
+
+
+class DiscountWarning(UserWarning):
+    """The corpus is too small or too regular to estimate some order's discounts."""
+
+
+class ArpaWarning(UserWarning):
+    """An ARPA file has a fault that does not keep it from loading."""
 
 
 def damaged(file_name: str, detail: str = "a checksum does not match") -> ModelFileError:

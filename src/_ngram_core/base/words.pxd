@@ -8,3 +8,8 @@ cdef enum:
     EOS = 2
     # Bounds a few stack arrays. It costs nothing at lower orders.
     MAX_ORDER = 128
+
+
+cdef extern from "<stdint.h>":
+    # Stands for a word or a row that does not exist.
+    const uint32_t MISSING "UINT32_MAX"

@@ -3,3 +3,4 @@
 UNK, BOS, EOS = range(3)
 MARKERS = ("<unk>", "<s>", "</s>")
 MAX_ORDER = 128
+MISSING = 2**32 - 1

@@ -138,37 +138,38 @@ cdef class Workspace:
 cdef class Frontend:
     cdef Scorer scorer
     cdef Vocabulary words
-    cdef bint characters
+    cdef object make_encoder
+    # Words must go through the encoder: they are normalised, or are a tokeniser's integers.
+    cdef bint rewrites_words
+    cdef State sentence_start
     cdef uint64_t identity
     cdef Workspace spare
     cdef object last_result, older_result
 
     def __init__(
-        self, Scorer scorer not None, Vocabulary vocabulary not None, bint characters,
-        uint64_t identity,
+        self, Scorer scorer not None, Vocabulary vocabulary not None, make_encoder,
+        bint rewrites_words, uint64_t identity,
     ):
         self.scorer = scorer
         self.words = vocabulary
-        self.characters = characters
+        self.make_encoder = make_encoder
+        self.rewrites_words = rewrites_words
         self.identity = identity
-        self.spare = None
+        self.spare = self.sentence_start = None
 
     def _release(self):
         self.scorer = self.words = self.spare = None
 
-    cpdef Scorer _open_scorer(self):
-        if self.scorer is None:
-            raise UnsupportedError("the model is closed")
-        return self.scorer
-
     @property
     def vocabulary(self):
         """The words by id. `in` and `index` are quick."""
-        self._open_scorer()
+        self.open_scorer()
         return self.words
 
     cdef inline Scorer open_scorer(self):
-        return self._open_scorer() if self.scorer is None else self.scorer
+        if self.scorer is None:
+            raise UnsupportedError("the model is closed")
+        return self.scorer
 
     cdef Workspace take_workspace(self):
         """While a call has the spare workspace, any other makes its own."""
@@ -179,7 +180,7 @@ cdef class Frontend:
             scorer = self.open_scorer()
             workspace = Workspace()
             workspace.scorer = scorer
-            workspace.encoder = Encoder(vocabulary, self.characters)
+            workspace.encoder = self.make_encoder(vocabulary)
         return workspace
 
     cdef inline void keep_workspace(self, Workspace workspace) noexcept:
@@ -259,41 +260,65 @@ cdef class Frontend:
         self.keep_workspace(workspace)
         return ids
 
-    def logprob(self, word, context=()):
-        """Return log10 P(word | context). `<s>` and `</s>` are taken literally."""
-        cdef Workspace workspace = self.take_workspace()
-        cdef Scorer scorer = workspace.scorer
-        cdef word_t target = self.word_id(word)
-        cdef double logprob
-        workspace.encoder.stage(context)
-        workspace.encoder.encode(LITERAL)
-        cdef bytes state = scorer.state_from(
-            <const word_t*>workspace.encoder.ids.data, workspace.encoder.ids.size // sizeof(word_t)
-        )
-        scorer.advance(
-            <const char*>state, target, reserve(&workspace.results, scorer.state_size), &logprob
-        )
-        self.keep_workspace(workspace)
-        return logprob
-
-    def start(self, bint bos=True):
-        """Return the state at the start of a sentence, or with `bos=False` the empty context."""
+    cdef State state_from(self, const word_t* context, size_t length):
         cdef Scorer scorer = self.open_scorer()
-        cdef word_t marker = BOS
-        cdef bytes data = scorer.state_from(&marker, bos)
+        cdef bytes data = scorer.state_from(context, length)
         cdef State state = new_state(self.identity, scorer.state_size)
         memcpy(state.data, <const char*>data, scorer.state_size)
         return state
+
+    cdef Workspace encode_literally(self, tokens):
+        cdef Workspace workspace = self.take_workspace()
+        workspace.encoder.stage(tokens)
+        workspace.encoder.encode(LITERAL)
+        workspace.words = <const word_t*>workspace.encoder.ids.data
+        workspace.ends = <const size_t*>workspace.encoder.ends.data
+        return workspace
+
+    def logprob(self, word, context=()):
+        """Return log10 P(word | context). `<s>` and `</s>` are taken literally."""
+        cdef Workspace workspace = self.encode_literally(context)
+        cdef State state = self.state_from(workspace.words, workspace.ends[0])
+        self.keep_workspace(workspace)
+        return self.take_step(state, word)[0]
+
+    def start(self, bint bos=True):
+        """Return the state at the start of a sentence, or with `bos=False` the empty context."""
+        cdef word_t marker = BOS
+        if not bos:
+            return self.state_from(NULL, 0)
+        if self.sentence_start is None or self.scorer is None:
+            self.sentence_start = self.state_from(&marker, 1)
+        return self.sentence_start
 
     def step(self, State state not None, word):
         """Return a word's log10 probability after `state`, and the state after the word.
 
         The word is a string or its id; "</s>" ends the sentence.
         """
+        return self.take_step(state, word)
+
+    cdef tuple step_rewritten(self, State state, word):
+        """Normalising may turn a word into several tokens, or none."""
+        cdef Workspace workspace = self.encode_literally([word])
+        cdef double logprob, total = 0
+        cdef State after
+        cdef size_t i
+        for i in range(workspace.ends[0]):
+            after = new_state(self.identity, state.size)
+            workspace.scorer.advance(state.data, workspace.words[i], after.data, &logprob)
+            state = after
+            total += logprob
+        self.keep_workspace(workspace)
+        return total, state
+
+    cdef inline tuple take_step(self, State state, word):
         cdef Scorer scorer = self.open_scorer()
         cdef double logprob
         if state.owner != self.identity or state.size != scorer.state_size:
             raise OptionError("this state comes from another model")
+        if self.rewrites_words:
+            return self.step_rewritten(state, word)
         cdef word_t target = self.word_id(word)
         scorer.expect(state.data, target)
         # Allocating, and freeing the result of two steps ago, fill the wait for memory.
@@ -304,7 +329,7 @@ cdef class Frontend:
         scorer.advance(state.data, target, after.data, &logprob)
         set_item(result, 0, logprob)
         self.last_result = result
-        return result
+        return <tuple>result
 
 
 def adopt_hot_methods(type subclass):

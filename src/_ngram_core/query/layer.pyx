@@ -4,12 +4,13 @@ import numpy as np
 
 cimport cython
 from libc.math cimport INFINITY, NAN
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint8_t, uint32_t
 from libc.stdlib cimport free, malloc, qsort
 from libc.string cimport memcpy
 
 from _ngram_core.base.words cimport BOS, UNK, word_t
 from _ngram_core.store.vocabulary cimport Vocabulary
+from _ngram_core.text.lexicon cimport utf8_of
 
 
 cdef struct Ranked:
@@ -107,10 +108,13 @@ cdef class Layer:
             logprobs[self.words[i]] = self.logprobs[i]
         return result
 
-    def best(self, Vocabulary vocabulary not None, size_t count, bytes prefix not None):
-        """Return the likeliest known words that start with `prefix`, as (word, log10)."""
+    def best(self, Vocabulary vocabulary not None, size_t count, str start not None):
+        """Return the likeliest known words that begin with `start`, as (word, log10)."""
         cdef Ranking ranking
         cdef list best = []
+        cdef Py_ssize_t length
+        cdef const uint8_t* utf8 = utf8_of(start, &length)
+        cdef bytes prefix = utf8[:length]
         start_ranking(&ranking, self)
         while <size_t>len(best) < count and next_ranked(&ranking):
             spelling = vocabulary.spelling(ranking.word)

@@ -29,9 +29,14 @@ cdef class NgramScorer(NgramWalker):
 
     cdef Layer next_words(self, const void* state):
         cdef const Context* context = <const Context*>state
-        if context.depth < context.history:
+        if context.depth >= context.history:
+            return self.layer(context, context.depth)
+        if self.counts:
             return self.unseen_layer()
-        return self.layer(context, context.depth)
+        cdef Layer penalised = Layer(0)
+        penalised.below = self.layer(context, context.depth)
+        penalised.backoff = self.backoff.penalty * (context.history - context.depth)
+        return penalised
 
     cdef Layer unseen_layer(self):
         """What the counting rule gives after a context that never occurred."""

@@ -11,7 +11,8 @@ from _ngram_core.base.bits cimport load64, load_double
 
 
 cdef struct Backoff:
-    char unused
+    # Stupid back-off pays this, in log10, also for leaving a context that is not stored.
+    double penalty
 
 
 # Add-one, add-k and MLE.
@@ -20,6 +21,8 @@ cdef struct Counting:
     double vocabulary_size
     # c(h) for the empty context.
     double tokens
+    # With counts missing, c(h) is stored apart from the count of h.
+    bint separate_totals
 
 
 ctypedef fused rule_t:
@@ -41,6 +44,13 @@ cdef inline double add_k(const Counting* rule, double count, double total) noexc
 cdef inline double to_log10(double probability) noexcept nogil:
     # Several times quicker than log10, and as good to the last digit or two.
     return log(probability) * M_LOG10E
+
+
+cdef inline bint needs_history(const rule_t* rule) noexcept nogil:
+    if rule_t is Backoff:
+        return rule.penalty != 0
+    else:
+        return True
 
 
 cdef inline void on_unigram(const rule_t* rule, Tally* tally, double value) noexcept nogil:
@@ -74,6 +84,8 @@ cdef inline double score_of(
     `history` is how many words come before this one, at most the order less one.
     """
     if rule_t is Backoff:
+        if rule.penalty and history > context_length:
+            return tally.value + rule.penalty * (history - context_length)
         return tally.value
     else:
         return add_k(

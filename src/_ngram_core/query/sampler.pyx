@@ -14,6 +14,7 @@ from libc.stdlib cimport free
 from _ngram_core.base.buffer cimport Buffer, append
 from _ngram_core.base.words cimport EOS, UNK, word_t
 from _ngram_core.query.layer cimport Layer, Ranking, next_ranked, start_ranking
+from _ngram_core.query.mixture cimport Component, Mixture
 from _ngram_core.query.scorer cimport Scorer
 from _ngram_core.store.vocabulary cimport Vocabulary
 
@@ -51,7 +52,8 @@ cdef class Sampler:
     cdef uint64_t random_state
     cdef double temperature, top_p
     cdef size_t top_k
-    cdef bint with_unknown
+    # `with_unknown` is for the layers in hand; in a component, <unk> also stands for real words.
+    cdef bint with_unknown, may_draw_unknown
     cdef Buffer shortlist, shortlist_mass
 
     def __init__(
@@ -71,7 +73,7 @@ cdef class Sampler:
         self.temperature = temperature
         self.top_k = top_k
         self.top_p = top_p
-        self.with_unknown = with_unknown
+        self.may_draw_unknown = with_unknown
 
     def __dealloc__(self):
         free(self.shortlist.data)
@@ -88,7 +90,7 @@ cdef class Sampler:
             state, words = bytearray(start), []
             while <size_t>len(words) < max_length:
                 PyErr_CheckSignals()
-                word = self.draw(self.scorer.next_words(<char*>state))
+                word = self.draw_after(<char*>state)
                 if word == EOS or word == NO_WORD:
                     break
                 words.append(self.vocabulary.spelling(word).decode())
@@ -154,6 +156,40 @@ cdef class Sampler:
                 lower += self.log_backoff(layer) + log(max(visible, 0.0))
                 layer.log_total = log_add(layer.log_total, lower)
         return layer.log_total
+
+    cdef long long draw_after(self, const char* state) except -1:
+        cdef long long word = NO_WORD
+        if type(self.scorer) is Mixture and self.temperature == self.top_p == 1 and not self.top_k:
+            self.with_unknown = True
+            word = self.draw_by_component((<Mixture>self.scorer).components, state)
+        self.with_unknown = self.may_draw_unknown
+        return self.draw(self.scorer.next_words(state)) if word == NO_WORD else word
+
+    cdef long long draw_by_component(self, tuple components, const char* state) except -1:
+        """Pick a component by its mass, an id in it, and one of the words that share the id."""
+        cdef Component component
+        cdef Layer layer
+        cdef double total = 0
+        cdef long long word
+        cdef size_t i
+        cdef list layers = []
+        for component in components:
+            component.index_members()
+            layers.append(component.scorer.next_words(state + component.state_offset))
+        self.shortlist_mass.size = 0
+        for i in range(<size_t>len(layers)):
+            layer = layers[i]
+            self.weigh(layer)
+            total += (<Component>components[i]).weight * exp(layer.log_proposal)
+            append(&self.shortlist_mass, &total, sizeof(double))
+        for _ in range(MAX_REJECTIONS if 0 < total < INFINITY else 0):
+            i = first_above(<double*>self.shortlist_mass.data, len(layers), self.random() * total)
+            word = self.propose(layers[i])
+            if word != NO_WORD:
+                word = (<Component>components[i]).member(word, self.random())
+                if word != UNK or self.may_draw_unknown:
+                    return word
+        return NO_WORD
 
     cdef long long draw(self, Layer top) except -1:
         cdef Ranking ranking

@@ -1,4 +1,4 @@
-from _ngram_core.base.arrays import U32
+from _ngram_core.base.arrays import F64, U32
 from _ngram_core.query.layer import Layer
 
 class Scorer:
@@ -7,3 +7,4 @@ class Scorer:
     state_size: int
     needs_gil: bool
     def layer_after(self, context: U32) -> Layer: ...
+    def probabilities(self, ids: U32) -> F64: ...

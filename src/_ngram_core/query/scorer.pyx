@@ -1,8 +1,10 @@
 """What every kind of model can do with word ids."""
 
+import numpy as np
+
 from libc.stdint cimport uint8_t
 
-from _ngram_core.base.words cimport word_t
+from _ngram_core.base.words cimport BOS, word_t
 from _ngram_core.query.layer cimport Layer
 
 
@@ -41,3 +43,12 @@ cdef class Scorer:
         """Return the distribution of the word that follows these."""
         cdef bytes state = self.state_after(context)
         return self.next_words(<const char*>state)
+
+    def probabilities(self, const word_t[::1] ids):
+        """Return the plain probability of each token but `<s>`, in sentences laid end to end."""
+        cdef double[::1] scores = np.empty(len(ids))
+        cdef uint8_t[::1] matched = np.empty(len(ids), np.uint8)
+        with nogil:
+            self.score_tokens(&ids[0], len(ids), &scores[0], &matched[0])
+        predicted = np.asarray(scores)[np.asarray(ids) != BOS]
+        return predicted if self.linear else 10**predicted

@@ -11,9 +11,9 @@ from libc.string cimport memset
 from _ngram_core.base.bits cimport extend_hash, load64, prefetch
 from _ngram_core.base.words cimport BOS, EOS, MAX_ORDER, word_t
 from _ngram_core.query.rules cimport (
-    Backoff,
     Counting,
     Tally,
+    needs_history,
     on_context,
     on_match,
     on_unigram,
@@ -61,9 +61,6 @@ cdef struct Hit:
     uint64_t context_hash
     place_t place
     size_t position
-
-
-cdef Backoff BACKOFF
 
 
 cdef inline bint is_dead_end(double weight) noexcept nogil:
@@ -137,8 +134,9 @@ cdef inline double weight_at(
     store_t store, const rule_t* rule, const Level* level, place_t place, double value
 ) noexcept nogil:
     if rule_t is Counting:
-        return value
-    elif store_t is Index:
+        if not rule.separate_totals:
+            return value
+    if store_t is Index:
         return read_field(&level.weight, level.lines.data + (place >> 4), place & 15)
     else:
         with gil:
@@ -358,7 +356,7 @@ cdef int advance(
     cdef Entry entry
 
     memset(after, 0, context_size(order))
-    if rule_t is Counting:
+    if needs_history(rule):
         after.history = min(<int>state.history + 1, order - 1)
 
     last[0] = word
@@ -435,10 +433,13 @@ cdef int find_successors(
 cdef class NgramWalker(Scorer):
     """Scores from the index if there is one, else from the trie.
 
-    `counting` is (k, tokens) if the stores hold counts, and None if they hold a back-off model.
+    `counting` is (k, tokens, separate_totals) if the stores hold counts, and None if they hold a
+    back-off model.
     """
 
-    def __init__(self, int order, size_t vocabulary_size, Index index, Trie trie, counting):
+    def __init__(
+        self, int order, size_t vocabulary_size, Index index, Trie trie, counting, double penalty=0
+    ):
         if not 1 <= order <= MAX_ORDER or (trie is None if index is None else index.order != order):
             raise ValueError("the order does not fit the stores")
         self.order = order
@@ -449,7 +450,8 @@ cdef class NgramWalker(Scorer):
         self.trie = trie
         self.counts = self.linear = counting is not None
         if self.counts:
-            self.counting = Counting(counting[0], vocabulary_size - 1, counting[1])
+            self.counting = Counting(counting[0], vocabulary_size - 1, counting[1], counting[2])
+        self.backoff.penalty = penalty
 
     cdef int score_tokens(
         self, const word_t* words, size_t count, double* scores, uint8_t* matched
@@ -459,10 +461,10 @@ cdef class NgramWalker(Scorer):
         if self.needs_gil and self.counts:
             return score_tokens(self.trie, rule, n, words, count, scores, matched)
         if self.needs_gil:
-            return score_tokens(self.trie, &BACKOFF, n, words, count, scores, matched)
+            return score_tokens(self.trie, &self.backoff, n, words, count, scores, matched)
         if self.counts:
             return score_tokens(self.index, rule, n, words, count, scores, matched)
-        return score_tokens(self.index, &BACKOFF, n, words, count, scores, matched)
+        return score_tokens(self.index, &self.backoff, n, words, count, scores, matched)
 
     cdef void expect(self, const void* state, word_t word) noexcept nogil:
         cdef Probe probes[MAX_ORDER]
@@ -479,10 +481,10 @@ cdef class NgramWalker(Scorer):
         if self.needs_gil and self.counts:
             return advance(self.trie, rule, self.order, source, word, target, logprob)
         if self.needs_gil:
-            return advance(self.trie, &BACKOFF, self.order, source, word, target, logprob)
+            return advance(self.trie, &self.backoff, self.order, source, word, target, logprob)
         if self.counts:
             return advance(self.index, rule, self.order, source, word, target, logprob)
-        return advance(self.index, &BACKOFF, self.order, source, word, target, logprob)
+        return advance(self.index, &self.backoff, self.order, source, word, target, logprob)
 
     cdef int find_successors(
         self, const Context* state, int depth, word_t* words, size_t count, double* values

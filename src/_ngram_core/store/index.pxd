@@ -71,6 +71,18 @@ cdef inline uint32_t line_for(const Tier* tier, uint64_t context_hash, word_t wo
     return line - tier.size if line >= tier.size else line
 
 
+cdef inline word_t word_for(
+    const Tier* tier, uint64_t context_hash, uint32_t line, uint32_t upper_bits
+) noexcept nogil:
+    """Undo `line_for`."""
+    cdef uint32_t base = scaled_hash(tier, context_hash), mask = (1U << tier.bits) - 1
+    cdef uint32_t mixed = (line - base + (tier.size if line < base else 0)) * 0xE8B2F51U
+    cdef word_t _, word = upper_bits << tier.bits
+    for _ in range(3):
+        word = word & ~mask | (mixed ^ word >> 11) & mask
+    return word
+
+
 cdef inline uint32_t key_for(
     const Tier* tier, uint32_t context_slots, uint32_t context_slot, word_t word
 ) noexcept nogil:

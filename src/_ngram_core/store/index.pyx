@@ -1,9 +1,12 @@
 """Reading the index: see index.pxd."""
 
+import numpy as np
+
 cimport cython
 from libc.stdint cimport uint32_t, uint64_t
 from libc.stdlib cimport calloc, free, malloc
 
+from _ngram_core.base.bits cimport load32, prefetch
 from _ngram_core.base.words cimport word_t
 from _ngram_core.store.entry cimport ABSENT, FAILED, HOT_WORDS, Entry, place_t
 from _ngram_core.store.lines cimport (
@@ -13,6 +16,7 @@ from _ngram_core.store.lines cimport (
     Tier,
     checked_line,
     may_have_spilled,
+    report_damage,
 )
 
 
@@ -28,13 +32,26 @@ cdef Field make_field(
     return Field(offset, width, (1 << 8 * width) - 1, len(codebook) - 1, &codebook[0])
 
 
+cdef int read_unigrams(const Level* level, word_t count, Entry* entries) except -1 nogil:
+    cdef Level local = level[0]
+    cdef const Line* line = NULL
+    cdef uint32_t word, lane
+    for word in range(count):
+        lane = word & local.lanes - 1
+        if lane == 0:
+            line = checked_line(&local.lines, unigram_line(&local, word))
+        entries[word].value = read_field(&local.value, line, lane)
+        entries[word].weight = read_field(&local.weight, line, lane)
+    return 0
+
+
 @cython.final
 cdef class Index:
-    """Each level is (lines, lanes, value, weight); each field is (offset, width, codebook)."""
+    """Each level is (rows, lines, lanes, value, weight); a field is (offset, width, codebook)."""
 
     def __cinit__(self, size_t vocabulary_size, list levels):
         cdef uint32_t slots = vocabulary_size
-        cdef word_t word, hot_words = min(vocabulary_size, <size_t>HOT_WORDS)
+        cdef word_t hot_words = min(vocabulary_size, <size_t>HOT_WORDS)
         cdef LineSection section
         cdef Level* level
         self.owners = levels
@@ -43,7 +60,7 @@ cdef class Index:
         self.hot_unigrams = <Entry*>malloc(hot_words * sizeof(Entry))
         if self.levels == NULL or self.hot_unigrams == NULL:
             raise MemoryError()
-        for n, (section, lanes, value, weight) in enumerate(levels, 1):
+        for n, (size, section, lanes, value, weight) in enumerate(levels, 1):
             level = self.levels + <int>n
             level.lines = section.lines
             level.lanes = lanes
@@ -52,12 +69,12 @@ cdef class Index:
             if n == 1:
                 if lanes & lanes - 1 or section.lines.count * lanes < vocabulary_size:
                     raise ValueError("the index lacks unigrams")
-                for word in range(hot_words):
-                    read_unigram(level, word, self.hot_unigrams + word)
+                read_unigrams(level, hot_words, self.hot_unigrams)
                 continue
             if not 1 <= lanes <= PAYLOAD // 4 or not section.lines.tier_count:
                 raise ValueError("a level of the index has no table")
-            level.lane_mask = (1 << lanes) - 1
+            # An empty order's table is too small for its keys to be exact, so none may match.
+            level.lane_mask = (1 << lanes) - 1 if size else 0
             level.home = section.lines.tiers[0]
             level.context_slots = slots
             slots = section.lines.count * lanes
@@ -65,6 +82,53 @@ cdef class Index:
     def __dealloc__(self):
         free(self.levels)
         free(self.hot_unigrams)
+
+    def unigrams(self, word_t count):
+        """Return the values and the weights."""
+        cdef double[:, ::1] entries = np.empty((count, 2))
+        read_unigrams(self.levels + 1, count, <Entry*>&entries[0, 0])
+        return np.asarray(entries).T
+
+    def entries(
+        self, int n, size_t count, const uint32_t[::1] row_by_slot, const uint64_t[::1] hashes
+    ):
+        """Return the n-grams by slot: their slots, context rows, words, values and weights.
+
+        `row_by_slot` and `hashes` describe the order below.
+        """
+        cdef const Level* level = self.levels + n
+        cdef uint32_t[::1] slots = np.empty(count, np.uint32)
+        cdef uint32_t[::1] contexts = np.empty(count, np.uint32), words = np.empty(count, np.uint32)
+        cdef double[::1] values = np.empty(count), weights = np.empty(count)
+        cdef const Tier* tier = level.lines.tiers
+        cdef const Line* line
+        cdef uint32_t number, lane, key
+        cdef size_t i, done = 0
+        with nogil:
+            for number in range(level.lines.count):
+                line = checked_line(&level.lines, number)
+                for lane in range(level.lanes):
+                    key = load32(line.payload + 4 * lane)
+                    if not key:
+                        break
+                    if done == count:
+                        report_damage(level.lines.file_name)
+                    slots[done] = number * level.lanes + lane
+                    contexts[done] = (key - 1) % level.context_slots
+                    words[done] = (key - 1) // level.context_slots
+                    values[done] = read_field(&level.value, line, lane)
+                    weights[done] = read_field(&level.weight, line, lane)
+                    done += 1
+            if done != count:
+                report_damage(level.lines.file_name)
+            for i in range(count):
+                contexts[i] = row_by_slot[contexts[i]]
+            for i in range(count):
+                prefetch(&hashes[contexts[min(i + 16, count - 1)]])
+                number = slots[i] // level.lanes
+                tier += number >= tier.first + tier.size
+                words[i] = word_for(tier, hashes[contexts[i]], number - tier.first, words[i])
+        return [np.asarray(column) for column in [<object>slots, contexts, words, values, weights]]
 
 
 cdef int read_unigram(const Level* level, word_t word, Entry* entry) except -1 nogil:

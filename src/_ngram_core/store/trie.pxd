@@ -1,26 +1,22 @@
 cimport cython
-from libc.stdint cimport uint8_t
+from libc.stdint cimport uint8_t, uint64_t
 
 from _ngram_core.base.words cimport word_t
 from _ngram_core.store.entry cimport FAILED, Entry, place_t
-
-
-# Where a number of an n-gram is found in a shard.
-cdef struct TrieColumn:
-    int part
-    int encoding
+from _ngram_core.store.trie_column cimport Encoding
 
 
 @cython.final
 cdef class Trie:
     cdef object fetch_shard
-    cdef list first_keys
+    cdef bytes first_keys
+    cdef const uint64_t[::1] first_key_starts
     cdef list shards
     # The commonest words' entries, filled in as they are met. NaN stands for not yet.
     cdef Entry* hot_unigrams
     cdef size_t hot_words
-    cdef TrieColumn value
-    cdef TrieColumn weight
+    cdef Encoding value
+    cdef Encoding weight
     cdef size_t vocabulary_size
     cdef str file_name
 
@@ -30,4 +26,5 @@ cdef class Trie:
     cdef double weight_at(self, place_t place) noexcept
     cdef list successors(self, const word_t* context, int length)
     cdef Py_ssize_t shard_for(self, const uint8_t* key, size_t length) noexcept
+    cdef bytes first_key(self, Py_ssize_t number)
     cdef shard(self, Py_ssize_t number)

@@ -1,12 +1,19 @@
 from collections.abc import Callable
 
+from _ngram_core.base.arrays import U64, AnyArray
+from _ngram_core.store.trie_column import Encoding
+
 class Trie:
     def __init__(
         self,
-        first_keys: list[bytes],
+        first_keys: bytes,
+        first_key_starts: U64,
         fetch_shard: Callable[[int], list[memoryview]],
-        value: tuple[int, str],
-        weight: tuple[int, str],
+        value: Encoding,
+        weight: Encoding,
         vocabulary_size: int,
         file_name: str,
     ) -> None: ...
+    @property
+    def shard_count(self) -> int: ...
+    def entries(self, number: int) -> list[AnyArray]: ...

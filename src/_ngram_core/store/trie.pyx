@@ -1,55 +1,26 @@
 """Reading the trie: marisa shards that are checked when they are first used."""
 
+import numpy as np
 from marisa_trie import BinaryTrie
 
 cimport cython
-from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_GET_SIZE
 from libc.math cimport isnan
 from libc.stdint cimport uint8_t, uint32_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcmp, memset
 
-from _ngram_core.base.bits cimport load_float
 from _ngram_core.base.words cimport MAX_ORDER, word_t
 from _ngram_core.store.entry cimport ABSENT, FAILED, HOT_WORDS, Entry, place_t
 from _ngram_core.store.trie_codes cimport (
     DIRECTORY,
-    GAMMA_BLOCK,
     MAX_CODE_BYTES,
     code_length,
-    gamma_at,
     get_word,
     put_word,
-    swap_zero_and_one,
 )
+from _ngram_core.store.trie_column cimport Encoding, ShardColumn
 
 from _ngram_core.base.errors import damaged
-
-
-cdef enum Encoding:
-    GAMMA
-    FLOAT32
-
-
-ENCODINGS = {"gamma": GAMMA, "float32": FLOAT32}
-
-
-@cython.final
-cdef class ShardColumn:
-    cdef const uint8_t[::1] data
-    cdef int encoding
-
-    def __init__(self, data, int encoding, size_t keys):
-        self.data = data
-        self.encoding = encoding
-        cdef size_t least = 4 * keys if encoding == FLOAT32 else 4 * (keys // GAMMA_BLOCK) + 8
-        if <size_t>len(data) < least:
-            raise ValueError("a column of the trie is too short")
-
-    cdef double read(self, size_t key_id) noexcept:
-        if self.encoding == FLOAT32:
-            return load_float(&self.data[4 * key_id])
-        return swap_zero_and_one(gamma_at(&self.data[0], len(self.data), key_id))
 
 
 @cython.final
@@ -86,39 +57,44 @@ cdef list read_directory(const uint8_t* gaps, size_t size):
 cdef class Trie:
     """`fetch_shard(number)` gives a shard's checked parts: the marisa trie, then its columns.
 
-    `value` and `weight` are each (part, encoding).
+    Shard i starts with the key first_keys[first_key_starts[i]:first_key_starts[i + 1]].
     """
 
     def __init__(
-        self, list first_keys, fetch_shard, value, weight, size_t vocabulary_size, str file_name
+        self, bytes first_keys not None, first_key_starts, fetch_shard, Encoding value not None,
+        Encoding weight not None, size_t vocabulary_size, str file_name,
     ):
-        self.first_keys = [bytes(key) for key in first_keys]
-        self.shards = [None] * len(first_keys)
+        if len(first_key_starts) < 2:
+            raise ValueError("the trie has no shards")
+        self.first_keys = first_keys
+        self.first_key_starts = first_key_starts
+        self.shards = [None] * (len(first_key_starts) - 1)
         self.fetch_shard = fetch_shard
-        self.value = TrieColumn(value[0], ENCODINGS[value[1]])
-        self.weight = TrieColumn(weight[0], ENCODINGS[weight[1]])
+        self.value = value
+        self.weight = weight
         self.vocabulary_size = vocabulary_size
         self.file_name = file_name
-        if not first_keys:
-            raise ValueError("the trie has no shards")
 
     def __dealloc__(self):
         free(self.hot_unigrams)
 
     cdef Py_ssize_t shard_for(self, const uint8_t* key, size_t length) noexcept:
-        cdef Py_ssize_t middle, low = 0, high = len(self.first_keys)
-        cdef size_t size
+        cdef Py_ssize_t middle, low = 0, high = len(self.shards)
+        cdef size_t start, size, total = len(self.first_keys)
         cdef int order
         while high - low > 1:
             middle = (low + high) // 2
-            first = self.first_keys[middle]
-            size = PyBytes_GET_SIZE(first)
-            order = memcmp(PyBytes_AS_STRING(first), key, min(size, length))
+            start = min(self.first_key_starts[middle], total)
+            size = min(self.first_key_starts[middle + 1] - start, total - start)
+            order = memcmp(<const char*>self.first_keys + start, key, min(size, length))
             if order < 0 or order == 0 and size <= length:
                 low = middle
             else:
                 high = middle
         return low
+
+    cdef bytes first_key(self, Py_ssize_t number):
+        return self.first_keys[self.first_key_starts[number]:self.first_key_starts[number + 1]]
 
     cdef shard(self, Py_ssize_t number):
         cdef OpenShard shard = self.shards[number]
@@ -128,18 +104,19 @@ cdef class Trie:
             shard.marisa = BinaryTrie().map(parts[0])
             shard.key_id = shard.marisa.get
             keys = len(shard.marisa)
-            shard.value = ShardColumn(parts[self.value.part], self.value.encoding, keys)
-            shard.weight = ShardColumn(parts[self.weight.part], self.weight.encoding, keys)
+            if self.value.part:
+                shard.value = ShardColumn(parts[self.value.part], self.value, keys)
+                shard.weight = ShardColumn(parts[self.weight.part], self.weight, keys)
             self.shards[number] = shard
         return shard
 
     cdef place_t find(self, const word_t* words, int length) except FAILED:
-        """A place has the shard above the key id."""
+        """A place is the shard, 8 bits of order and 32 bits of key id."""
         cdef uint8_t key[MAX_ORDER * MAX_CODE_BYTES]
         cdef size_t size = put_key(key, words, length)
         cdef place_t number = self.shard_for(key, size)
         key_id = (<OpenShard>self.shard(number)).key_id(key[:size])
-        return ABSENT if key_id is None else number << 32 | <uint32_t>key_id
+        return ABSENT if key_id is None else (number << 8 | length) << 32 | <uint32_t>key_id
 
     cdef int read_unigram(self, word_t word, Entry* entry) except -1:
         if word < self.hot_words and not isnan(self.hot_unigrams[word].value):
@@ -160,10 +137,10 @@ cdef class Trie:
         return 0
 
     cdef double value_at(self, place_t place) noexcept:
-        return (<OpenShard>self.shards[place >> 32]).value.read(<uint32_t>place)
+        return (<OpenShard>self.shards[place >> 40]).value.read(<uint32_t>place, place >> 32 & 255)
 
     cdef double weight_at(self, place_t place) noexcept:
-        return (<OpenShard>self.shards[place >> 32]).weight.read(<uint32_t>place)
+        return (<OpenShard>self.shards[place >> 40]).weight.read(<uint32_t>place, place >> 32 & 255)
 
     cdef list successors(self, const word_t* context, int length):
         """Return the ids, ascending, of the words that are listed after a context."""
@@ -177,7 +154,7 @@ cdef class Trie:
         while more:
             shard = <OpenShard>self.shard(number)
             number += 1
-            more = number < len(self.shards) and self.first_keys[number].startswith(prefix)
+            more = number < len(self.shards) and self.first_key(number).startswith(prefix)
             for key in shard.marisa.iterkeys(prefix):
                 tail = <const uint8_t*>key + size
                 rest = len(key) - size
@@ -190,3 +167,34 @@ cdef class Trie:
         if words and max(words) >= self.vocabulary_size:
             raise damaged(self.file_name, "the trie lists a word that does not exist")
         return words
+
+    @property
+    def shard_count(self):
+        return len(self.shards)
+
+    def entries(self, Py_ssize_t number):
+        """Return a shard's n-grams depth first: their orders, last words, values and weights."""
+        cdef OpenShard shard = <OpenShard>self.shard(number)
+        cdef size_t size = len(shard.marisa), count = 0
+        cdef uint8_t[::1] orders = np.empty(size, np.uint8)
+        cdef word_t[::1] words = np.empty(size, np.uint32)
+        cdef double[::1] values = np.empty(size), weights = np.empty(size)
+        cdef const uint8_t* code
+        cdef const uint8_t* end
+        cdef bytes key
+        cdef int order
+        for key, key_id in shard.marisa.iteritems():
+            code, order = key, 0
+            end = code + len(key)
+            while code < end and code[0] != DIRECTORY and code + code_length(code[0]) <= end:
+                words[count] = get_word(code)
+                code += code_length(code[0])
+                order += 1
+            if order and code == end:
+                orders[count] = order
+                values[count] = shard.value.read(key_id, order)
+                weights[count] = (
+                    values[count] if self.weight is self.value else shard.weight.read(key_id, order)
+                )
+                count += 1
+        return [np.asarray(column)[:count] for column in [<object>orders, words, values, weights]]

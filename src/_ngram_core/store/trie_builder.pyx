@@ -7,17 +7,10 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
-from _ngram_core.base.bits cimport highest_bit, load64
 from _ngram_core.base.buffer cimport Buffer, append, push
 from _ngram_core.base.column cimport Column, bits_at, column_of
 from _ngram_core.base.words cimport MAX_ORDER, word_t
-from _ngram_core.store.trie_codes cimport (
-    DIRECTORY,
-    GAMMA_BLOCK,
-    MAX_CODE_BYTES,
-    put_word,
-    swap_zero_and_one,
-)
+from _ngram_core.store.trie_codes cimport DIRECTORY, MAX_CODE_BYTES, put_word
 
 
 cdef struct Cursor:
@@ -211,26 +204,3 @@ cdef class ShardCutter:
                 if not gap:
                     break
         return shard.finish_key(0, 0, self.key_length)
-
-
-cdef inline void put_bits(uint8_t* stream, size_t bit, uint64_t bits) noexcept nogil:
-    bits = load64(stream + (bit >> 3)) | bits << (bit & 7)
-    memcpy(stream + (bit >> 3), &bits, 8)
-
-
-def gamma_column(const uint64_t[::1] counts):
-    """Return the bytes that `gamma_at` reads: where each block starts, then the bit stream."""
-    cdef size_t i, size = len(counts)
-    cdef size_t bit = 32 * ((size + GAMMA_BLOCK - 1) // GAMMA_BLOCK)
-    cdef uint8_t[::1] stream = np.zeros(bit // 8 + 14 * size + 16, np.uint8)
-    cdef uint64_t number
-    cdef int zeros
-    with nogil:
-        for i in range(size):
-            if i % GAMMA_BLOCK == 0:
-                (<uint32_t*>&stream[0])[i // GAMMA_BLOCK] = bit
-            number = swap_zero_and_one(counts[i]) + 1
-            zeros = highest_bit(number)
-            put_bits(&stream[0], bit + zeros, (number ^ 1ULL << zeros) << 1 | 1)
-            bit += 2 * zeros + 1
-    return bytes(stream[:(bit + 7) // 8 + 8])

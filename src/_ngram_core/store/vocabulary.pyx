@@ -17,11 +17,6 @@ cdef enum:
 cdef class Vocabulary(Lexicon):
     """The words by id: `<unk>`, `<s>`, `</s>`, then by falling frequency."""
 
-    def __cinit__(self):
-        self.recent = <RecentWord*>calloc(1 << RECENT_BITS, sizeof(RecentWord))
-        if self.recent == NULL:
-            raise MemoryError()
-
     def __dealloc__(self):
         free(self.recent)
 
@@ -31,6 +26,10 @@ cdef class Vocabulary(Lexicon):
     cdef long long id_of(self, str word) except -1:
         cdef Token token
         cdef word_t found
+        if self.recent == NULL:
+            self.recent = <RecentWord*>calloc(1 << RECENT_BITS, sizeof(RecentWord))
+            if self.recent == NULL:
+                raise MemoryError()
         set_string_token(&token, word)
         cdef RecentWord* recent = self.recent + (
             (token.key.low + token.key.high) * 0x9E3779B97F4A7C15ULL >> 64 - RECENT_BITS

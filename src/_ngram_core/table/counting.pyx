@@ -9,16 +9,14 @@ import numpy as np
 
 cimport cython
 from libc.stdint cimport uint32_t, uint64_t
-from libc.string cimport memcpy, memset
 
-from _ngram_core.base.bits cimport highest_bit, prefetch
+from _ngram_core.base.bits cimport prefetch
 from _ngram_core.base.words cimport EOS, word_t
+from _ngram_core.table.sorting cimport sort_items
 
 
 cdef enum:
     LOOKAHEAD = 24
-    INSERTION_LIMIT = 32
-    MAX_DIGIT_BITS = 11
 
 
 def tally(const uint32_t[::1] rows, uint32_t[::1] counts):
@@ -47,50 +45,6 @@ def group_by_word(
             if ids[position] != EOS:
                 out[cursors[ids[position]]] = position
                 cursors[ids[position]] += 1
-
-
-cdef inline void insertion_sort(uint64_t* items, size_t count) noexcept nogil:
-    cdef size_t i, at
-    cdef uint64_t item
-    for i in range(1, count):
-        item = items[i]
-        at = i
-        while at and items[at - 1] > item:
-            items[at] = items[at - 1]
-            at -= 1
-        items[at] = item
-
-
-cdef void radix_sort(uint64_t* items, size_t count, uint64_t* spare) noexcept nogil:
-    """Sort by the upper 32 bits, looking only at the range that they span."""
-    cdef uint32_t bins[1 << MAX_DIGIT_BITS]
-    cdef uint32_t least = items[0] >> 32, most = least, total, digit, mask
-    cdef size_t i
-    for i in range(count):
-        least = min(least, <uint32_t>(items[i] >> 32))
-        most = max(most, <uint32_t>(items[i] >> 32))
-    if least == most:
-        return
-    cdef int key_bits = highest_bit(most - least) + 1
-    cdef int digit_bits = min(highest_bit(count) + 2, <int>MAX_DIGIT_BITS)
-    cdef int passes = (key_bits + digit_bits - 1) // digit_bits, done
-    cdef uint64_t* source = items
-    digit_bits = (key_bits + passes - 1) // passes
-    mask = (1 << digit_bits) - 1
-    for done in range(passes):
-        memset(bins, 0, sizeof(uint32_t) << digit_bits)
-        for i in range(count):
-            bins[((source[i] >> 32) - least) >> done * digit_bits & mask] += 1
-        total = 0
-        for digit in range(mask + 1):
-            bins[digit], total = total, total + bins[digit]
-        for i in range(count):
-            digit = ((source[i] >> 32) - least) >> done * digit_bits & mask
-            spare[bins[digit]] = source[i]
-            bins[digit] += 1
-        source, spare = spare, source
-    if source != items:
-        memcpy(items, source, count * sizeof(uint64_t))
 
 
 @cython.final
@@ -132,10 +86,7 @@ cdef class Part:
                 count = 0 if context_words[context] == EOS else context_counts[context]
                 distinct = count > 0
                 if count > 1:
-                    if count > INSERTION_LIMIT:
-                        radix_sort(&items[start], count, &spare[0])
-                    else:
-                        insertion_sort(&items[start], count)
+                    sort_items(&items[start], count, &spare[0])
                     for i in range(start + 1, start + count):
                         distinct += items[i] >> 32 != items[i - 1] >> 32
                 successors[context] = distinct

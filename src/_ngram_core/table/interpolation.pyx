@@ -1,8 +1,8 @@
-"""The loop that all discounting estimators share."""
+"""The loops that the estimators share."""
 
 import numpy as np
 
-from libc.math cimport M_LOG10E, log
+from libc.math cimport M_LN10, M_LOG10E, exp, log
 from libc.stdint cimport uint32_t, uint64_t
 
 from _ngram_core.base.bits cimport prefetch
@@ -29,37 +29,89 @@ def interpolate(
     const uint32_t[::1] starts,
     const uint32_t[::1] suffixes,
     counts,
-    const double[::1] discounts,
     const float[::1] lower,
     float[::1] probabilities,
+    float[::1] gammas,
+    size_t first_context,
+    size_t stop_context,
+    *,
+    const double[::1] discounts,
+    double weight,
+    double per_type,
+    double reserve,
+):
+    """The loop behind `Discounting`, which explains the formula. `lower` may be None."""
+    cdef Column column = column_of(counts)
+    cdef size_t context, row, last_row = len(suffixes) - 1
+    cdef uint64_t count, highest = len(discounts) - 1
+    cdef double total, taken, extra, share, gamma
+    cdef bint mixes = lower is not None
+    with nogil:
+        for context in range(first_context, stop_context):
+            total = taken = extra = 0
+            for row in range(starts[context], starts[context + 1]):
+                if mixes:
+                    prefetch(&lower[suffixes[min(row + LOOKAHEAD, last_row)]])
+                count = bits_at(column, row)
+                total += count
+                taken += discounts[min(count, highest)]
+                extra += per_type if count else 0
+            extra += 0 if taken else reserve
+            share = weight / (total + extra) if total else 0
+            gamma = 1 - weight + (taken + extra) * share if total else 1
+            for row in range(starts[context], starts[context + 1]):
+                count = bits_at(column, row)
+                probabilities[row] = (count - discounts[min(count, highest)]) * share + (
+                    gamma * lower[suffixes[row]] if mixes else 0
+                )
+            gammas[context] = gamma
+
+
+def normalise(
+    const uint32_t[::1] starts,
+    const uint32_t[::1] suffixes,
+    const uint32_t[::1] context_suffixes,
+    const float[::1] leftovers,
+    const double[::1] lower,
+    const double[::1] lower_masses,
+    float[::1] logprobs,
+    double[::1] probabilities,
+    double[::1] masses,
     float[::1] backoffs,
     size_t first_context,
     size_t stop_context,
 ):
-    """P(w|h) = (c(h,w) - D) / c(h) + gamma(h) * P(w|h'), where gamma(h) is what D took away.
+    """Give each context the back-off that spreads what its rows leave over the other words.
 
-    D is `discounts[c(h,w)]`, or the last of them for a higher count. `backoffs` gets gamma(h).
+    `masses` gets each context's total as it is stored. Subtracting from that, not from 1, keeps
+    the result right when the other words have almost nothing.
     """
-    cdef Column column = column_of(counts)
     cdef size_t context, row, last_row = len(suffixes) - 1
-    cdef uint64_t count, highest = len(discounts) - 1
-    cdef double total, taken, share, gamma
+    cdef double listed, others, leftover, scale
     with nogil:
         for context in range(first_context, stop_context):
-            total = taken = 0
+            listed = 0
+            others = lower_masses[context_suffixes[context]]
             for row in range(starts[context], starts[context + 1]):
                 prefetch(&lower[suffixes[min(row + LOOKAHEAD, last_row)]])
-                count = bits_at(column, row)
-                total += count
-                taken += discounts[min(count, highest)]
-            share = 1 / total if total else 0
-            gamma = taken * share if total else 1
-            for row in range(starts[context], starts[context + 1]):
-                count = bits_at(column, row)
-                probabilities[row] = (
-                    (count - discounts[min(count, highest)]) * share + gamma * lower[suffixes[row]]
-                )
-            backoffs[context] = gamma
+                probabilities[row] = exp(logprobs[row] * M_LN10)
+                listed += probabilities[row]
+                others -= lower[suffixes[row]]
+            backoffs[context] = 0
+            masses[context] = others
+            if not listed:
+                continue
+            leftover = max(1 - listed, 1e-12) if leftovers is None else leftovers[context]
+            if others < 1e-13 or listed > 1 + 1e-6:
+                scale = log(listed) * M_LOG10E
+                listed = 0
+                for row in range(starts[context], starts[context + 1]):
+                    logprobs[row] -= scale
+                    probabilities[row] = exp(logprobs[row] * M_LN10)
+                    listed += probabilities[row]
+            if others >= 1e-13:
+                backoffs[context] = log(leftover / others) * M_LOG10E
+            masses[context] = listed + exp(backoffs[context] * M_LN10) * max(others, 0.0)
 
 
 def to_log10(float[::1] values):

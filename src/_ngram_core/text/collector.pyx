@@ -30,7 +30,7 @@ cdef struct Slot:
 
 
 cdef struct Ranked:
-    uint64_t count
+    double count
     uint64_t initials
     const uint8_t* text
     uint32_t length
@@ -49,8 +49,13 @@ cdef int by_count_then_bytes(const void* left, const void* right) noexcept nogil
 
 @cython.final
 cdef class WordCollector(Lexicon):
-    """Gives each new token the next id. The markers have their usual ids."""
+    """Gives each new token the next id. The markers have their usual ids.
 
+    Once `close` has named the id for unknown tokens, it stops growing and threads may share it.
+    """
+
+    cdef bint closed
+    cdef word_t unknown
     cdef Slot* slots
     cdef size_t capacity
     cdef size_t size
@@ -123,7 +128,7 @@ cdef class WordCollector(Lexicon):
     cdef int look_up(self, const Token* tokens, size_t count, word_t* ids) except -1 nogil:
         cdef size_t i, at
         cdef Slot* slot
-        while 2 * (self.size + count) > self.capacity:
+        while not self.closed and 2 * (self.size + count) > self.capacity:
             self.rehash(2 * self.capacity)
         cdef size_t mask = self.capacity - 1
         for i in range(count):
@@ -139,13 +144,33 @@ cdef class WordCollector(Lexicon):
                 ):
                     break
                 if not slot.key.high:
-                    self.add(slot, tokens + i)
+                    if not self.closed:
+                        self.add(slot, tokens + i)
                     break
                 at = (at + 1) & mask
-            ids[i] = slot.word
+            ids[i] = slot.word if slot.key.high else self.unknown
         return 0
 
-    def rank(self, const uint32_t[::1] counts):
+    def close(self, word_t unknown):
+        self.closed = True
+        self.unknown = unknown
+
+    def ids_of(self, const uint8_t[::1] text, const uint32_t[::1] offsets):
+        """Look up, or add, words that are given as `spellings` returns them."""
+        cdef word_t[::1] ids = np.empty(len(offsets) - 1, np.uint32)
+        cdef Token tokens[64]
+        cdef Py_ssize_t i, first, count
+        with nogil:
+            for first in range(0, len(ids), 64):
+                count = min(len(ids) - first, 64)
+                for i in range(first, first + count):
+                    set_unpadded_token(
+                        tokens + (i - first), &text[0] + offsets[i], offsets[i + 1] - offsets[i]
+                    )
+                self.look_up(tokens, count, &ids[first])
+        return np.asarray(ids)
+
+    def rank(self, const double[::1] counts):
         """Return the ids in their final order: markers, then by falling count, ties by bytes."""
         cdef uint8_t[::1] room = np.empty(self.size * sizeof(Ranked), np.uint8)
         cdef Ranked* ranked = <Ranked*>&room[0]

@@ -1,9 +1,11 @@
 cimport cython
-from libc.stdint cimport uint8_t
+from libc.stdint cimport uint8_t, uint64_t
 
 from _ngram_core.base.buffer cimport Buffer
+from _ngram_core.base.digits cimport NUMBER_BYTES
 from _ngram_core.base.words cimport word_t
 from _ngram_core.text.lexicon cimport Lexicon, Token
+from _ngram_core.text.splitter cimport WORDS_PER_SCAN
 
 
 cdef enum:
@@ -24,6 +26,9 @@ cdef enum Framing:
 cdef class Encoder:
     cdef Lexicon lexicon
     cdef bint characters
+    cdef object normalize
+    cdef size_t id_limit
+    cdef readonly bint saw_integers
 
     # Staged input, and its tokens before they are framed.
     cdef Buffer text
@@ -31,7 +36,8 @@ cdef class Encoder:
     cdef Buffer bare_ids
     cdef Buffer bodies
     cdef size_t body_start
-    cdef Token pending[2 * LOOKUP_BATCH]
+    cdef Token pending[LOOKUP_BATCH + WORDS_PER_SCAN]
+    cdef uint8_t digits[LOOKUP_BATCH * NUMBER_BYTES]
     cdef size_t pending_count
 
     # The result: word ids, and a size_t for where each sentence ends in them.
@@ -44,6 +50,9 @@ cdef class Encoder:
 
     cdef int stage_lines(self, const uint8_t* text, size_t length) except -1 nogil
     cdef int stage_text(self, str text, int kind) except -1
+    cdef int stage_normalized(self, str token) except -1
+    cdef int stage_integer(self, token) except -1
+    cdef int add_integer(self, uint64_t number) except -1 nogil
     cdef int flush(self) except -1 nogil
     cdef size_t token_count(self) noexcept nogil
     cdef int add_token(self, const uint8_t* text, size_t length) except -1 nogil

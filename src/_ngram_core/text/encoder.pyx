@@ -4,36 +4,39 @@
 the sentence markers without the GIL.
 """
 
+import re
 from collections.abc import Mapping, Set
+from operator import index
 
 import numpy as np
 
 cimport cython
+from cpython.number cimport PyIndex_Check
 from libc.stdint cimport uint8_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memchr, memcmp, memmove
 
-from _ngram_core.base.bits cimport lowest_bit, space_bits
 from _ngram_core.base.buffer cimport append, push, reserve
+from _ngram_core.base.digits cimport NUMBER_BYTES, put_integer
 from _ngram_core.base.words cimport BOS, EOS, UNK, word_t
-from _ngram_core.text.lexicon cimport Lexicon, PyUnicode_AsUTF8AndSize, set_token
+from _ngram_core.text.lexicon cimport Lexicon, set_token, utf8_of
+from _ngram_core.text.splitter cimport PADDING, Scan, scan_is_done, scan_words, start_scan
 
-from _ngram_core.base.errors import InputError
+from _ngram_core.base.errors import InputError, OptionError
 
-
-cdef enum:
-    # The splitter and the token keys read this far past the end of the text.
-    PADDING = 80
+HAS_SPACE = re.compile(r"\s", re.ASCII).search
 
 
 cdef enum PieceKind:
     TEXT = 1
     TOKEN = 2
-    ENDS_SENTENCE = 4
+    # Its value is in `offset`.
+    INTEGER = 4
+    ENDS_SENTENCE = 8
 
 
 cdef struct Piece:
-    size_t offset
+    uint64_t offset
     size_t length
     int kind
 
@@ -59,19 +62,34 @@ cdef inline bint is_marker(const uint8_t* text, size_t length) noexcept nogil:
     )
 
 
-cdef tuple tokens_of(sentence):
+cdef inline bint starts_with_bos(const uint8_t* text, size_t length) noexcept nogil:
+    return length >= 3 and memcmp(text, b"<s>", 3) == 0 and (length == 3 or is_space(text[3]))
+
+
+cdef inline bint ends_with_eos(const uint8_t* text, size_t length) noexcept nogil:
+    return length >= 4 and memcmp(text + length - 4, b"</s>", 4) == 0 and (
+        length == 4 or is_space(text[length - 5])
+    )
+
+
+cdef list tokens_of(sentence):
     if isinstance(sentence, (bytes, bytearray, Mapping, Set)) or not hasattr(sentence, "__iter__"):
         raise TypeError(
             f"a sentence is a string or a list of tokens, not {type(sentence).__name__}"
         )
-    return tuple(sentence)
+    return sentence.tolist() if isinstance(sentence, np.ndarray) else list(sentence)
 
 
 @cython.final
 cdef class Encoder:
-    """Not for two threads at once. After an error it must be dropped."""
+    """Not for two threads at once. After an error it must be dropped.
 
-    def __cinit__(self, Lexicon lexicon not None, bint characters):
+    Integer tokens are the lexicon's own ids if `id_limit` gives their number, else a tokeniser's.
+    """
+
+    def __cinit__(self, Lexicon lexicon not None, bint characters, normalize, size_t id_limit):
+        self.normalize = normalize
+        self.id_limit = id_limit
         self.lexicon = lexicon
         self.characters = characters
 
@@ -105,6 +123,8 @@ cdef class Encoder:
     cdef int stage_block(self, block) except -1:
         """A block is a list of sentences, or UTF-8 lines whose last may go on in the next block."""
         if isinstance(block, bytes):
+            if self.normalize is not None:
+                block = self.normalize(block.decode()).encode()
             return self.stage_lines(<bytes>block, len(block))
         for sentence in block:
             self.stage(sentence)
@@ -112,24 +132,51 @@ cdef class Encoder:
 
     cdef int stage(self, sentence) except -1:
         if isinstance(sentence, str):
-            return self.stage_text(<str>sentence, TEXT | ENDS_SENTENCE)
+            text = sentence if self.normalize is None else self.normalize(sentence)
+            return self.stage_text(<str>text, TEXT | ENDS_SENTENCE)
         for token in <list>sentence if type(sentence) is list else tokens_of(sentence):
             if not isinstance(token, str):
-                raise TypeError(f"a token is a string, not {type(token).__name__}")
-            self.stage_text(<str>token, TOKEN)
+                self.stage_integer(token)
+            elif self.normalize is None:
+                self.stage_text(<str>token, TOKEN)
+            else:
+                self.stage_normalized(<str>token)
         (<Piece*>push(&self.pieces, sizeof(Piece)))[0] = Piece(0, 0, ENDS_SENTENCE)
         return 0
 
+    cdef int stage_normalized(self, str token) except -1:
+        """A word that normalising takes apart becomes several tokens, as it would in a string."""
+        cdef str text = self.normalize(token)
+        if self.characters:
+            for character in (text.strip(" ") or " ") if len(token) == 1 else [text]:
+                self.stage_text(character, TOKEN)
+            return 0
+        return self.stage_text(text, TOKEN if not token or HAS_SPACE(token) else TEXT)
+
+    cdef int stage_integer(self, token) except -1:
+        if not PyIndex_Check(token):
+            raise TypeError(f"a token is a string or an integer, not {type(token).__name__}")
+        number = index(token)
+        if self.id_limit and not 0 <= number < self.id_limit:
+            raise OptionError(f"no word has id {number}; the vocabulary has {self.id_limit}")
+        if not 0 <= number < 2**63:
+            raise InputError(f"the token {number} is negative or too large; drop any padding")
+        self.saw_integers = True
+        (<Piece*>push(&self.pieces, sizeof(Piece)))[0] = Piece(number, 0, INTEGER)
+        return 0
+
+    cdef int add_integer(self, uint64_t number) except -1 nogil:
+        if self.id_limit:
+            self.flush()
+            (<word_t*>push(&self.bare_ids, sizeof(word_t)))[0] = number
+            return 0
+        # A tokeniser's integer is a word like any other, spelled in decimal.
+        cdef uint8_t* digits = self.digits + NUMBER_BYTES * self.pending_count
+        return self.add_token(digits, put_integer(digits, number))
+
     cdef int stage_text(self, str text, int kind) except -1:
         cdef Py_ssize_t length
-        cdef const char* utf8
-        try:
-            utf8 = PyUnicode_AsUTF8AndSize(text, &length)
-        except UnicodeEncodeError as error:
-            raise InputError(
-                f"{text[max(0, error.start - 20):error.end]!r} ends in a lone surrogate; "
-                "decode the text with its real encoding"
-            ) from None
+        cdef const uint8_t* utf8 = utf8_of(text, &length)
         (<Piece*>push(&self.pieces, sizeof(Piece)))[0] = Piece(self.text.size, length, kind)
         return append(&self.text, utf8, length)
 
@@ -159,11 +206,12 @@ cdef class Encoder:
         reserve(&self.text, PADDING)
         reserve(&self.bare_ids, 0)
         for _ in range(self.pieces.size // sizeof(Piece)):
-            text = self.text.data + piece.offset
-            length = piece.length
-            if piece.kind & TOKEN:
-                self.add_token(text, length)
+            if piece.kind & INTEGER:
+                self.add_integer(piece.offset)
+            elif piece.kind & TOKEN:
+                self.add_token(self.text.data + piece.offset, piece.length)
             elif piece.kind & TEXT:
+                text, length = self.text.data + piece.offset, piece.length
                 # Files joined end to end have a byte order mark at the start of any line.
                 if length >= 3 and memcmp(text, b"\xef\xbb\xbf", 3) == 0:
                     text += 3
@@ -198,6 +246,8 @@ cdef class Encoder:
 
     cdef int flush(self) except -1 nogil:
         cdef size_t count = self.pending_count
+        if not count:
+            return 0
         self.pending_count = 0
         return self.lexicon.look_up(
             self.pending, count, <word_t*>push(&self.bare_ids, count * sizeof(word_t))
@@ -209,38 +259,10 @@ cdef class Encoder:
         return self.flush() if self.pending_count >= LOOKUP_BATCH else 0
 
     cdef int split_words(self, const uint8_t* text, size_t length) except -1 nogil:
-        """Find the words from a bit mask of the spaces, which spares a branch for every byte."""
-        cdef size_t block, end, count, start = 0
-        cdef uint64_t spaces, after_space, starts, ends, carry = 1
-        cdef bint unfinished
-        for block in range(0, length + 1, 64):
-            spaces = (
-                space_bits(text + block)
-                | space_bits(text + block + 16) << 16
-                | space_bits(text + block + 32) << 32
-                | space_bits(text + block + 48) << 48
-            )
-            if length - block < 64:
-                spaces |= ~0ULL << (length - block)
-            after_space = spaces << 1 | carry
-            starts = after_space & ~spaces
-            ends = spaces & ~after_space
-            unfinished = not carry
-            count = self.pending_count
-            while ends:
-                if not unfinished:
-                    start = block + lowest_bit(starts)
-                    starts &= starts - 1
-                unfinished = False
-                end = block + lowest_bit(ends)
-                ends &= ends - 1
-                set_token(self.pending + count, text + start, end - start)
-                count += 1
-            self.pending_count = count
-            if starts:
-                start = block + lowest_bit(starts)
-            carry = spaces >> 63
-            if count >= LOOKUP_BATCH:
+        cdef Scan scan = start_scan(text, length)
+        while not scan_is_done(&scan):
+            self.pending_count += scan_words(&scan, self.pending + self.pending_count)
+            if self.pending_count >= LOOKUP_BATCH:
                 self.flush()
         return 0
 
@@ -249,14 +271,18 @@ cdef class Encoder:
     ) except -1 nogil:
         """A run of white space is one token, except at an end where a marker will stand."""
         cdef size_t start, size, at = 0
+        while length and text[length - 1] in (10, 13):
+            length -= 1
         while at < length:
             start = at
             if is_space(text[at]):
                 while at < length and is_space(text[at]):
                     at += 1
-                if (self.token_count() > self.body_start or not framing & ADD_BOS) and (
-                    at < length or not framing & ADD_EOS
+                if self.token_count() == self.body_start and (
+                    framing & ADD_BOS or starts_with_bos(text + at, length - at)
                 ):
+                    continue
+                if at < length or not (framing & ADD_EOS or ends_with_eos(text, start)):
                     self.add_token(GAP, 1)
                 continue
             while at < length and not is_space(text[at]):

@@ -6,7 +6,6 @@ from _ngram_core.base.words cimport word_t
 
 
 cdef extern from "Python.h":
-    const char* PyUnicode_AsUTF8AndSize(object text, Py_ssize_t* size) except NULL
     bint PyUnicode_IS_COMPACT_ASCII(object text)
     void* PyUnicode_DATA(object text)
     Py_ssize_t PyUnicode_GET_LENGTH(object text)
@@ -34,6 +33,7 @@ cdef class Lexicon:
     cdef int look_up(self, const Token* tokens, size_t count, word_t* ids) except -1 nogil
 
 
+cdef const uint8_t* utf8_of(str text, Py_ssize_t* length) except NULL
 cdef Key long_key(const uint8_t* text, size_t length) noexcept nogil
 
 
@@ -67,7 +67,7 @@ cdef inline int set_string_token(Token* token, str word) except -1:
     cdef const uint8_t* text = <const uint8_t*>PyUnicode_DATA(word)
     cdef uint64_t low, high
     if not (PyUnicode_IS_COMPACT_ASCII(word) and 0 < length <= INLINE_BYTES):
-        text = <const uint8_t*>PyUnicode_AsUTF8AndSize(word, &length)
+        text = utf8_of(word, &length)
         set_unpadded_token(token, text, length)
         return 0
     # The object's header lies just before the text, so reading back from the end is in bounds.

@@ -1,0 +1,115 @@
+"""Perplexity by order and smoothing, from one counting pass."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby, product
+from typing import Any
+
+import numpy as np
+
+from _ngram_core.base.errors import OptionError, UnsupportedError
+from _ngram_core.base.words import MAX_ORDER
+from ngram_fast import options
+from ngram_fast.estimation import Estimation, lower_order
+from ngram_fast.job import Job, Progress, thread_count
+from ngram_fast.store.atomic import replacing
+from ngram_fast.store.ngram_file import open_scorer
+from ngram_fast.store.target import Target
+from ngram_fast.text.corpus import HeldOut
+from ngram_fast.text.sources import FilePath, Source
+from ngram_fast.training import Intake
+
+SMOOTHINGS = ("add-one", "good-turing", "witten-bell", "absolute", "interpolated", "kneser-ney")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    text: str
+    smoothing: str
+    order: int
+    perplexity: float
+
+
+def compare(
+    source: Source,
+    held_out: Source | Mapping[str, Source],
+    orders: Iterable[int] = (1, 2, 3),
+    smoothings: Iterable[str] = SMOOTHINGS,
+    *,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    **reading: Any,
+) -> list[Comparison]:
+    """Return the perplexity of each held-out text under each order and smoothing.
+
+    `held_out` is one source, or several by name. `reading` takes `train`'s `unit`, `normalize`,
+    `vocabulary`, `min_count`, `max_vocabulary` and `encoding`.
+    """
+    orders = sorted({options.integer("each of orders", order, 1, MAX_ORDER) for order in orders})
+    job, intake = Job(thread_count(threads), progress), Intake.of(None, **reading)
+    estimations = {name: Estimation.of(name, None, {}, intake.reader) for name in smoothings}
+    if not orders or not estimations or "stupid-backoff" in estimations:
+        raise OptionError("compare needs orders and smoothings; stupid-backoff has no perplexity")
+    table = intake.counts(source, orders[-1], job)
+    sources = held_out if isinstance(held_out, Mapping) else {"held-out": held_out}
+    texts = {
+        name: HeldOut(text, intake.reader).ids(table.spellings, table.tokenizer)
+        for name, text in sources.items()
+    }
+    rows = []
+    quiet = Job(job.threads)
+    for done, ((name, estimation), order) in enumerate(product(estimations.items(), orders)):
+        job.report("comparing", done, len(estimations) * len(orders))
+        make = partial(estimation.apply, lower_order(table, order), quiet)
+        scorer = open_scorer(Target(None, "index").write(make, quiet).container)
+        for text, ids in texts.items():
+            with np.errstate(divide="ignore"):
+                perplexity = np.exp(-np.log(scorer.probabilities(ids)).mean())
+            rows.append(Comparison(text, name, order, float(perplexity)))
+    return rows
+
+
+def tabulate(rows: list[Comparison]) -> list[str]:
+    """Return what `compare` found as lines of text, a table for each held-out text."""
+    orders = sorted({row.order for row in rows})
+    lines = []
+    for text in dict.fromkeys(row.text for row in rows):
+        lines += ["", text, " " * 16 + "".join(f"{f'order {order}':>12}" for order in orders)]
+        for name, group in groupby((r for r in rows if r.text == text), lambda r: r.smoothing):
+            lines.append(f"{name:16}" + "".join(f"{row.perplexity:12,.2f}" for row in group))
+    return lines[1:]
+
+
+def chart_saver(path: FilePath) -> Callable[[list[Comparison]], None]:
+    """Check now that a chart can be drawn to this .png, .svg or .pdf file."""
+    try:
+        from matplotlib.figure import Figure
+    except ImportError:
+        raise UnsupportedError("drawing needs matplotlib: install ngram-fast[plot]") from None
+    suffix = os.path.splitext(path)[1][1:].lower()
+    kind = options.choice("the chart's suffix", suffix, ("png", "svg", "pdf"))
+
+    def save(rows: list[Comparison]) -> None:
+        texts = list(dict.fromkeys(row.text for row in rows))
+        figure = Figure(figsize=(1.5 + 4 * len(texts), 4), layout="constrained")
+        panels = figure.subplots(1, len(texts), sharey=True, squeeze=False)[0]
+        for panel, text in zip(panels, texts, strict=True):
+            own = [row for row in rows if row.text == text]
+            for name, group in groupby(own, lambda row: row.smoothing):
+                points = [(row.order, row.perplexity) for row in group]
+                panel.plot(*zip(*points, strict=True), marker="o", label=name)
+            panel.set(xlabel="order", xticks=sorted({row.order for row in own}), yscale="log")
+            panel.set_title(text, parse_math=False)
+        panels[0].set_ylabel("perplexity")
+        panels[-1].legend()
+        with replacing(path) as file:
+            figure.savefig(file, format=kind)
+
+    return save
+
+
+def draw(rows: list[Comparison], path: FilePath) -> None:
+    """Draw what `compare` returned, one panel for each text. It needs matplotlib."""
+    chart_saver(path)(rows)

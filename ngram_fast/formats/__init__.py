@@ -1,0 +1,1 @@
+"""ARPA files and count files, to tables and back."""

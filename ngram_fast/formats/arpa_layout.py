@@ -1,0 +1,75 @@
+"""Finding the header and the sections of an ARPA file."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+from _ngram_core.base.errors import ModelFileError
+from _ngram_core.base.words import MAX_ORDER
+from ngram_fast.text.files import count_lines
+
+MAX_PREAMBLE = 4 << 20
+# Comments may quote any one of these lines, but not all of them in this order.
+HEADER = re.compile(
+    rb"^(?:\xef\xbb\xbf)?[ \t]*\\data\\[ \t]*\n((?:\s*ngram[ \t]+\d+[ \t]*=[ \t]*\d+[ \t]*\n)+)"
+    rb"\s*\\1-grams:[ \t]*\n",
+    re.MULTILINE,
+)
+SECTION = re.compile(rb"\\(\d{1,9})-grams:|\\end\\")
+OTHER_FILES = {
+    rb"iARPA": "in IRSTLM's intermediate iARPA format; convert it with `compile-lm --text=yes`",
+    rb"qARPA": "in IRSTLM's quantised qARPA format; use the ARPA file that it was made from",
+    rb"mmap lm http://kheafield": "a KenLM binary; use the ARPA file that it was built from",
+    rb"version https://git-lfs": "a Git LFS pointer; fetch the file with `git lfs pull`",
+    rb"\x89NGF": "a compressed ngram_fast model; decompress it, so that it can be mapped",
+    rb"\s*\Z": "empty",
+}
+
+
+class ArpaLayout:
+    def __init__(self, blocks: Iterator[bytes], name: str) -> None:
+        """`blocks` hold whole lines."""
+        self._name = name
+        start, header = b"", None
+        while not header and len(start) < MAX_PREAMBLE and (block := next(blocks, None)):
+            start += block
+            header = HEADER.search(start) if b"-grams:" in block else None
+        for pattern, what in OTHER_FILES.items():
+            if re.match(pattern, start.lstrip()):
+                raise ModelFileError(f"{name} is {what}")
+        if not header:
+            raise ModelFileError(
+                f"{name} is not an ngram_fast model, and has no ARPA header (\\data\\, the counts, "
+                "\\1-grams:); if it is a corpus, train on it"
+            )
+        sizes = re.findall(rb"(\d{1,99})[ \t]*=[ \t]*(\d{1,99})", header[1])
+        self.declared = {int(n): int(size) for n, size in sizes}
+        self.first_line = count_lines(start[: header.end()]) + 1
+        self._body = chain([start[header.end() :]], blocks)
+
+    def pieces(self) -> Iterator[tuple[int, memoryview]]:
+        """Yield runs of lines with their order. One line, the heading, lies between sections."""
+        order = 1
+        for block in self._body:
+            start = 0
+            for line_start, line_end, heading in _headings(block):
+                yield order, memoryview(block)[start:line_start]
+                if heading[1] is None:
+                    return
+                if not order < int(heading[1]) <= MAX_ORDER:
+                    raise ModelFileError(
+                        f"{self._name}: the {int(heading[1])}-grams follow the {order}-grams; "
+                        f"the sections must rise in order, up to {MAX_ORDER}"
+                    )
+                order, start = int(heading[1]), line_end + 1
+            yield order, memoryview(block)[start:]
+        raise ModelFileError(f"{self._name} is cut short: it has no \\end\\ line; get it again")
+
+
+def _headings(block: bytes) -> Iterator[tuple[int, int, re.Match[bytes]]]:
+    at = block.find(b"\\")
+    while at >= 0:
+        start, end = block.rfind(b"\n", 0, at) + 1, block.index(b"\n", at)
+        if heading := SECTION.fullmatch(block[start:end].strip()):
+            yield start, end, heading
+        at = block.find(b"\\", end)

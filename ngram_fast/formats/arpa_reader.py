@@ -1,0 +1,204 @@
+"""From an ARPA file to a table."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import groupby
+from typing import IO, Any
+
+import numpy as np
+
+from _ngram_core.base.arrays import F32, U32, AnyArray
+from _ngram_core.base.errors import ArpaWarning, ModelFileError
+from _ngram_core.base.words import BOS, EOS, MARKERS, MISSING, UNK
+from _ngram_core.formats.parser import LineParser
+from _ngram_core.text.collector import WordCollector
+from ngram_fast.formats.arpa_layout import ArpaLayout
+from ngram_fast.formats.words import as_meant
+from ngram_fast.job import Job
+from ngram_fast.notices import warn
+from ngram_fast.table.assembly import arrange
+from ngram_fast.table.table import Level, Table
+from ngram_fast.text.files import read_text, whole_lines, wrong_encoding
+from ngram_fast.text.spellings import Spellings, rank_words
+from ngram_fast.text.tokenizer import Tokenizer
+
+# A log-probability up to this far above zero is taken for a rounding error.
+ROUNDING_NOISE = 1e-3
+# For each run of lines: its first line, and its entries' lines from there.
+LineNumbers = list[tuple[int, U32]]
+
+
+@dataclass(frozen=True)
+class Lines:
+    """The entries in a run of lines. `numbers` counts lines from the start of the run."""
+
+    ids: U32
+    logprobs: F32
+    backoffs: F32
+    numbers: U32
+    line_count: int
+    # The first line that is wrong: its number, and what is wrong with it.
+    fault: tuple[int, str] | None
+
+
+def read_arpa(
+    file: IO[Any], name: str, encoding: str, tokenizer: Tokenizer, unknown_logprob: float, job: Job
+) -> Table:
+    layout = ArpaLayout(whole_lines(read_text(file, name, encoding, strict=False)), name)
+    reader = ArpaReader(name, layout.first_line, job)
+    for order, pieces in groupby(layout.pieces(), lambda piece: piece[0]):
+        blocks = (block for _, block in pieces)
+        if order == 1:
+            reader.read_unigrams(blocks, encoding, unknown_logprob)
+        else:
+            reader.read_ngrams(order, blocks)
+    # An empty last order needs no section, and makes the back-offs below it count.
+    if layout.declared.get(len(reader.levels) + 1) == 0:
+        reader.read_ngrams(len(reader.levels) + 1, [])
+    for n in sorted(layout.declared.keys() | reader.sizes.keys()):
+        if (declared := layout.declared.get(n, 0)) != (found := reader.sizes.get(n, 0)):
+            reader.warn(f"its header counts {declared} {n}-grams, but it has {found}")
+    if reader.clamped:
+        reader.warn(f"{reader.clamped} log-probabilities just above 0 were taken as 0")
+    levels = [*reader.levels[:-1], reader.levels[-1].with_columns(backoffs=None)]
+    return Table(reader.spellings, tokenizer, levels, smoothing={"name": "arpa"})
+
+
+class ArpaReader:
+    def __init__(self, name: str, first_line: int, job: Job) -> None:
+        self._name, self._line, self._job = name, first_line, job
+        # The words as the file spells them, and their final ids.
+        self._words = WordCollector()
+        self._new_ids: U32 | None = None
+        self.spellings = Spellings.of([])
+        self.levels: list[Level] = []
+        self.sizes: dict[int, int] = {}
+        self.clamped = 0
+
+    def warn(self, message: str) -> None:
+        warn(f"{self._name}: {message}", ArpaWarning)
+
+    def _error(self, line: int, problem: str) -> ModelFileError:
+        return ModelFileError(f"{self._name}, line {line}: {problem}")
+
+    def _parse(self, order: int, block: memoryview) -> Lines:
+        parser = LineParser(self._words, block)
+        parser.parse_arpa(order)
+        ids, numbers = parser.results()
+        fault = None
+        if parser.position < len(block):
+            fault = parser.lines, _what_is_wrong(_line(block, parser.lines), order)
+        if self._new_ids is not None and len(ids):
+            if ids.max() == MISSING:
+                row, column = divmod(int(ids.argmax()), order)
+                word = _line(block, numbers["line"][row]).split()[1 + column]
+                fault = int(numbers["line"][row]), f"{word!r} has no unigram; add one for it"
+            ids = self._new_ids.take(ids, mode="clip")
+        with np.errstate(over="ignore"):
+            logprobs, backoffs = (numbers[key].astype(np.float32) for key in ("first", "second"))
+        lines = numbers["line"].copy()
+        return Lines(ids.reshape(-1, order), logprobs, backoffs, lines, parser.lines, fault)
+
+    def _section(
+        self, order: int, runs: Iterable[Lines]
+    ) -> tuple[list[U32], F32, F32, LineNumbers]:
+        """Return the ids in chunks, the log-probabilities, the back-offs and the line numbers."""
+        chunks, logprobs, backoffs, lines = [], [], [], []
+        for run in runs:
+            if run.fault:
+                raise self._error(self._line + run.fault[0], run.fault[1])
+            if run.logprobs.max(initial=0) > 0:
+                if (highest := run.logprobs.max()) > ROUNDING_NOISE:
+                    line = self._line + int(run.numbers[run.logprobs.argmax()])
+                    raise self._error(line, f"{highest:g} is above 0, so it is no log-probability")
+                self.clamped += int(np.count_nonzero(run.logprobs > 0))
+                run.logprobs[run.logprobs > 0] = 0
+            chunks.append(run.ids)
+            logprobs.append(run.logprobs)
+            backoffs.append(run.backoffs)
+            lines.append((self._line, run.numbers))
+            self._line += run.line_count
+            self._job.report("reading lines", self._line, None)
+        self._line += 1
+        self.sizes[order] = sum(map(len, chunks))
+        empty = np.zeros(0, np.float32)
+        return chunks, np.concatenate([empty, *logprobs]), np.concatenate([empty, *backoffs]), lines
+
+    def _refuse_conflict(self, differs: AnyArray, lines: LineNumbers) -> None:
+        if differs.any():
+            raise self._error(
+                _line_of(int(differs.argmax()), lines),
+                "this n-gram is listed twice with different values; remove one of them",
+            )
+
+    def read_unigrams(self, blocks: Iterable[memoryview], encoding: str, floor: float) -> None:
+        runs = (self._parse(1, block) for block in blocks)
+        chunks, logprobs, backoffs, lines = self._section(1, runs)
+        self._words.close(MISSING)
+        listed = np.concatenate(chunks)[:, 0]
+        if not len(listed):
+            raise ModelFileError(f"{self._name} has no unigrams")
+        written = Spellings.collected(self._words)
+        try:
+            written.text.tobytes().decode()
+        except UnicodeDecodeError as error:
+            word = written.offsets.searchsorted(error.start, "right") - 1
+            line = _line_of(int(np.argmax(listed == word)), lines)
+            raise wrong_encoding(f"{self._name}, line {line}", encoding) from None
+
+        words = WordCollector()
+        ids = as_meant(written, listed[listed < len(MARKERS)].tolist()).ids_in(words)
+        listed = ids[listed]
+        values = np.array([np.full(len(words), np.nan), np.zeros(len(words))], np.float32)
+        values[:, listed] = logprobs, backoffs
+        self._refuse_conflict((values[:, listed] != [logprobs, backoffs]).any(0), lines)
+        for marker, effect in (BOS, "start with no context"), (EOS, "end as if in an unknown word"):
+            if np.isnan(values[0, marker]):
+                self.warn(f"it has no {MARKERS[marker]}, so sentences {effect}")
+        values[0, UNK] = floor if np.isnan(values[0, UNK]) else values[0, UNK]
+        values[0, EOS] = values[0, UNK] if np.isnan(values[0, EOS]) else values[0, EOS]
+        values[0, BOS] = -np.inf
+
+        self.spellings, new_ids = rank_words(words, values[0])
+        self._new_ids = new_ids[ids]
+        logprobs, backoffs = np.ascontiguousarray(values[:, np.argsort(new_ids)])
+        self.levels.append(Level.of_words(len(words), logprobs=logprobs, backoffs=backoffs))
+
+    def read_ngrams(self, order: int, blocks: Iterable[memoryview]) -> None:
+        if len(self.levels) < order - 1:
+            self.read_ngrams(order - 1, [])
+            self._line -= 1
+        job = self._job
+        runs = job.stream(lambda block: self._parse(order, block), blocks)
+        chunks, logprobs, backoffs, lines = self._section(order, runs)
+        arrangement = arrange(self.levels, chunks, job)
+        columns = {}
+        for name, values in ("logprobs", logprobs), ("backoffs", backoffs):
+            columns[name] = arrangement.combined(values, np.maximum, job)
+            if arrangement.runs is not None:
+                self._refuse_conflict(values != columns[name][arrangement.rows()], lines)
+        # <s> is never predicted, whatever the file says.
+        columns["logprobs"][arrangement.level.words == BOS] = -np.inf
+        self.levels.append(arrangement.level.with_columns(**columns))
+
+
+def _line_of(entry: int, lines: LineNumbers) -> int:
+    return int(np.concatenate([start + run.astype(np.int64) for start, run in lines])[entry])
+
+
+def _line(block: memoryview, number: int) -> str:
+    return bytes(block).split(b"\n")[number].decode(errors="replace")
+
+
+def _what_is_wrong(line: str, order: int) -> str:
+    fields = line.split() or [line]
+    numbers = [fields[0], *fields[order + 1 :]]
+    if any("nan" in number.lower() for number in numbers):
+        return "NaN is no log-probability or back-off; build the model again"
+    if any(re.fullmatch(r"[-+]?\d*,\d+\S*", number) for number in numbers):
+        return "a number has a decimal comma; write the file again with LC_NUMERIC=C"
+    return (
+        f"expected a log-probability, {order} word{'s' * (order > 1)} and perhaps a back-off, "
+        f"but found {line[:80]!r}; is the file cut short or mangled?"
+    )

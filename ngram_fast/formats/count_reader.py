@@ -1,0 +1,126 @@
+"""From count files to a table."""
+
+import codecs
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from _ngram_core.base.arrays import U32, U64
+from _ngram_core.base.errors import InputError, OptionError
+from _ngram_core.base.words import BOS, EOS, MARKERS
+from _ngram_core.formats.parser import LineParser
+from _ngram_core.text.collector import WordCollector
+from ngram_fast.formats.words import as_meant
+from ngram_fast.job import Job
+from ngram_fast.table.assembly import arrange
+from ngram_fast.table.merging import merge_counts
+from ngram_fast.table.table import Level, Table, sentence_starts
+from ngram_fast.text.files import count_lines
+from ngram_fast.text.normalization import normalizer
+from ngram_fast.text.sources import Reader, Source
+from ngram_fast.text.spellings import Spellings
+from ngram_fast.text.tokenizer import Tokenizer
+from ngram_fast.text.word_choice import WordChoice
+
+MAX_COUNT = 2**53
+# For each order, runs of n-grams and their counts.
+Entries = list[list[tuple[U32, U64]]]
+
+
+def read_counts(
+    source: Source, reader: Reader, order: int, tokenizer: Tokenizer, choice: WordChoice, job: Job
+) -> Table:
+    """An n-gram that is listed more than once gets the sum. Orders above `order` are left out."""
+    written, words = WordCollector(), WordCollector()
+    entries: Entries = [[] for _ in range(order)]
+    for blocks, name in reader.files(source):
+        _parse(blocks, name, written, entries, job)
+    markers = {int(i) for runs in entries for ids, _ in runs for i in ids[ids < len(MARKERS)]}
+    ids = _normalized(as_meant(Spellings.collected(written), markers), tokenizer).ids_in(words)
+
+    levels = _assemble(len(words), ids, entries, job)
+    _count_unlisted(levels)
+    if not np.delete(levels[0].counts, BOS).any():
+        raise InputError(f"the count files are empty: they have no n-gram of up to {order} words")
+    if levels[0].counts.sum(dtype=np.float64) >= MAX_COUNT:
+        raise InputError("the counts add up to more than the limit of 2^53")
+    highest = max(n for n, level in enumerate(levels, 1) if len(level))
+    if highest < order and (levels[highest - 1].words != EOS).any():
+        raise OptionError(f"the count files go up to order {highest}; ask for no higher order")
+    reason = None if _are_complete(levels) else "gaps in the count files"
+    return merge_counts([Table(Spellings.collected(words), tokenizer, levels, reason)], job, choice)
+
+
+def _parse(
+    blocks: Iterator[bytes], name: str, words: WordCollector, entries: Entries, job: Job
+) -> None:
+    line = 1
+    for block in blocks:
+        parser = LineParser(words, block.replace(codecs.BOM_UTF8, b"", line == 1))
+        parser.parse_counts(len(entries))
+        line += parser.lines
+        if parser.lines < count_lines(block):
+            text = block.split(b"\n")[parser.lines][:80].decode(errors="replace")
+            raise InputError(
+                f"{name}, line {line}: expected an n-gram and then a whole count below 2^53, "
+                f"but found {text!r}"
+            )
+        ids, numbers = parser.results()
+        ends = np.cumsum(numbers["order"], dtype=np.intp)
+        for n in np.unique(numbers["order"]).tolist():
+            rows = numbers["order"] == n
+            ngrams = ids[ends[rows, None] + np.arange(-n, 0)]
+            entries[n - 1].append((ngrams, numbers["first"][rows].astype(np.uint64)))
+        job.report("reading lines", line, None)
+
+
+def _normalized(spellings: Spellings, tokenizer: Tokenizer) -> Spellings:
+    if (normalize := normalizer(tokenizer.normalize)) is None:
+        return spellings
+    words = []
+    for word in spellings.words():
+        words.append(normalize(word).strip(" ") or " ")
+        if words[-1].count(" ") > word.count(" "):
+            raise OptionError(f"normalising would split {word!r}, which counts cannot follow")
+    return Spellings.of(words)
+
+
+def _assemble(size: int, new_ids: U32, entries: Entries, job: Job) -> list[Level]:
+    levels = [Level.of_words(size, counts=np.zeros(size, np.uint64))]
+    for ngrams, counts in entries[0]:
+        np.add.at(levels[0].counts, new_ids[ngrams[:, 0]], counts)
+    for runs in entries[1:]:
+        chunks, values = [], [np.zeros(0, np.uint64)]
+        while runs:
+            ngrams, counts = runs.pop()
+            ngrams = new_ids[ngrams]
+            # Other tools pad with several markers, or count across sentences.
+            within = (ngrams[:, 1:] != BOS).all(1) & (ngrams[:, :-1] != EOS).all(1)
+            chunks.append(ngrams[within])
+            values.append(counts[within])
+        arrangement = arrange(levels, chunks, job)
+        counts = arrangement.combined(np.concatenate(values), np.add, job)
+        levels.append(arrangement.level.with_columns(counts=counts))
+    return levels
+
+
+def _suffix_totals(below: Level, level: Level) -> U64:
+    return np.bincount(level.suffixes, level.counts, len(below)).astype(np.uint64)
+
+
+def _count_unlisted(levels: list[Level]) -> None:
+    """An n-gram that only longer ones imply occurs as often as they show."""
+    for below, level in reversed(list(pairwise(levels))):
+        implied = np.maximum(level.context_totals(), _suffix_totals(below, level))
+        np.copyto(below.counts, implied, where=below.counts == 0)
+
+
+def _are_complete(levels: list[Level]) -> bool:
+    """Whether a word follows and precedes every n-gram each time, but at a sentence's ends."""
+    for n, (below, level) in enumerate(pairwise(levels), 1):
+        preceded = _suffix_totals(below, level) == below.counts
+        preceded[sentence_starts(levels[:n])] = True
+        if not (preceded.all() and below.counts_are_totals(level)):
+            return False
+    return True

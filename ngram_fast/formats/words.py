@@ -1,0 +1,22 @@
+"""The words of a file, as the model spells them and back."""
+
+from collections.abc import Iterable
+
+from ngram_fast.text.escapes import SPECIAL, UPPER_MARKERS, escape, unescape
+from ngram_fast.text.spellings import Spellings
+
+
+def as_written(spellings: Spellings) -> Spellings:
+    if not SPECIAL.search(spellings.text.data):
+        return spellings
+    return Spellings.of(map(escape, spellings.words()))
+
+
+def as_meant(spellings: Spellings, listed_markers: Iterable[int]) -> Spellings:
+    """`<UNK>`, `<S>` and `</S>` are the markers, unless the file also has them in lower case."""
+    if not SPECIAL.search(spellings.text.data):
+        return spellings
+    aliases = {marker: marker.lower() for marker in UPPER_MARKERS}
+    for marker in listed_markers:
+        aliases.pop(UPPER_MARKERS[marker], None)
+    return Spellings.of(aliases.get(word) or unescape(word) for word in spellings.words())

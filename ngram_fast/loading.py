@@ -1,0 +1,59 @@
+"""Opening a model file or importing an ARPA file."""
+
+import os
+from collections.abc import Iterable
+
+from _ngram_core.base.errors import OptionError
+from ngram_fast import options
+from ngram_fast.formats.arpa_reader import read_arpa
+from ngram_fast.job import Job, Progress, thread_count
+from ngram_fast.model import Model
+from ngram_fast.store.container import MAGIC, Container
+from ngram_fast.store.target import Target, Written
+from ngram_fast.text.sources import FilePath, open_file, refuse_same
+from ngram_fast.text.tokenizer import Tokenizer
+
+
+def load(
+    path: FilePath,
+    *,
+    storage: str | None = None,
+    output: FilePath | None = None,
+    quantize: int | None = None,
+    unit: str = "word",
+    normalize: str | Iterable[str] | None = None,
+    unknown_logprob: float = -100.0,
+    encoding: str = "utf-8",
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Model:
+    """Map a model file, which is instant at any size; or import an ARPA file, compressed or not.
+
+    `storage`, `output` and `quantize` convert either. ARPA does not record `unit` and `normalize`,
+    so give them here; `unknown_logprob` serves if the file has no `<unk>`.
+    """
+    name = os.fsdecode(path)
+    tokenizer = Tokenizer.of(unit, normalize)
+    refuse_same(output, path)
+    with open_file(path, hints=False) as file:
+        start = file.peek(len(MAGIC))[: len(MAGIC)]
+        if not start or not MAGIC.startswith(start):
+            floor = options.number("unknown_logprob", unknown_logprob, -1e6, 0)
+            job, target = (
+                Job(thread_count(threads), progress),
+                Target(output, storage or "index", quantize),
+            )
+            return Model(
+                target.write(lambda: read_arpa(file, name, encoding, tokenizer, floor, job), job)
+            )
+        if file.seekable():
+            model = Model(Written(Container.map(file, name), name))
+        else:
+            model = Model(Written(Container.copy_of(file.read(), name), None))
+    if tokenizer not in (Tokenizer(), model._tokenizer):
+        raise OptionError(f"unit and normalize are for ARPA files; {name} records its own")
+    if storage is not None or quantize is not None:
+        return model.convert(storage, output, quantize=quantize, threads=threads, progress=progress)
+    if output is not None:
+        model.save(output)
+    return model

@@ -1,0 +1,11 @@
+"""Warnings that point at the caller's code, however deep they arise."""
+
+import inspect
+import warnings
+
+
+def warn(message: str, category: type[Warning]) -> None:
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("ngram_fast."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

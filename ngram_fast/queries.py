@@ -1,0 +1,228 @@
+"""Putting questions to a model."""
+
+import random
+import sys
+from collections.abc import Iterable, Iterator, Sized
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from _ngram_core.base.arrays import Sentence
+from _ngram_core.base.errors import OptionError, UnsupportedError
+from _ngram_core.base.words import UNK
+from _ngram_core.query.frontend import Frontend
+from _ngram_core.query.sampler import Sampler
+from _ngram_core.text.collector import WordCollector
+from ngram_fast import options
+from ngram_fast.evaluation import Evaluation, summarise
+from ngram_fast.job import Job, Progress, slices, thread_count
+from ngram_fast.store.opening import OpenModel
+from ngram_fast.text.normalization import normalizer
+from ngram_fast.text.sources import Reader, Source, snapshots
+
+# Fewer sentences than this are scored sooner than a thread starts.
+LEAST_SENTENCES_PER_TASK = 1024
+MOST_SENTENCES_PER_TASK = 16384
+# Below this, sampling is greedy.
+LEAST_TEMPERATURE = 1e-9
+
+
+class Queries(Frontend):
+    """The half of `Model` that scores, predicts and samples."""
+
+    def __init__(self, parts: OpenModel) -> None:
+        tokenizer = parts.tokenizer
+        super().__init__(
+            parts.scorer,
+            parts.vocabulary,
+            lambda vocabulary: tokenizer.encoder(vocabulary, len(vocabulary)),
+            bool(tokenizer.normalize or tokenizer.integers),
+            int.from_bytes(parts.container.fingerprint[:8], "little"),
+        )
+        self._open: OpenModel | None = parts
+        self._tokenizer = tokenizer
+        self._order = parts.scorer.order
+
+    def _parts(self) -> OpenModel:
+        if (parts := self._open) is None:
+            raise UnsupportedError("the model is closed")
+        return parts
+
+    def _require_probabilities(self, action: str) -> None:
+        if "alpha" in self._parts().description["smoothing"]:
+            raise UnsupportedError(
+                f"stupid back-off gives scores that do not sum to 1, so it has no {action}; "
+                "resmooth it, for instance with kneser-ney"
+            )
+
+    @property
+    def order(self) -> int:
+        return self._order
+
+    @property
+    def unit(self) -> str:
+        """What a string is split into: "word" or "char"."""
+        return self._tokenizer.unit
+
+    def count(self, ngram: Sentence) -> int:
+        """Return how often an n-gram occurs in the training text; `<s>` and `</s>` are literal."""
+        counter = self._parts().counter
+        tokens = self._tokens(ngram, literally=True)
+        if not 1 <= len(tokens) <= self.order:
+            raise OptionError(f"this model counts 1 to {self.order} tokens, not {len(tokens)}")
+        ids = self._ids(tokens)
+        if tokens.count("<unk>") != np.count_nonzero(ids == UNK):
+            return 0
+        return int(counter.stored_value(ids) or 0)
+
+    def score_batch(
+        self,
+        sentences: Iterable[Sentence],
+        threads: int | None = None,
+        *,
+        bos: bool = True,
+        eos: bool = True,
+    ) -> NDArray[np.float64]:
+        """Return `score` of each sentence. By default a large batch uses every core."""
+        if isinstance(sentences, str):
+            raise TypeError("score_batch takes a list of sentences; score takes one")
+        batch = sentences if type(sentences) is list else list(snapshots(sentences))
+        totals = np.empty(len(batch))
+        job = self._job(threads)
+        share = len(batch) // (8 * job.threads)
+        step = min(max(share, LEAST_SENTENCES_PER_TASK), MOST_SENTENCES_PER_TASK)
+        job.run(
+            lambda span: self._score_into(batch[span], totals[span], bos, eos),
+            slices(len(batch), step),
+        )
+        return totals
+
+    def score_stream(
+        self,
+        source: Source,
+        *,
+        bos: bool = True,
+        eos: bool = True,
+        encoding: str = "utf-8",
+        threads: int | None = 1,
+    ) -> Iterator[NDArray[Any]]:
+        """Score a source of any size, yielding arrays with a row for each line, blank or not.
+
+        The fields are `logprob`, `known_logprob`, `tokens` and `unknown`. With one thread, a line
+        from a pipe is answered as soon as it arrives; more threads read ahead.
+        """
+        blocks = Reader(encoding).blocks(source)
+        return self._job(threads).stream(lambda b: self._score_block(b, bos, eos, False), blocks)
+
+    def evaluate(
+        self,
+        source: Source,
+        *,
+        encoding: str = "utf-8",
+        threads: int | None = None,
+        progress: Progress | None = None,
+    ) -> Evaluation:
+        """Return a text's perplexity with and without unknown words, and its counts."""
+        self._require_probabilities("perplexity")
+        job, blocks = self._job(threads, progress), Reader(encoding).blocks(source)
+        return summarise(job.stream(lambda b: self._score_block(b, True, True, True), blocks), job)
+
+    def perplexity(
+        self, source: Source, *, encoding: str = "utf-8", threads: int | None = None
+    ) -> float:
+        """Return a text's perplexity over its words and one `</s>` a sentence."""
+        return self.evaluate(source, encoding=encoding, threads=threads).perplexity
+
+    def distribution(self, context: Sentence = ()) -> NDArray[np.float64]:
+        """Return log10 P(word | context) for every id in the vocabulary; -inf for `<s>`."""
+        parts = self._parts()
+        return parts.scorer.layer_after(self._ids(context)).dense(len(parts.vocabulary))
+
+    def predict(
+        self, context: Sentence = (), k: int = 10, prefix: str = ""
+    ) -> list[tuple[str, float]]:
+        """Return the `k` likeliest next words that start with `prefix`, each with its log10.
+
+        Start the context with `<s>` for the start of a sentence. `<unk>` is never suggested.
+        """
+        parts = self._parts()
+        k = min(options.integer("k", k, 0), len(parts.vocabulary))
+        layer = parts.scorer.layer_after(self._ids(context))
+        normalize = normalizer(tuple(s for s in self._tokenizer.normalize if s != "punctuation"))
+        return layer.best(parts.vocabulary, k, normalize(prefix) if normalize else prefix)
+
+    def sample(
+        self,
+        n: int = 1,
+        prompt: Sentence = "",
+        seed: int | None = None,
+        temperature: float = 1.0,
+        top_k: int | None = None,
+        top_p: float | None = None,
+        max_length: int = 200,
+        *,
+        unknown: bool = False,
+    ) -> list[str]:
+        """Return `n` random sentences, each the prompt and up to `max_length` further tokens.
+
+        `<unk>` is left out and the rest renormalised, unless `unknown` is set.
+        """
+        sentences = self.sample_tokens(
+            n, prompt, seed, temperature, top_k, top_p, max_length, unknown=unknown
+        )
+        return list(map(self.join, sentences))
+
+    def join(self, tokens: Iterable[str]) -> str:
+        """Return tokens as text: with spaces between words, and nothing between characters."""
+        return ("" if self.unit == "char" else " ").join(tokens)
+
+    def sample_tokens(
+        self,
+        n: int = 1,
+        prompt: Sentence = "",
+        seed: int | None = None,
+        temperature: float = 1.0,
+        top_k: int | None = None,
+        top_p: float | None = None,
+        max_length: int = 200,
+        *,
+        unknown: bool = False,
+    ) -> Iterator[list[str]]:
+        """Like `sample`, but yield each sentence as a list of tokens."""
+        parts = self._parts()
+        self._require_probabilities("sampling")
+        size = len(parts.vocabulary)
+        n = options.integer("n", n, 0)
+        max_length = min(options.integer("max_length", max_length, 0), sys.maxsize)
+        greedy = options.number("temperature", temperature, 0, 1e9) < LEAST_TEMPERATURE
+        top_k = 0 if top_k is None else min(options.integer("top_k", top_k, 1), size)
+        seed = None if seed is None else options.integer("seed", seed, 0)
+        sampler = Sampler(
+            parts.scorer,
+            parts.vocabulary,
+            seed=random.Random(seed).getrandbits(64),
+            temperature=1 if greedy else temperature,
+            top_k=1 if greedy else top_k,
+            top_p=1 if top_p is None else options.number("top_p", top_p, 0, 1),
+            with_unknown=unknown,
+        )
+        start = self._tokens(prompt, literally=False)
+        if start[-1] == "</s>":
+            raise OptionError("the prompt ends with </s>, so nothing can follow it")
+        ids = self._ids(start)
+        return (start[1:] + sampler.complete(ids, max_length) for _ in range(n))
+
+    def _tokens(self, text: Sentence, *, literally: bool) -> list[str]:
+        """Split a context, or else the start of a sentence, keeping words the model lacks."""
+        words = WordCollector()
+        encoder = self._tokenizer.encoder(words)
+        if not isinstance(text, str) and not self._tokenizer.integers:
+            self._ids(text := text if isinstance(text, Sized) else list(text))
+            text = [word if isinstance(word, str) else self.vocabulary[word] for word in text]
+        ids = encoder.encode_literally(text) if literally else encoder.encode_prompt(text)
+        return [words[word] for word in ids.tolist()]
+
+    def _job(self, threads: int | None, progress: Progress | None = None) -> Job:
+        count = thread_count(threads)
+        return Job(1 if self._parts().scorer.needs_gil else count, progress)

@@ -1,0 +1,145 @@
+"""An n-gram model: from a table to a file, and from a file to a scorer or a table."""
+
+import json
+import math
+from dataclasses import asdict, replace
+from itertools import pairwise
+from typing import BinaryIO
+
+from _ngram_core.base.errors import UnsupportedError
+from _ngram_core.query.ngram_scorer import NgramScorer
+from _ngram_core.table.interpolation import mark_contexts
+from ngram_fast.job import Job
+from ngram_fast.store.container import Container, ContainerWriter, Json
+from ngram_fast.store.index import open_index, read_index, write_index
+from ngram_fast.store.trie import TrieBuilder, open_trie, read_trie
+from ngram_fast.store.vocabulary import (
+    open_vocabulary,
+    write_hashed_vocabulary,
+    write_marisa_vocabulary,
+)
+from ngram_fast.table.table import Level, Table
+from ngram_fast.text.spellings import Spellings
+from ngram_fast.text.tokenizer import Tokenizer
+
+STORAGES = ("both", "trie", "index")
+# For each way of scoring, the columns that hold an n-gram's value and its weight as a context.
+RULES = {
+    "backoff": ("logprobs", "backoffs"),
+    "counting": ("counts", "counts"),
+    "counting with totals": ("counts", "totals"),
+}
+
+
+def write_ngram_model(file: BinaryIO, table: Table, storage: str, job: Job) -> None:
+    """Uses the table up: its levels are freed as they are written."""
+    rule = _prepare(table, job)
+    model: Json = {
+        "kind": "ngram",
+        "rule": rule,
+        "smoothing": table.smoothing,
+        "ngrams": [len(level) for level in table.levels],
+        "sentences": table.sentences if table.has_counts else None,
+        "tokens": table.tokens if table.has_counts else None,
+        "incomplete": table.incomplete,
+    }
+    writer = ContainerWriter(file, json.dumps(model))
+    # Beside an index, the trie holds only what the index does not.
+    names = ["counts"] if table.has_counts else []
+    names += RULES[rule] if storage == "trie" else []
+    trie = None
+    if storage != "index":
+        trie = TrieBuilder(table.levels, list(dict.fromkeys(names)), alone=storage == "trie")
+    with job.beside(trie.steps(job) if trie else ()):
+        if storage == "trie":
+            model["vocabulary"] = write_marisa_vocabulary(writer, table.spellings)
+        else:
+            model["vocabulary"] = write_hashed_vocabulary(writer, table.spellings)
+            quantized = "quantized" in table.smoothing
+            model["index"] = write_index(writer, table.levels, RULES[rule], quantized, job)
+    if trie:
+        model["trie"] = trie.write(writer)
+    writer.finish({"tokenizer": asdict(table.tokenizer), "model": model})
+
+
+def _prepare(table: Table, job: Job) -> str:
+    """Give the levels the weights that the scorer expects, and return the rule."""
+    levels = table.levels
+    levels[:] = [replace(level, suffixes=level.suffixes[:0].copy()) for level in levels]
+    pairs = list(pairwise(levels))
+    if table.is_backoff:
+        job.run(lambda pair: mark_contexts(pair[1].starts, pair[0].backoffs), pairs)
+        return "backoff"
+    if not table.incomplete or all(below.counts_are_totals(level) for below, level in pairs):
+        return "counting"
+    levels[:-1] = [below.with_columns(totals=level.context_totals()) for below, level in pairs]
+    return "counting with totals"
+
+
+def _trie_has_counts(model: Json) -> bool:
+    return any(column["name"] == "counts" for column in model.get("trie", {}).get("columns", []))
+
+
+def has_counts(model: Json) -> bool:
+    return model["kind"] == "ngram" and (model["rule"] != "backoff" or _trie_has_counts(model))
+
+
+def open_scorer(container: Container) -> NgramScorer:
+    model = container.header["model"]
+    sizes, names, smoothing = model["ngrams"], RULES[model["rule"]], model["smoothing"]
+    index = open_index(container, model["index"], sizes) if "index" in model else None
+    trie = None
+    if "trie" in model:
+        trie = open_trie(container, model["trie"], sizes[0], () if index else names)
+    if model["rule"] == "backoff":
+        penalty = math.log10(smoothing.get("alpha", 1))
+        return NgramScorer(len(sizes), sizes[0], index, trie, None, penalty)
+    counting = smoothing["k"], model["tokens"], names[0] != names[1]
+    return NgramScorer(len(sizes), sizes[0], index, trie, counting)
+
+
+def open_counter(container: Container) -> NgramScorer:
+    """Return a scorer whose stored values are the raw counts."""
+    model = _model_with_counts(container)
+    if model["rule"] != "backoff":
+        return open_scorer(container)
+    sizes = model["ngrams"]
+    trie = open_trie(container, model["trie"], sizes[0], ["counts"])
+    return NgramScorer(len(sizes), sizes[0], None, trie, (0, 0, False))
+
+
+def _model_with_counts(container: Container) -> Json:
+    model: Json = container.header["model"]
+    if not has_counts(model):
+        raise UnsupportedError(
+            "this model has no counts; only one that was trained here can keep them, "
+            'with storage="both"'
+        )
+    return model
+
+
+def read_table(container: Container, job: Job, *, counts: bool, scores: bool) -> Table:
+    """Read the `counts`, which must be there, or what the model `scores` with, or both."""
+    model = _model_with_counts(container) if counts else container.header["model"]
+    if model["kind"] != "ngram":
+        raise UnsupportedError(
+            "this takes a plain n-gram model; mix back-off models with static=True to get one"
+        )
+    sizes, is_backoff = model["ngrams"], model["rule"] == "backoff"
+
+    def read(names: list[str], in_index: bool) -> list[Level]:
+        if in_index and "index" in model:
+            return read_index(container, model["index"], sizes, names, job)
+        return read_trie(container, model["trie"], sizes, names, job)
+
+    if is_backoff and scores:
+        levels = read(list(RULES["backoff"]), True)
+        levels[-1] = levels[-1].with_columns(backoffs=None)
+        if counts:
+            counted = zip(levels, read(["counts"], False), strict=True)
+            levels = [level.with_columns(counts=other.counts) for level, other in counted]
+    else:
+        levels = read(["counts"], not is_backoff)
+    spellings = Spellings.of(open_vocabulary(container, model["vocabulary"]))
+    tokenizer = Tokenizer.of(**container.header["tokenizer"])
+    return Table(spellings, tokenizer, levels, model["incomplete"], dict(model["smoothing"]))

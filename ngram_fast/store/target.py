@@ -1,0 +1,85 @@
+"""Where a new model goes, and in what form."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import BinaryIO
+
+from _ngram_core.base.errors import OptionError
+from ngram_fast import options
+from ngram_fast.formats.writers import COMPRESSIONS, compressing, write_arpa
+from ngram_fast.job import Job
+from ngram_fast.store.atomic import replacing
+from ngram_fast.store.container import MAGIC, Container
+from ngram_fast.store.ngram_file import STORAGES, write_ngram_model
+from ngram_fast.table.quantising import quantise
+from ngram_fast.table.table import Table
+from ngram_fast.text.sources import FILE_SUFFIXES, FilePath
+
+ARPA_SUFFIXES = tuple(f".arpa{compression}" for compression in ("", *COMPRESSIONS))
+
+
+def names_arpa(path: FilePath | None) -> bool:
+    return path is not None and os.fspath(path).lower().endswith(ARPA_SUFFIXES)
+
+
+@dataclass(frozen=True)
+class Written:
+    container: Container
+    # None if the model is only in memory.
+    path: FilePath | None
+
+
+def write_container(path: FilePath | None, write: Callable[[BinaryIO], None]) -> Written:
+    """An unusable path is refused before `write` is called."""
+    if path is None:
+        return Written(Container.in_memory(write), None)
+    _refuse_text(path)
+    with replacing(path) as file:
+        write(file)
+    with open(os.path.realpath(path), "rb") as file:
+        return Written(Container.map(file, os.fspath(path)), path)
+
+
+def _refuse_text(path: FilePath) -> None:
+    """`train -o *.txt`, with the model's name forgotten, must not cost a corpus."""
+    if os.fspath(path).endswith(FILE_SUFFIXES) and os.path.isfile(path):
+        with open(path, "rb") as file:
+            if not MAGIC.startswith(file.read(len(MAGIC))):
+                raise OptionError(f"{path} holds text, not a model; choose another output path")
+
+
+@dataclass(frozen=True)
+class Target:
+    path: FilePath | None
+    storage: str
+    quantize: int | None = None
+
+    def __post_init__(self) -> None:
+        options.choice("storage", self.storage, STORAGES)
+        if self.quantize is not None:
+            options.integer("quantize", self.quantize, 4, 16)
+
+    def _finished(self, table: Table, job: Job) -> Table:
+        if self.quantize is None:
+            return table
+        table = quantise(table, int(self.quantize), job)
+        # Whoever asks for both wants the smallest file.
+        return table.without("counts") if self.storage == "trie" else table
+
+    def write_arpa(self, make: Callable[[], Table], job: Job) -> Table:
+        assert self.path is not None
+        with replacing(self.path) as file, compressing(file, self.path) as out:
+            table = self._finished(make(), job)
+            write_arpa(out, table, job)
+        return table
+
+    def write(self, make: Callable[[], Table], job: Job) -> Written:
+        """A path that ends in .arpa gets an ARPA file, and the model itself stays in memory."""
+        if names_arpa(self.path):
+            table = self.write_arpa(make, job)
+            return replace(self, path=None, quantize=None).write(lambda: table, job)
+        return write_container(
+            self.path,
+            lambda file: write_ngram_model(file, self._finished(make(), job), self.storage, job),
+        )

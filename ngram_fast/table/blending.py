@@ -1,0 +1,68 @@
+"""Several back-off models as one: exact for every listed n-gram, backing off for the rest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from _ngram_core.base.arrays import F32, F64, U32, AnyArray
+from _ngram_core.base.words import MISSING
+from ngram_fast.job import Job
+from ngram_fast.table.backoff import normalised, without_placeholders
+from ngram_fast.table.merging import next_union
+from ngram_fast.table.table import Level, Table
+from ngram_fast.text.spellings import Spellings
+
+
+@dataclass
+class Reading:
+    """One model's view of the blend's latest order: its rows there, and its log-probabilities."""
+
+    table: Table
+    links: AnyArray
+    rows: U32
+    logprobs: F64
+
+    def advance(self, n: int, level: Level) -> None:
+        self.logprobs = self.logprobs[level.suffixes]
+        if n >= self.table.order:
+            return
+        below, own = self.table.levels[n - 1 : n + 1]
+        contexts = self.rows[level.contexts()]
+        self.rows = own.find(contexts, self.links["word"][level.words])
+        self.logprobs[contexts != MISSING] += below.backoffs[contexts[contexts != MISSING]]
+        self.logprobs[self.rows != MISSING] = own.logprobs[self.rows[self.rows != MISSING]]
+
+
+def blend(
+    tables: Sequence[Table],
+    weights: Sequence[float],
+    spellings: Spellings,
+    links: Sequence[AnyArray],
+    job: Job,
+) -> Table:
+    """`links` gives each word of `spellings` its id and its share in each table."""
+    tables = [without_placeholders(table) for table in tables]
+    lexicon = spellings.lexicon()
+    new_ids = [table.spellings.ids_in(lexicon) for table in tables]
+    readings = [
+        Reading(table, own, own["word"], table.levels[0].logprobs[own["word"]].astype(np.float64))
+        for table, own in zip(tables, links, strict=True)
+    ]
+
+    def mixed(words: U32) -> F32:
+        total = np.zeros(len(words))
+        for weight, reading in zip(weights, readings, strict=True):
+            total += weight * reading.links["share"][words] * 10**reading.logprobs
+        with np.errstate(divide="ignore"):
+            return np.log10(total).astype(np.float32)
+
+    unigrams = Level.of_words(len(spellings))
+    levels = [unigrams.with_columns(logprobs=mixed(unigrams.words))]
+    for n in range(1, max(table.order for table in tables)):
+        level = next_union(levels, tables, new_ids, job).level
+        for reading in readings:
+            reading.advance(n, level)
+        levels.append(level.with_columns(logprobs=mixed(level.words)))
+    smoothing = {"name": "static-mixture", "weights": list(weights)}
+    return Table(spellings, tables[0].tokenizer, normalised(levels, job), smoothing=smoothing)

@@ -1,0 +1,70 @@
+"""The optional rewriting of text before it is split."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+from itertools import groupby
+
+from _ngram_core.base.errors import OptionError
+from ngram_fast import options
+
+Rewrite = Callable[[str], str]
+
+OTHER_SPACES = re.compile(r"[^\S \n]|\u200b")
+DIGIT = re.compile(r"\d")
+
+
+@cache
+def _punctuation() -> re.Pattern[str]:
+    """Matches a marker, or a character that is not part of a word."""
+    # Accents, vowel signs and joiners belong to their word, but \w leaves them out.
+    in_word = (
+        unicodedata.category(chr(code)) in ("Mn", "Mc", "Me", "Cf") for code in range(1 << 17)
+    )
+    ranges, code = "", 0
+    for wanted, run in groupby(in_word):
+        first, code = code, code + len(list(run))
+        ranges += f"{chr(first)}-{chr(code - 1)}" if wanted else ""
+    marker = r"(?<![^\s\ufeff])<(?:/?s|unk)>(?!\S)"
+    inside_word = r"(?<=\w)['\u2019-](?=\w)|(?<=\d)[.,](?=\d)"
+    return re.compile(rf"(?=[^\w\s]|_)({marker}|(?!{inside_word})[^{ranges}])")
+
+
+def _upper(text: str) -> str:
+    text = text.upper()
+    for marker in "<S>", "</S>", "<UNK>":
+        text = text.replace(marker, marker.lower())
+    return text
+
+
+# In the order in which they apply.
+STEPS: dict[str, Rewrite] = {
+    "nfc": partial(unicodedata.normalize, "NFC"),
+    "nfkc": partial(unicodedata.normalize, "NFKC"),
+    "spaces": partial(OTHER_SPACES.sub, " "),
+    "lower": str.lower,
+    "upper": _upper,
+    "punctuation": lambda text: " ".join(_punctuation().split(text)),
+    "digits": partial(DIGIT.sub, "0"),
+}
+
+
+def choose_steps(names: str | Iterable[str] | None) -> tuple[str, ...]:
+    """Take a list, or names joined by commas."""
+    listed = names.replace(",", " ").split() if isinstance(names, str) else names or ()
+    chosen = {options.choice("normalize", name, STEPS) for name in listed}
+    if chosen >= {"lower", "upper"}:
+        raise OptionError("normalize takes lower or upper, not both")
+    return tuple(name for name in STEPS if name in chosen)
+
+
+def normalizer(names: tuple[str, ...]) -> Rewrite | None:
+    steps = [STEPS[name] for name in names]
+
+    def normalize(text: str) -> str:
+        for step in steps:
+            text = step(text)
+        return text
+
+    return normalize if len(steps) > 1 else next(iter(steps), None)

@@ -1,0 +1,75 @@
+"""Which words a model knows. The rest count as `<unk>`."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from _ngram_core.base.arrays import U32, AnyArray
+from _ngram_core.base.errors import InputError
+from _ngram_core.base.words import MARKERS, UNK
+from _ngram_core.text.collector import WordCollector
+from ngram_fast import options
+from ngram_fast.text.escapes import unescape
+from ngram_fast.text.sources import FilePath, Reader
+from ngram_fast.text.spellings import Spellings, rank_words
+from ngram_fast.text.tokenizer import Tokenizer
+
+WordList = FilePath | Iterable[str | int]
+
+
+@dataclass(frozen=True)
+class Chosen:
+    spellings: Spellings
+    new_ids: U32
+    # Why the counts are incomplete, if some word that occurs became <unk>.
+    incomplete: str | None
+
+
+@dataclass(frozen=True)
+class WordChoice:
+    # Words that are known even if they never occur; if `closed`, no others are.
+    listed: Spellings | None = None
+    closed: bool = False
+    min_count: int = 1
+    most: int | None = None
+
+    @classmethod
+    def of(
+        cls,
+        vocabulary: WordList | None,
+        min_count: int,
+        max_vocabulary: int | None,
+        tokenizer: Tokenizer,
+        reader: Reader,
+    ) -> "WordChoice":
+        min_count = options.integer("min_count", min_count, 1)
+        if max_vocabulary is not None:
+            max_vocabulary = options.integer("max_vocabulary", max_vocabulary, 1)
+        listed = None if vocabulary is None else _read_list(vocabulary, tokenizer, reader)
+        return cls(listed, listed is not None, min_count, max_vocabulary)
+
+    def choose(self, words: WordCollector, counts: AnyArray) -> Chosen:
+        listed = np.zeros(0, np.uint32) if self.listed is None else self.listed.ids_in(words)
+        counts = np.pad(counts, (0, len(words) - len(counts)))
+        keep = np.zeros(len(words), bool) if self.closed else counts > 0
+        keep[listed] = True
+        if self.min_count > 1:
+            keep &= counts >= self.min_count
+        spellings, new_ids = rank_words(words, counts, keep, self.most)
+        lost = np.any((new_ids == UNK)[len(MARKERS) :] & (counts[len(MARKERS) :] > 0))
+        return Chosen(spellings, new_ids, "a vocabulary limit" if lost else None)
+
+
+def _read_list(vocabulary: WordList, tokenizer: Tokenizer, reader: Reader) -> Spellings:
+    if isinstance(vocabulary, str | os.PathLike):
+        name, lines = os.fspath(vocabulary), reader.fields(vocabulary)
+        for number, fields in lines:
+            if len(fields) > 1:
+                raise InputError(f"{name}, line {number}: a word list has one word a line")
+        vocabulary = [unescape(fields[0]) for _, fields in lines]
+    words = WordCollector()
+    if not len(tokenizer.encoder(words).encode_literally(list(vocabulary))):
+        raise InputError("the word list is empty")
+    return Spellings.collected(words)

@@ -1,0 +1,10 @@
+from _ngram_core.base.arrays import F32, U8, U32, Counts
+
+def print_lines(
+    ids: U32,
+    text: U8,
+    offsets: U32,
+    logprobs: F32 | None = None,
+    backoffs: F32 | None = None,
+    counts: Counts | None = None,
+) -> memoryview: ...

@@ -1,0 +1,34 @@
+cimport cython
+from libc.stdint cimport uint32_t
+
+from _ngram_core.base.words cimport word_t
+from _ngram_core.query.scorer cimport Scorer
+
+
+# A word of the mixture in one component: its id there, and its share of that id's probability.
+# Several words have one id if it is their class, or if it is <unk> and the component lacks them.
+cdef struct Link:
+    word_t word
+    float share
+
+
+@cython.final
+cdef class Component:
+    cdef Scorer scorer
+    cdef double weight
+    cdef const Link[::1] links
+    cdef size_t state_offset
+
+    # For sampling, once asked for: the words by their id here, and their running shares.
+    cdef const uint32_t[::1] members, member_starts
+    cdef const double[::1] running_shares
+
+    cdef int index_members(self) except -1
+    cdef word_t member(self, word_t word, double fraction) noexcept
+
+
+@cython.final
+cdef class Mixture(Scorer):
+    cdef tuple components
+    cdef void** parts
+    cdef int part_count

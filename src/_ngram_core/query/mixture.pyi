@@ -1,0 +1,14 @@
+from typing import Any
+
+import numpy as np
+
+from _ngram_core.base.arrays import AnyArray
+from _ngram_core.query.scorer import Scorer
+
+LINK: np.dtype[Any]
+
+class Component:
+    def __init__(self, scorer: Scorer, weight: float, links: AnyArray) -> None: ...
+
+class Mixture(Scorer):
+    def __init__(self, vocabulary_size: int, components: tuple[Component, ...]) -> None: ...

@@ -1,0 +1,9 @@
+from _ngram_core.base.arrays import F64, U64
+
+def packed_column(numbers: U64, bits: int) -> bytes: ...
+def gamma_column(numbers: U64, are_counts: bool) -> bytes: ...
+
+class Encoding:
+    def __init__(
+        self, part: int, bits: int, codebook: F64 | None, codebook_starts: U64 | None
+    ) -> None: ...

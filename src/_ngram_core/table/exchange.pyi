@@ -1,0 +1,12 @@
+from _ngram_core.base.arrays import U32, Counts
+
+class Exchange:
+    def __init__(
+        self,
+        left: tuple[U32, U32, Counts],
+        right: tuple[U32, U32, Counts],
+        word_counts: Counts,
+        classes: U32,
+        class_count: int,
+    ) -> None: ...
+    def sweep(self, first_word: int, stop_word: int) -> int: ...
