@@ -12,6 +12,7 @@ from _ngram_core.base.arrays import F32, U32, AnyArray
 from _ngram_core.base.errors import ArpaWarning, ModelFileError
 from _ngram_core.base.words import BOS, EOS, MARKERS, MISSING, UNK
 from _ngram_core.formats.parser import LineParser
+from _ngram_core.table.rows import gather
 from _ngram_core.text.collector import WordCollector
 from ngram_fast.formats.arpa_layout import ArpaLayout
 from ngram_fast.formats.words import as_meant
@@ -94,7 +95,8 @@ class ArpaReader:
                 row, column = divmod(int(ids.argmax()), order)
                 word = _line(block, numbers["line"][row]).split()[1 + column]
                 fault = int(numbers["line"][row]), f"{word!r} has no unigram; add one for it"
-            ids = self._new_ids.take(ids, mode="clip")
+            written, ids = ids, np.empty_like(ids)
+            gather(self._new_ids, written, ids)
         with np.errstate(over="ignore"):
             logprobs, backoffs = (numbers[key].astype(np.float32) for key in ("first", "second"))
         lines = numbers["line"].copy()
@@ -175,6 +177,9 @@ class ArpaReader:
         arrangement = arrange(self.levels, chunks, job)
         columns = {}
         for name, values in ("logprobs", logprobs), ("backoffs", backoffs):
+            if not values.any():
+                columns[name] = np.zeros(len(arrangement.level), np.float32)
+                continue
             columns[name] = arrangement.combined(values, np.maximum, job)
             if arrangement.runs is not None:
                 self._refuse_conflict(values != columns[name][arrangement.rows()], lines)

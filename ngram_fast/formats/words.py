@@ -6,15 +6,20 @@ from ngram_fast.text.escapes import SPECIAL, UPPER_MARKERS, escape, unescape
 from ngram_fast.text.spellings import Spellings
 
 
+def _all_plain(spellings: Spellings) -> bool:
+    text = spellings.text.tobytes()
+    return not any(special in text for special in SPECIAL)
+
+
 def as_written(spellings: Spellings) -> Spellings:
-    if not SPECIAL.search(spellings.text.data):
+    if _all_plain(spellings):
         return spellings
     return Spellings.of(map(escape, spellings.words()))
 
 
 def as_meant(spellings: Spellings, listed_markers: Iterable[int]) -> Spellings:
     """`<UNK>`, `<S>` and `</S>` are the markers, unless the file also has them in lower case."""
-    if not SPECIAL.search(spellings.text.data):
+    if _all_plain(spellings):
         return spellings
     aliases = {marker: marker.lower() for marker in UPPER_MARKERS}
     for marker in listed_markers:

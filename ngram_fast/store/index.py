@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from _ngram_core.base.arrays import F64, U32, U64, AnyArray
+from _ngram_core.base.arrays import F64, U8, U32, U64, AnyArray
 from _ngram_core.store.index import Index
 from _ngram_core.store.index_builder import (
     LevelBuilder,
@@ -12,7 +12,7 @@ from _ngram_core.store.index_builder import (
     frequent_first,
     ngram_hashes,
 )
-from ngram_fast.job import Job
+from ngram_fast.job import Job, slices
 from ngram_fast.store.container import Container, ContainerWriter, Json
 from ngram_fast.store.lines import PAYLOAD_BYTES, fill_tiers, open_lines, side_by_side, write_lines
 from ngram_fast.table.assembly import linked, sort_rows
@@ -86,7 +86,7 @@ def write_index(
         if specs:
             lanes = PAYLOAD_BYTES // (KEY_BYTES + value.width + weight.width)
             lines, placed = _write_ngrams(
-                writer, level, value, weight, lanes, placed, vocabulary_size, bool(levels)
+                writer, level, value, weight, lanes, placed, vocabulary_size, bool(levels), job
             )
         else:
             lanes = 1 << (PAYLOAD_BYTES // (value.width + weight.width)).bit_length() - 1
@@ -110,6 +110,7 @@ def _write_ngrams(
     context: Placed,
     vocabulary_size: int,
     has_next: bool,
+    job: Job,
 ) -> tuple[Json, Placed]:
     contexts = level.contexts()
     slots = np.empty(len(level) if has_next else 0, np.uint32)
@@ -124,14 +125,25 @@ def _write_ngrams(
         weights=weight.data,
         slots=slots if has_next else None,
     )
+
+    def place(pending: U32, spilled: U8, lines: U8, number: int, first_line: int) -> None:
+        # Each thread reads every row, so more than a few gain nothing.
+        share = max(len(lines) // min(job.threads, 4) + 1, 1 << 15)
+        job.run(
+            lambda span: builder.place(
+                pending, spilled, lines, number, first_line, span.start, span.stop
+            ),
+            slices(len(lines), share),
+        )
+
     tiers = fill_tiers(
         frequent_first(level.columns.get("counts"), len(level)),
-        builder.place,
+        place,
         lanes=lanes,
         load=LOAD,
         least_lines=_least_lines(vocabulary_size, context.slot_count) if len(level) else 1,
     )
-    lines = write_lines(writer, "n-grams", tiers)
+    lines = write_lines(writer, "n-grams", tiers, job)
     hashes = ngram_hashes(context.hashes, contexts, level.words[: len(slots)])
     return lines, Placed(hashes, slots, lanes * sum(lines["tiers"]))
 

@@ -16,8 +16,8 @@ LOAD = 0.7
 def write_hashed_vocabulary(writer: ContainerWriter, spellings: Spellings) -> Json:
     tiers = fill_tiers(
         np.arange(len(spellings), dtype=np.uint32),
-        lambda words, lines, number, _: place_words(
-            spellings.text, spellings.offsets, words, lines, number
+        lambda words, spilled, lines, number, _: place_words(
+            spellings.text, spellings.offsets, words, spilled, lines, number
         ),
         lanes=WORDS_PER_LINE,
         load=LOAD,

@@ -9,7 +9,7 @@ from _ngram_core.base.arrays import U32, AnyArray
 from _ngram_core.base.errors import InputError
 from _ngram_core.base.words import MISSING
 from _ngram_core.table.counting import tally
-from _ngram_core.table.rows import file_by_context, sort_contexts
+from _ngram_core.table.rows import context_rows, file_by_context, gather, sort_contexts
 from ngram_fast.job import Job, slices
 from ngram_fast.table.table import COLUMNS, Level, ngram_ids
 
@@ -27,12 +27,11 @@ class Arrangement:
     runs: AnyArray | None
 
     def sorted(self, values: AnyArray, job: Job) -> AnyArray:
-        result = np.empty_like(values)
-        job.run(
-            lambda span: values.take(self.sources[span], out=result[span], mode="clip"),
-            slices(len(values)),
-        )
-        return result
+        if values.itemsize != 4:
+            return values[self.sources]
+        bits, result = values.view(np.uint32), np.empty(len(values), np.uint32)
+        job.run(lambda span: gather(bits, self.sources[span], result[span]), slices(len(values)))
+        return result.view(values.dtype)
 
     def rows(self) -> AnyArray:
         """Return the row of each n-gram that was given."""
@@ -69,25 +68,16 @@ def sort_rows(contexts: U32, words: U32, context_count: int, job: Job) -> tuple[
     return starts, sorted_words, sources
 
 
-def find_suffixes(below: Level, contexts: U32, words: U32) -> U32:
-    """Return each n-gram's suffix in the order below. MISSING contexts give MISSING."""
-    if not len(below):
-        return np.full(len(words), MISSING, np.uint32)
-    shorter = below.suffixes.take(contexts, mode="clip")
-    shorter[contexts == MISSING] = MISSING
-    return below.find(shorter, words)
-
-
 def linked(below: Level, starts: U32, words: U32, job: Job) -> Level:
-    """Return a level of these sorted rows, with their suffixes looked up."""
-    level = Level(starts, words, np.empty_like(words))
-    contexts = level.contexts()
+    """Return a level of these sorted rows, with their suffixes looked up, or MISSING."""
+    suffixes = context_rows(starts)
 
     def link(span: slice) -> None:
-        level.suffixes[span] = find_suffixes(below, contexts[span], words[span])
+        gather(below.suffixes, suffixes[span], suffixes[span])
+        suffixes[span] = below.find(suffixes[span], words[span])
 
     job.run(link, slices(len(words)))
-    return level
+    return Level(starts, words, suffixes)
 
 
 def arrange(levels: list[Level], chunks: list[U32], job: Job) -> Arrangement:
@@ -97,33 +87,38 @@ def arrange(levels: list[Level], chunks: list[U32], job: Job) -> Arrangement:
     """
     chunks = [chunk[span] for chunk in chunks for span in slices(len(chunk))]
     ends = np.cumsum([0, *map(len, chunks)]).tolist()
-    contexts, words, suffixes = (np.empty(ends[-1], np.uint32) for _ in range(3))
+    contexts, words = np.empty(ends[-1], np.uint32), np.empty(ends[-1], np.uint32)
 
     def locate(number: int) -> U32:
-        """Return the chunk's n-grams whose context or suffix is missing."""
+        """Return the chunk's n-grams whose context is missing."""
         ids, span = chunks[number], slice(ends[number], ends[number + 1])
         rows = ids[:, 0]
         for n in range(1, len(levels)):
             rows = levels[n].find(rows, ids[:, n])
         contexts[span], words[span] = rows, ids[:, -1]
-        suffixes[span] = find_suffixes(levels[-1], contexts[span], words[span])
-        return ids[np.flatnonzero(suffixes[span] == MISSING)]
+        return ids[np.flatnonzero(rows == MISSING)]
 
-    while orphans := [ids for ids in job.stream(locate, range(len(chunks))) if len(ids)]:
+    while True:
+        orphans = [ids for ids in job.stream(locate, range(len(chunks))) if len(ids)]
+        if not orphans:
+            starts, sorted_words, sources = sort_rows(contexts, words, len(levels[-1]), job)
+            starts, sorted_words, runs = _without_repeats(starts, sorted_words)
+            level = linked(levels[-1], starts, sorted_words, job)
+            if level.suffixes.max(initial=0) != MISSING:
+                return Arrangement(level, sources, runs)
+            orphans = [ngram_ids([*levels, level])[level.suffixes == MISSING]]
         needed = [ids[:, :-1] for ids in orphans] + [ids[:, 1:] for ids in orphans]
         _add_placeholders(levels, needed, job)
 
-    starts, words, sources = sort_rows(contexts, words, len(levels[-1]), job)
-    arrangement = Arrangement(Level(starts, words, suffixes), sources, None)
-    suffixes = arrangement.sorted(suffixes, job)
+
+def _without_repeats(starts: U32, words: U32) -> tuple[U32, U32, AnyArray | None]:
     is_first = np.ones(len(words) + 1, bool)
     np.not_equal(words[1:], words[:-1], out=is_first[1:-1])
     is_first[starts] = True
     if is_first.all():
-        return Arrangement(Level(starts, words, suffixes), sources, None)
+        return starts, words, None
     runs = np.flatnonzero(is_first[:-1])
-    starts = (np.cumsum(is_first, dtype=np.uint32) - np.uint32(1))[starts]
-    return Arrangement(Level(starts, words[runs], suffixes[runs]), sources, runs)
+    return (np.cumsum(is_first, dtype=np.uint32) - np.uint32(1))[starts], words[runs], runs
 
 
 def _add_placeholders(levels: list[Level], needed: list[U32], job: Job) -> None:

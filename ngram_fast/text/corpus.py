@@ -7,7 +7,8 @@ import numpy as np
 
 from _ngram_core.base.arrays import U32
 from _ngram_core.base.errors import InputError
-from _ngram_core.table.counting import renumber, tally
+from _ngram_core.table.counting import tally
+from _ngram_core.table.rows import gather
 from _ngram_core.text.collector import WordCollector
 from ngram_fast.job import Job
 from ngram_fast.text.files import whole_tokens
@@ -53,7 +54,7 @@ def read_corpus(
     chunks.clear()
     tally(ids, counts)
     chosen = choice.choose(words, counts)
-    renumber(ids, chosen.new_ids, ids)
+    gather(chosen.new_ids, ids, ids)
     word_counts = np.bincount(chosen.new_ids[: len(counts)], counts, len(chosen.spellings))
     tokenizer = replace(tokenizer, integers=encoder.saw_integers)
     return Corpus(

@@ -13,7 +13,7 @@ ESCAPE = "\u241b"
 PICTURES = {chr(code): chr(0x2400 + code) for code in b"\0\t\n\v\f\r "}
 UPPER_MARKERS = [marker.upper() for marker in MARKERS]
 # What the UTF-8 of a word that needs a closer look holds.
-SPECIAL = re.compile(rb"[\0\t-\r ]|\xe2\x90|<UNK>|</?S>")
+SPECIAL = [b"\xe2\x90", *map(str.encode, [*PICTURES, *UPPER_MARKERS])]
 
 _WRITTEN = str.maketrans(PICTURES | {own: ESCAPE + own for own in [*PICTURES.values(), ESCAPE]})
 _MEANT = {picture: character for character, picture in PICTURES.items()}

@@ -6,6 +6,7 @@ from operator import index
 import numpy as np
 
 cimport cython
+from cpython.float cimport PyFloat_FromDouble
 from cpython.object cimport PyTypeObject
 from cpython.ref cimport Py_INCREF
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
@@ -27,6 +28,8 @@ from _ngram_core.base.errors import OptionError, UnsupportedError
 cdef extern from "Python.h":
     ctypedef struct PyMethodDescrObject:
         void* d_method
+    ctypedef struct PyFloatObject:
+        double ob_fval
     object PyDescr_NewMethod(PyTypeObject* owner, void* definition)
 
 
@@ -314,7 +317,6 @@ cdef class Frontend:
 
     cdef inline tuple take_step(self, State state, word):
         cdef Scorer scorer = self.open_scorer()
-        cdef double logprob
         if state.owner != self.identity or state.size != scorer.state_size:
             raise OptionError("this state comes from another model")
         if self.rewrites_words:
@@ -324,10 +326,11 @@ cdef class Frontend:
         # Allocating, and freeing the result of two steps ago, fill the wait for memory.
         cdef State after = new_state(self.identity, scorer.state_size)
         result = PyTuple_New(2)
+        logprob = PyFloat_FromDouble(0)
+        set_item(result, 0, logprob)
         set_item(result, 1, after)
         self.older_result = self.last_result
-        scorer.advance(state.data, target, after.data, &logprob)
-        set_item(result, 0, logprob)
+        scorer.advance(state.data, target, after.data, &(<PyFloatObject*>logprob).ob_fval)
         self.last_result = result
         return <tuple>result
 

@@ -4,7 +4,9 @@ from _ngram_core.store.vocabulary import Vocabulary
 
 WORDS_PER_LINE: int
 
-def place_words(text: U8, offsets: U32, pending: U32, rows: U8, tier_number: int) -> int: ...
+def place_words(
+    text: U8, offsets: U32, pending: U32, spilled: U8, rows: U8, tier_number: int
+) -> None: ...
 
 class HashedVocabulary(Vocabulary):
     def __init__(self, size: int, table: LineSection, spellings: LineSection) -> None: ...

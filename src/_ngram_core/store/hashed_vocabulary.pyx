@@ -50,13 +50,14 @@ WORDS_PER_LINE = LANES
 def place_words(
     const uint8_t[::1] text,
     const uint32_t[::1] offsets,
-    word_t[::1] pending,
+    const word_t[::1] pending,
+    uint8_t[::1] spilled,
     uint8_t[:, ::1] rows,
     int tier_number,
 ):
-    """Fill one tier. The words that found no room move to the front; return their number."""
+    """Fill one tier, and flag the words that find no room."""
     cdef Tier tier = make_tier(tier_number, 0, rows.shape[0])
-    cdef Py_ssize_t i, spilled = 0
+    cdef Py_ssize_t i
     cdef Token token
     cdef WordLine* line
     cdef uint64_t hash
@@ -70,12 +71,10 @@ def place_words(
             line = <WordLine*>&rows[scaled_hash(&tier, hash), 0]
             lane = claim_lane(<Line*>line, LANES, hash)
             if lane < 0:
-                pending[spilled] = word
-                spilled += 1
+                spilled[i] = True
             else:
                 line.keys[lane] = token.key
                 line.words[lane] = word
-    return spilled
 
 
 @cython.final

@@ -18,4 +18,13 @@ class LevelBuilder:
         weights: AnyArray | None,
         slots: U32 | None,
     ) -> None: ...
-    def place(self, pending: U32, lines: U8, tier_number: int, first_line: int) -> int: ...
+    def place(
+        self,
+        pending: U32,
+        spilled: U8,
+        lines: U8,
+        tier_number: int,
+        first_line: int,
+        low: int,
+        high: int,
+    ) -> None: ...

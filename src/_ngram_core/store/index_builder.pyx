@@ -14,7 +14,7 @@ from _ngram_core.store.lines cimport Line, Tier, claim_lane, make_tier
 
 
 cdef enum:
-    LOOKAHEAD = 32
+    BATCH = 128
     MAX_CODES = 1 << 16
     CODE_TABLE_BITS = 18
 
@@ -117,43 +117,54 @@ cdef class LevelBuilder:
         self.slots = slots
 
     def place(
-        self, uint32_t[::1] pending, uint8_t[:, ::1] lines, int tier_number, uint32_t first_line
+        self,
+        const uint32_t[::1] pending,
+        uint8_t[::1] spilled,
+        uint8_t[:, ::1] lines,
+        int tier_number,
+        uint32_t first_line,
+        uint32_t low,
+        uint32_t high,
     ):
-        """Put rows in a tier. Those that found no room move to the front; return their number."""
+        """Put in a tier the rows that belong in its lines `low` to `high`; flag those that spill.
+
+        Threads that take different lines give the same result as one.
+        """
         cdef Tier tier = make_tier(tier_number, first_line, lines.shape[0])
         cdef Column values = column_of(self.values), weights = column_of(self.weights)
         cdef uint32_t values_at = 4 * self.lanes
         cdef uint32_t weights_at = values_at + values.width * self.lanes
-        cdef uint32_t upcoming[LOOKAHEAD]
-        cdef size_t step, count = len(pending), spilled = 0
-        cdef uint32_t row, context, number, slot, slot_count = self.context_slot_count
-        cdef word_t word
+        cdef uint32_t positions[BATCH + 1]
+        cdef uint32_t numbers[BATCH + 1]
+        cdef size_t j, count, done = 0, size = len(pending)
+        cdef uint32_t row, slot, slot_count = self.context_slot_count
         cdef bint wants_slots = self.slots is not None
+        cdef word_t word
         cdef Line* line
         cdef int lane
         with nogil:
-            for step in range(count + LOOKAHEAD):
-                if step >= LOOKAHEAD:
-                    row = pending[step - LOOKAHEAD]
-                    context = self.contexts[row]
-                    number = upcoming[step % LOOKAHEAD]
-                    line = <Line*>&lines[number, 0]
-                    slot, word = self.context_slots[context], self.words[row]
-                    lane = claim_lane(line, self.lanes, slot + word)
-                    if lane < 0:
-                        pending[spilled] = row
-                        spilled += 1
-                    else:
-                        (<uint32_t*>line)[lane] = key_for(&tier, slot_count, slot, word)
-                        write_field(line, values_at, lane, values, row)
-                        write_field(line, weights_at, lane, weights, row)
-                        if wants_slots:
-                            self.slots[row] = (first_line + number) * self.lanes + lane
-                if step < count:
-                    row = pending[step]
-                    number = line_for(
+            while done < size:
+                count = 0
+                while done < size and count < BATCH:
+                    row = pending[done]
+                    positions[count] = done
+                    numbers[count] = line_for(
                         &tier, self.context_hashes[self.contexts[row]], self.words[row]
                     )
-                    upcoming[step % LOOKAHEAD] = number
-                    prefetch(&lines[number, 0])
-        return spilled
+                    count += numbers[count] - low < high - low
+                    done += 1
+                for j in range(count):
+                    prefetch(&lines[numbers[j], 0])
+                for j in range(count):
+                    row = pending[positions[j]]
+                    line = <Line*>&lines[numbers[j], 0]
+                    slot, word = self.context_slots[self.contexts[row]], self.words[row]
+                    lane = claim_lane(line, self.lanes, slot + word)
+                    if lane < 0:
+                        spilled[positions[j]] = True
+                        continue
+                    (<uint32_t*>line)[lane] = key_for(&tier, slot_count, slot, word)
+                    write_field(line, values_at, lane, values, row)
+                    write_field(line, weights_at, lane, weights, row)
+                    if wants_slots:
+                        self.slots[row] = (first_line + numbers[j]) * self.lanes + lane

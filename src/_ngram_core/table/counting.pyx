@@ -28,13 +28,6 @@ def tally(const uint32_t[::1] rows, uint32_t[::1] counts):
             counts[rows[i]] += 1
 
 
-def renumber(const word_t[::1] ids, const word_t[::1] new_ids, word_t[::1] out):
-    cdef Py_ssize_t i
-    with nogil:
-        for i in range(len(ids)):
-            out[i] = new_ids[ids[i]]
-
-
 def group_by_word(
     const word_t[::1] ids, size_t start, size_t stop, uint32_t[::1] cursors, uint64_t[::1] out
 ):

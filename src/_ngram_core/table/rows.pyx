@@ -30,6 +30,18 @@ def context_rows(const uint32_t[::1] starts):
     return np.asarray(contexts)[:starts[count]]
 
 
+def gather(const uint32_t[::1] values, const uint32_t[::1] rows, uint32_t[::1] out):
+    """out = values[rows], and MISSING for a row that `values` lacks. `out` may be `rows`."""
+    cdef size_t i, size = len(rows), last = len(values) - 1
+    if not len(values):
+        out[:] = MISSING
+        return
+    with nogil:
+        for i in range(size):
+            prefetch(&values[min(<size_t>rows[min(i + 24, size - 1)], last)])
+            out[i] = values[rows[i]] if rows[i] <= last else MISSING
+
+
 def find_rows(
     const uint32_t[::1] starts,
     const word_t[::1] words,
@@ -56,7 +68,8 @@ def find_rows(
                 rows[i] = spans[lane] = 0
                 if contexts[i] != MISSING:
                     rows[i] = starts[contexts[i]]
-                    spans[lane] = starts[contexts[i] + 1] - rows[i]
+                    # Ids ascend, so no more than `target` words come before it.
+                    spans[lane] = min(starts[contexts[i] + 1] - rows[i], targets[i] + 1)
                 if spans[lane]:
                     prefetch(&words[rows[i] + spans[lane] // 2])
                 active[live] = lane
