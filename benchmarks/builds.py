@@ -28,6 +28,13 @@ class Build:
     def size(self):
         return self.path.stat().st_size
 
+    def cells(self, peer):
+        return (
+            f"{self.seconds:.1f} s",
+            f"{peer.seconds:.1f} s",
+            f"{peer.seconds / self.seconds:.1f}x",
+        )
+
     def warm(self):
         """Return the path, with the whole file in the page cache."""
         with open(self.path, "rb", buffering=0) as file:

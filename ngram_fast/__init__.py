@@ -13,7 +13,7 @@ from _ngram_core.query.frontend import TokenScore
 from _ngram_core.query.state import State
 from _ngram_core.store.vocabulary import Vocabulary
 from ngram_fast.classes import train_classes
-from ngram_fast.comparison import Comparison, compare, draw
+from ngram_fast.comparison import Comparison, compare, draw, tabulate
 from ngram_fast.evaluation import Evaluation
 from ngram_fast.loading import load
 from ngram_fast.mixing import mix
@@ -40,6 +40,7 @@ __all__ = [
     "load",
     "merge",
     "mix",
+    "tabulate",
     "train",
     "train_arpa",
     "train_classes",

@@ -11,6 +11,16 @@ from tests.corpora import train, zipf_corpus
 from tests.reference import SMOOTHINGS
 
 STORED = Path(__file__).parent / "data"
+OTHER_KINDS = {
+    "cutoffs": lambda text: train(text, cutoffs=[0, 1], unit="char", normalize="lower"),
+    "integers": lambda _: train([[5, 7, 7], [7, 5]], 3, "stupid-backoff", "index"),
+    "mixture": lambda text: ng.mix(
+        [
+            train(text[:9], 2, "witten-bell", "index"),
+            ng.train_classes(text, 2, {"w1": "a", "w2": "a"}, storage="index"),
+        ]
+    ),
+}
 
 
 def answers(model, sentences):
@@ -36,6 +46,16 @@ def test_format_1_still_opens(smoothing, storage):
     assert model.predict("w1", k=1)[0][1] == pytest.approx(model.distribution("w1")[1:].max())
     if storage != "index":
         assert all(model.count(ngram) == count for ngram, count in reference.counts.items())
+
+
+def test_format_1_of_other_kinds_still_opens():
+    text = (STORED / "format1.txt").read_text("utf-8").splitlines()
+    for name, make in OTHER_KINDS.items():
+        stored, fresh = ng.load(STORED / f"format1-{name}.ngf"), make(text)
+        stored.verify()
+        asked = [*text, "W1 never w2 w1"] if name != "integers" else [[7, 5, 7], [5, 9]]
+        assert stored.score_batch(asked) == pytest.approx(fresh.score_batch(asked), abs=1e-5)
+        assert list(stored.vocabulary) == list(fresh.vocabulary)
 
 
 def test_saving_and_loading(storage, corpus, held_out, tmp_path):

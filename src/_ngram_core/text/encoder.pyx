@@ -6,11 +6,11 @@ the sentence markers without the GIL.
 
 import re
 from collections.abc import Mapping, Set
-from operator import index
 
 import numpy as np
 
 cimport cython
+from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.number cimport PyIndex_Check
 from libc.stdint cimport uint8_t, uint64_t
 from libc.stdlib cimport free
@@ -156,11 +156,12 @@ cdef class Encoder:
     cdef int stage_integer(self, token) except -1:
         if not PyIndex_Check(token):
             raise TypeError(f"a token is a string or an integer, not {type(token).__name__}")
-        number = index(token)
-        if self.id_limit and not 0 <= number < self.id_limit:
-            raise OptionError(f"no word has id {number}; the vocabulary has {self.id_limit}")
-        if not 0 <= number < 2**63:
-            raise InputError(f"the token {number} is negative or too large; drop any padding")
+        cdef int overflow
+        cdef long long number = PyLong_AsLongLongAndOverflow(token, &overflow)
+        if self.id_limit and <uint64_t>number >= self.id_limit:
+            raise OptionError(f"no word has id {token}; the vocabulary has {self.id_limit}")
+        if number < 0:
+            raise InputError(f"the token {token} is negative or too large; drop any padding")
         self.saw_integers = True
         (<Piece*>push(&self.pieces, sizeof(Piece)))[0] = Piece(number, 0, INTEGER)
         return 0

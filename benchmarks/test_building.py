@@ -10,13 +10,10 @@ def test_text_to_model_file(benchmark, builds, figure, order, smoothing, storage
     peer = builds.kenlm("train", order)
     ours = benchmark.pedantic(builds.ours, ("train", order, smoothing, storage))
     name = f"{order}-gram {smoothing}, `{storage}`"
-    figure(
-        f"text to model file, {name}",
-        f"{ours.seconds:.1f} s",
-        f"{peer.seconds:.1f} s",
-        f"{peer.seconds / ours.seconds:.1f}x",
-    )
-    if storage == "both":
+    figure(f"text to model file, {name}", *ours.cells(peer))
+    if storage == "index":
+        ours.path.unlink()
+    else:
         for what, mine, theirs in (
             ("peak memory", ours.peak_bytes, peer.peak_bytes),
             ("file size", ours.size, peer.size),
