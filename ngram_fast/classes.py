@@ -103,6 +103,8 @@ def _given_classes(classes: Mapping[Any, Any] | FilePath, intake: Intake) -> dic
     given: dict[str, str] = {}
     for where, written, name in pairs:
         word = normalize(written).strip(" ") or written
+        if word.count(" ") > written.count(" "):
+            raise InputError(f"{where}: normalising splits {written!r}, so it can have no class")
         if given.setdefault(word, name) != name:
             raise InputError(f"{where}: {word!r} is in two classes; a word may have only one")
     if not given:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from _ngram_core.base.errors import OptionError, UnsupportedError
-from _ngram_core.base.words import MAX_ORDER
+from _ngram_core.base.words import BOS, MAX_ORDER, UNK
 from ngram_fast import options
 from ngram_fast.estimation import Estimation, lower_order
 from ngram_fast.job import Job, Progress, thread_count
@@ -30,6 +30,7 @@ class Comparison:
     smoothing: str
     order: int
     perplexity: float
+    perplexity_without_unknown: float
 
 
 def compare(
@@ -47,9 +48,17 @@ def compare(
     `held_out` is one source, or several by name. `reading` takes `train`'s `unit`, `normalize`,
     `vocabulary`, `min_count`, `max_vocabulary` and `encoding`.
     """
-    orders = sorted({options.integer("each of orders", order, 1, MAX_ORDER) for order in orders})
+    orders = sorted(
+        {
+            options.integer("each of orders", order, 1, MAX_ORDER)
+            for order in options.items("orders", orders)
+        }
+    )
     job, intake = Job(thread_count(threads), progress), Intake.of(None, **reading)
-    estimations = {name: Estimation.of(name, None, {}, intake.reader) for name in smoothings}
+    estimations = {
+        name: Estimation.of(name, None, {}, intake.reader)
+        for name in options.items("smoothings", smoothings)
+    }
     if not orders or not estimations or "stupid-backoff" in estimations:
         raise OptionError("compare needs orders and smoothings; stupid-backoff has no perplexity")
     table = intake.counts(source, orders[-1], job)
@@ -66,8 +75,9 @@ def compare(
         scorer = open_scorer(Target(None, "index").write(make, quiet).container)
         for text, ids in texts.items():
             with np.errstate(divide="ignore"):
-                perplexity = np.exp(-np.log(scorer.probabilities(ids)).mean())
-            rows.append(Comparison(text, name, order, float(perplexity)))
+                logs = np.log(scorer.probabilities(ids))
+            means = logs.mean(), logs[ids[ids != BOS] != UNK].mean()
+            rows.append(Comparison(text, name, order, *(float(np.exp(-mean)) for mean in means)))
     return rows
 
 
@@ -76,9 +86,14 @@ def tabulate(rows: list[Comparison]) -> list[str]:
     orders = sorted({row.order for row in rows})
     lines = []
     for text in dict.fromkeys(row.text for row in rows):
-        lines += ["", text, " " * 16 + "".join(f"{f'order {order}':>12}" for order in orders)]
+        lines += [
+            "",
+            f"{text}: perplexity (and without unknown words)",
+            " " * 16 + "".join(f"{f'order {order}':>22}" for order in orders),
+        ]
         for name, group in groupby((r for r in rows if r.text == text), lambda r: r.smoothing):
-            lines.append(f"{name:16}" + "".join(f"{row.perplexity:12,.2f}" for row in group))
+            cells = (f"{r.perplexity:,.1f} ({r.perplexity_without_unknown:,.1f})" for r in group)
+            lines.append(f"{name:16}" + "".join(f"{cell:>22}" for cell in cells))
     return lines[1:]
 
 
@@ -98,8 +113,8 @@ def chart_saver(path: FilePath) -> Callable[[list[Comparison]], None]:
         for panel, text in zip(panels, texts, strict=True):
             own = [row for row in rows if row.text == text]
             for name, group in groupby(own, lambda row: row.smoothing):
-                points = [(row.order, row.perplexity) for row in group]
-                panel.plot(*zip(*points, strict=True), marker="o", label=name)
+                points = {row.order: row.perplexity for row in group if row.perplexity < np.inf}
+                panel.plot(list(points), list(points.values()), marker="o", label=name)
             panel.set(xlabel="order", xticks=sorted({row.order for row in own}), yscale="log")
             panel.set_title(text, parse_math=False)
         panels[0].set_ylabel("perplexity")

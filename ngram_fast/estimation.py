@@ -8,7 +8,7 @@ from _ngram_core.base.errors import OptionError, UnsupportedError
 from ngram_fast import options
 from ngram_fast.job import Job
 from ngram_fast.smoothing.registry import choose_estimator
-from ngram_fast.store.container import Container, Json
+from ngram_fast.store.container import Container
 from ngram_fast.store.ngram_file import read_table
 from ngram_fast.table.pruning import cut_off
 from ngram_fast.table.table import Estimator, Table
@@ -24,9 +24,8 @@ class Estimation:
     def of(
         cls, smoothing: str, cutoffs: Iterable[int] | None, settings: dict[str, Any], reader: Reader
     ) -> "Estimation":
-        if cutoffs is not None and not isinstance(cutoffs, Iterable):
-            raise OptionError("cutoffs must be a list with a count for each order, as in [0, 0, 1]")
-        counts = [options.integer("each of cutoffs", count, 0, 2**53) for count in cutoffs or ()]
+        listed = [] if cutoffs is None else options.items("cutoffs", cutoffs)
+        counts = [options.integer("each of cutoffs", count, 0, 2**53) for count in listed]
         if counts and counts[0]:
             raise OptionError("the first of cutoffs must be 0; drop rare words with min_count")
         return cls(choose_estimator(smoothing, reader, **settings), counts)
@@ -34,16 +33,18 @@ class Estimation:
     @classmethod
     def like(
         cls,
-        smoothing: Json,
+        table: Table,
         name: str | None,
         cutoffs: Iterable[int] | None,
         settings: dict[str, Any],
         reader: Reader,
     ) -> "Estimation":
-        """Without a new name or new settings, estimate as a model's `smoothing` records."""
+        """Without a new name or new settings, estimate as was done for `table`."""
         if name is None and all(value is None for value in settings.values()):
-            settings = smoothing.get("options", {})
-        return cls.of(name or smoothing["name"], cutoffs, settings, reader)
+            settings = dict(table.smoothing["options"])
+            if "weights" in settings:
+                settings["weights"] = settings["weights"][: table.order]
+        return cls.of(name or table.smoothing["name"], cutoffs, settings, reader)
 
     def apply(self, table: Table, job: Job) -> Table:
         table = self.estimator(table, job)

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from _ngram_core.base.errors import InputError, ModelFileError, OptionError, UnsupportedError
+from _ngram_core.base.errors import ModelFileError, OptionError, UnsupportedError
 from _ngram_core.base.words import MARKERS
 from _ngram_core.query.frontend import adopt_hot_methods
 from ngram_fast import options
@@ -20,7 +20,13 @@ from ngram_fast.store.atomic import replacing
 from ngram_fast.store.container import Container
 from ngram_fast.store.ngram_file import has_counts, read_table
 from ngram_fast.store.opening import OpenModel
-from ngram_fast.store.target import Target, Written, names_arpa, write_container
+from ngram_fast.store.target import (
+    Target,
+    Written,
+    names_arpa,
+    refuse_all_but_counts,
+    write_container,
+)
 from ngram_fast.table.counting import count_ngrams
 from ngram_fast.table.merging import merge_counts
 from ngram_fast.table.pruning import prune
@@ -41,6 +47,7 @@ class Model(Queries):
     def __init__(self, written: Written) -> None:
         super().__init__(OpenModel.of(written.container))
         self._description = written.container.header["model"]
+        self._bits: int | None = self._description["smoothing"].get("quantized")
         self._fingerprint = written.container.fingerprint.hex()
         self._path = None if written.path is None else os.path.realpath(written.path)
 
@@ -77,7 +84,7 @@ class Model(Queries):
         if not self._tokenizer.integers:
             raise UnsupportedError("this model was not trained on integers")
         words = self.vocabulary[len(MARKERS) :]
-        return np.array([-1] * len(MARKERS) + [int(w) if w.isdecimal() else -1 for w in words])
+        return np.array([-1] * len(MARKERS) + [int(word) for word in words])
 
     def info(self) -> dict[str, Any]:
         """Describe the model, in values that JSON can hold."""
@@ -115,7 +122,7 @@ class Model(Queries):
     ) -> None:
         """Write each n-gram, a tab and its count, compressed as in `to_arpa`."""
         job = Job(thread_count(threads), progress)
-        refuse_same(path, self._path)
+        refuse_all_but_counts(path)
         with replacing(path) as file, compressing(file, path) as out:
             write_counts(out, self._table(job, counts=True, scores=False), job)
 
@@ -138,7 +145,7 @@ class Model(Queries):
 
         def make() -> Table:
             table = lower_order(self._table(job, counts=True, scores=False), order)
-            estimation = Estimation.like(table.smoothing, smoothing, cutoffs, settings, reader)
+            estimation = Estimation.like(table, smoothing, cutoffs, settings, reader)
             return estimation.apply(table, job)
 
         return Model(self._target(output, storage, quantize).write(make, job))
@@ -158,13 +165,10 @@ class Model(Queries):
         def make() -> Table:
             old = counts_to_add_to(self._parts().container, job)
             corpus = read_corpus(source, reader, old.tokenizer, WordChoice(), job)
-            if corpus.tokenizer != old.tokenizer:
-                raise InputError("a model of integers takes integers, and a model of text text")
             merged = merge_counts([old, count_ngrams(corpus, old.order, job)], job)
-            return Estimation.like(old.smoothing, None, None, {}, reader).apply(merged, job)
+            return Estimation.like(old, None, None, {}, reader).apply(merged, job)
 
-        quantize = self._description["smoothing"].get("quantized")
-        return Model(self._target(output, None, quantize).write(make, job))
+        return Model(self._target(output, None, self._bits).write(make, job))
 
     def prune(
         self,
@@ -191,7 +195,7 @@ class Model(Queries):
             table = self._table(job, counts=has_counts(self._description), scores=True)
             return prune(table, threshold, size, job)
 
-        return Model(self._target(output, storage, quantize).write(make, job))
+        return Model(self._target(output, storage, quantize or self._bits).write(make, job))
 
     def convert(
         self,

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Iterable
 from numbers import Integral, Real
+from typing import Any
 
 from _ngram_core.base.errors import OptionError
 
@@ -26,7 +27,11 @@ def number(name: str, value: object, least: float, most: float) -> float:
     return float(value)
 
 
+def items(name: str, values: Any) -> list[Any]:
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise OptionError(f"{name} must be a list; got {values!r}")
+    return list(values)
+
+
 def numbers(name: str, values: object, least: float, most: float) -> list[float]:
-    if not isinstance(values, Iterable):
-        raise OptionError(f"{name} must be a list of numbers; got {values!r}")
-    return [number(f"each of {name}", value, least, most) for value in values]
+    return [number(f"each of {name}", value, least, most) for value in items(name, values)]

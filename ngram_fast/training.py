@@ -140,14 +140,14 @@ def merge(
 
     def make() -> Table:
         tables = [lower_order(counts_to_add_to(m._parts().container, job), order) for m in models]
-        estimation = Estimation.like(tables[0].smoothing, smoothing, cutoffs, settings, reader)
+        estimation = Estimation.like(tables[0], smoothing, cutoffs, settings, reader)
         return estimation.apply(merge_counts(tables, job), job)
 
     return Model(Target(output, storage or models[0].storage, quantize).write(make, job))
 
 
 def checked_models(models: Iterable[Model], output: FilePath | None) -> list[Model]:
-    models = list(models)
+    models = options.items("models", models)
     if not models or not all(isinstance(model, Model) for model in models):
         raise OptionError("models must be a list of one or more models, from train or load")
     for model in models:

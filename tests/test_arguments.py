@@ -22,6 +22,9 @@ MODEL = ng.train(["a b", "b c b"])
         {"k": 0, "smoothing": "add-k"},
         {"k": float("nan"), "smoothing": "add-k"},
         {"threads": 0},
+        {"vocabulary": 5000},
+        {"normalize": True},
+        {"normalize": "punctuation", "unit": "char"},
     ],
     ids=str,
 )

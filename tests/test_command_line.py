@@ -155,6 +155,8 @@ def test_reworking_verbs(corpus, held_out, tmp_path, monkeypatch):
     assert any(line.startswith("components") for line in output("info", "x.ngf"))
 
     assert "also an input" in error("prune", "all.arpa", "-o", "all.arpa", "--size", 999)
+    assert "holds no counts" in error("convert", "all.ngf", "--counts", "-o", "a")
+    made("convert", "a.ngf", "-o", "counts.gz", "--counts")
     assert "--weights" in error("mix", "a.ngf", "b.ngf", "-o", "x.ngf", "--weights", "half")
     assert ng.load("x.ngf").fingerprint == mixed.fingerprint
 
@@ -170,11 +172,11 @@ def test_training_options(corpus, tmp_path):
 
 def test_compare(corpus, held_out, tmp_path):
     (tmp_path / "dev").write_text("\n".join(held_out))
-    options = "--test", tmp_path / "dev", "--orders=1,2", "--smoothings=add-one,witten-bell"
+    options = "--test", tmp_path / "dev", "--orders=1,2", "--smoothings=mle,witten-bell"
     stdin = "\n".join(corpus).encode()
     table = output("compare", *options, "--plot", tmp_path / "chart.png", stdin=stdin)
     expected = [ng.train(corpus, n, "witten-bell").perplexity(held_out) for n in (1, 2)]
-    assert table[-1].split() == ["witten-bell", *(f"{value:,.2f}" for value in expected)]
+    assert table[-1].split()[1::2] == [f"{value:,.1f}" for value in expected]
     assert (tmp_path / "chart.png").read_bytes().startswith(b"\x89PNG")
     assert records("compare", *options, stdin=stdin)[-1]["perplexity"] == pytest.approx(expected[1])
 

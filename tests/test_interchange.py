@@ -76,13 +76,26 @@ def test_awkward_words_survive(tmp_path):
 
 def test_a_character_model_survives(corpus, held_out, tmp_path):
     model = train(corpus, 5, "kneser-ney", unit="char", output=tmp_path / "lm.arpa")
-    assert ng.load(tmp_path / "lm.arpa", unit="char").perplexity(held_out) == model.perplexity(
-        held_out
-    )
+    assert ng.load(tmp_path / "lm.arpa").perplexity(held_out) == model.perplexity(held_out)
+
+
+def test_a_model_of_integers_survives(tmp_path):
+    model = train([[5, 7, 9, 1000], [7, 7, 0, 1, 2]], 2, "witten-bell", output=tmp_path / "x.lm")
+    assert ng.load(tmp_path / "x.lm", unit="integer").score([5, 7, 3]) == model.score([5, 7, 3])
+    model.to_counts(tmp_path / "counts")
+    again = train(tmp_path / "counts", 2, "witten-bell", counts=True, unit="integer")
+    assert again.fingerprint == model.fingerprint
+
+
+@pytest.mark.parametrize("options", [{"unit": "char"}, {"unit": "integer"}, {"normalize": "upper"}])
+def test_settings_that_do_not_fit_an_import(options, corpus, tmp_path):
+    train(corpus, 1, output=tmp_path / "lm.arpa")
+    with pytest.raises(ng.OptionError, match=r"lm\.arpa"):
+        ng.load(tmp_path / "lm.arpa", **options)
 
 
 def test_what_cannot_be_written(corpus, tmp_path):
-    (path := tmp_path / "out").write_text("old")
+    (path := tmp_path / "out").write_text("old\t1")
     for call, message in (
         (train(corpus, 2, "stupid-backoff").to_arpa, "not probabilities"),
         (ng.mix([train(corpus)]).to_arpa, "static=True"),
@@ -90,7 +103,7 @@ def test_what_cannot_be_written(corpus, tmp_path):
     ):
         with pytest.raises(ng.UnsupportedError, match=message):
             call(path)
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old\t1"]
 
 
 def count_lines(corpus, order):

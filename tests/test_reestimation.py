@@ -37,7 +37,7 @@ def test_merging_any_corpora(storage, first, second, order):
     [
         ({"cutoffs": [0, 1]}, "count cut-offs"),
         ({"min_count": 2}, "a vocabulary limit"),
-        ({"max_vocabulary": 50}, "a vocabulary limit"),
+        ({"max_vocabulary": 10**6}, "a vocabulary limit"),
         ({"vocabulary": ["w1"]}, "a vocabulary limit"),
     ],
 )
@@ -47,6 +47,15 @@ def test_incomplete_counts_are_refused(options, reason, corpus):
         with pytest.raises(ng.UnsupportedError, match=reason):
             call()
     assert reason in model.resmooth("witten-bell").info()["counts"]
+
+
+@pytest.mark.parametrize("smoothing", ["good-turing", "witten-bell", "kneser-ney"])
+def test_counts_that_were_cut_off_keep_their_mass(smoothing, penn):
+    direct = train(penn["train"], 3, smoothing, "index", cutoffs=[0, 1])
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ng.DiscountWarning)
+        again = train(penn["train"], 3, storage="index", cutoffs=[0, 1]).resmooth(smoothing)
+    assert again.perplexity(penn["test"]) < 1.1 * direct.perplexity(penn["test"])
 
 
 def test_models_that_do_not_match(corpus):
@@ -76,6 +85,7 @@ def test_fitted_weights_are_the_best(corpus, held_out):
             weights[n] = min(weights[n] + change, 0.9999)
             assert model.resmooth(weights=weights).perplexity(held_out) > best
     assert model.extend(["w1"]).weights == model.weights
+    assert model.resmooth(order=2).weights == model.weights[:2]
 
 
 def test_leaving_one_out_comes_close_to_held_out_text(penn):
@@ -107,6 +117,8 @@ def test_compare_equals_training_each(corpus, held_out, tmp_path):
     assert len(rows) == 2 * 6 * 3
     for row in rows:
         model = train(corpus, row.order, row.smoothing, min_count=2)
-        assert row.perplexity == pytest.approx(model.perplexity(texts[row.text]))
+        expected = model.evaluate(texts[row.text])
+        assert row.perplexity == pytest.approx(expected.perplexity)
+        assert row.perplexity_without_unknown == pytest.approx(expected.perplexity_without_unknown)
     ng.draw(rows, tmp_path / "chart.svg")
     assert "$unseen^" in (tmp_path / "chart.svg").read_text()

@@ -106,6 +106,11 @@ def test_quantising(bits, corpus, held_out, tmp_path):
     assert (
         models[1].fingerprint == train(corpus, 4, "kneser-ney", "trie", quantize=bits).fingerprint
     )
+    pruned = models[1].prune(1e-6)
+    assert (
+        len({values[1] for g, values in entries(pruned, tmp_path).items() if len(g) == 2})
+        <= 2**bits
+    )
     found = entries(models[1], tmp_path)
     for n in range(1, 5):
         for column in 0, 1:

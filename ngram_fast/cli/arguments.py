@@ -29,7 +29,7 @@ Files = Annotated[
 Output = Annotated[
     Path,
     Option(
-        "--output", "-o", callback=_a_file, help="The model file to write; ARPA if *.arpa[.gz]."
+        "--output", "-o", callback=_a_file, help="The model file to write; ARPA if *.arpa or *.lm."
     ),
 ]
 Encoding = Annotated[str, Option(help="The text's encoding.")]
@@ -43,7 +43,7 @@ Cutoffs = Annotated[
     str | None, Option(help="Drop n-grams seen at most this often, by order, as in 0,0,1.")
 ]
 
-Unit = Annotated[str, Option(help="word or char.")]
+Unit = Annotated[str, Option(help="word, char, or integer for a tokeniser's ids.")]
 Normalize = Annotated[str | None, Option(help=f"Any of {','.join(STEPS)}.")]
 WordList = Annotated[Path | None, Option(help="The words to know, one a line.")]
 MinCount = Annotated[int, Option(help="Rarer words count as <unk>.")]

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import BadParameter, Option
 
 import ngram_fast as ng
 from ngram_fast.cli import arguments as a
@@ -44,6 +44,8 @@ def convert(
 ) -> None:
     """Turn ARPA into a model file, or a model into ARPA, counts or another storage."""
     if counts:
+        if storage or quantize:
+            raise BadParameter("--counts takes no --storage or --quantize")
         (loaded,) = _load([model], output, threads)
         with progress_bars() as progress:
             loaded.to_counts(output, threads=threads, progress=progress)

@@ -71,7 +71,8 @@ def train(
             given |= {"counts": counts, "cutoffs": a.listed("cutoffs", cutoffs, int)}
             given |= {"quantize": quantize, "progress": progress}
             if names_arpa(output):
-                del given["storage"]
+                if given.pop("storage") != "both":
+                    raise BadParameter("an ARPA file takes no --storage")
                 record = {"ngrams": train_arpa(source, **given)}
             else:
                 record = ng.train(source, **given).info()

@@ -63,7 +63,12 @@ def read_arpa(
     if reader.clamped:
         reader.warn(f"{reader.clamped} log-probabilities just above 0 were taken as 0")
     levels = [*reader.levels[:-1], reader.levels[-1].with_columns(backoffs=None)]
-    return Table(reader.spellings, tokenizer, levels, smoothing={"name": "arpa"})
+    return Table(
+        reader.spellings,
+        tokenizer.fitted_to(reader.spellings, name),
+        levels,
+        smoothing={"name": "arpa"},
+    )
 
 
 class ArpaReader:

@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -49,7 +50,10 @@ def read_counts(
     if highest < order and (levels[highest - 1].words != EOS).any():
         raise OptionError(f"the count files go up to order {highest}; ask for no higher order")
     reason = None if _are_complete(levels) else "gaps in the count files"
-    return merge_counts([Table(Spellings.collected(words), tokenizer, levels, reason)], job, choice)
+    table = merge_counts(
+        [Table(Spellings.collected(words), tokenizer, levels, reason)], job, choice
+    )
+    return replace(table, tokenizer=tokenizer.fitted_to(table.spellings, "the count file"))
 
 
 def _parse(
@@ -105,21 +109,17 @@ def _assemble(size: int, new_ids: U32, entries: Entries, job: Job) -> list[Level
     return levels
 
 
-def _suffix_totals(below: Level, level: Level) -> U64:
-    return np.bincount(level.suffixes, level.counts, len(below)).astype(np.uint64)
-
-
 def _count_unlisted(levels: list[Level]) -> None:
     """An n-gram that only longer ones imply occurs as often as they show."""
     for below, level in reversed(list(pairwise(levels))):
-        implied = np.maximum(level.context_totals(), _suffix_totals(below, level))
+        implied = np.maximum(level.context_totals(), level.suffix_totals())
         np.copyto(below.counts, implied, where=below.counts == 0)
 
 
 def _are_complete(levels: list[Level]) -> bool:
     """Whether a word follows and precedes every n-gram each time, but at a sentence's ends."""
     for n, (below, level) in enumerate(pairwise(levels), 1):
-        preceded = _suffix_totals(below, level) == below.counts
+        preceded = level.suffix_totals() == below.counts
         preceded[sentence_starts(levels[:n])] = True
         if not (preceded.all() and below.counts_are_totals(level)):
             return False

@@ -73,7 +73,7 @@ def discount(
     for level, discounting in zip(table.levels, orders, strict=True):
         job.report("smoothing", len(gammas), table.order)
         lower = probabilities[-1] if interpolated else None
-        own, gamma = _discount_level(level, discounting, lower, job)
+        own, gamma = _discount_level(level, discounting, _missing(table, len(gammas)), lower, job)
         probabilities.append(own)
         gammas.append(gamma)
     probabilities[1][BOS] = 0
@@ -81,11 +81,20 @@ def discount(
     return probabilities[1:], gammas
 
 
+def _missing(table: Table, n: int) -> Counts | None:
+    """How often each n-gram is followed by words that were cut off. That mass backs off."""
+    if not (n and table.incomplete):
+        return None
+    counts = table.levels[n - 1].counts.astype(np.uint64)
+    missing: Counts = counts - np.minimum(counts, table.levels[n].context_totals())
+    return missing
+
+
 def _discount_level(
-    level: Level, rule: Discounting, lower: F32 | None, job: Job
+    level: Level, rule: Discounting, missing: Counts | None, lower: F32 | None, job: Job
 ) -> tuple[F32, F32]:
     own, gamma = np.empty(len(level), np.float32), np.empty(len(level.starts) - 1, np.float32)
-    arrays = level.starts, level.suffixes, rule.counts, lower, own, gamma
+    arrays = level.starts, level.suffixes, rule.counts, missing, lower, own, gamma
     job.run(
         lambda span: loops.interpolate(
             *arrays,

@@ -69,7 +69,9 @@ def _held_out_events(table: Table, ids: U32) -> F64:
 
 def _left_out_events(table: Table) -> F64:
     """The same for training tokens. Each ends a longest n-gram, or one that starts with `<s>`."""
-    stride = table.tokens / min(table.tokens, MOST_EVENTS)
+    # In count files the orders need not add up to the same total.
+    most = max(float(level.counts.sum(dtype=np.float64)) for level in table.levels)
+    stride = max(most / MOST_EVENTS, 1)
     rows: AnyArray = np.zeros(0, np.intp)
     frequencies: list[F64] = []
     for n in range(table.order, 0, -1):

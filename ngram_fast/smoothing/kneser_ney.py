@@ -18,6 +18,10 @@ def _adjusted_counts(table: Table, n: int) -> Counts:
         return counts
     predecessors = np.zeros(len(counts), np.uint32)
     tally(table.levels[n].suffixes, predecessors)
+    if table.incomplete:
+        # What was cut off was rare, so each such occurrence is taken to have a word of its own.
+        with_unlisted: Counts = counts - np.minimum(counts, table.levels[n].suffix_totals())
+        return with_unlisted + predecessors
     # Nothing comes before <s>, so n-grams that start with it keep their counts.
     return np.where(predecessors, predecessors, counts)
 

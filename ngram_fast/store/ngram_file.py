@@ -112,8 +112,8 @@ def _model_with_counts(container: Container) -> Json:
     model: Json = container.header["model"]
     if not has_counts(model):
         raise UnsupportedError(
-            "this model has no counts; only one that was trained here can keep them, "
-            'with storage="both"'
+            "this model has no counts: imports, mixtures, class models, quantised tries and "
+            "back-off models with only an index keep none"
         )
     return model
 
@@ -123,7 +123,8 @@ def read_table(container: Container, job: Job, *, counts: bool, scores: bool) ->
     model = _model_with_counts(container) if counts else container.header["model"]
     if model["kind"] != "ngram":
         raise UnsupportedError(
-            "this takes a plain n-gram model; mix back-off models with static=True to get one"
+            "this takes a plain n-gram model, not a mixture or a class model; back-off n-gram "
+            "models mixed with static=True make one"
         )
     sizes, is_backoff = model["ngrams"], model["rule"] == "backoff"
 

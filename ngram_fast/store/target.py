@@ -1,11 +1,12 @@
 """Where a new model goes, and in what form."""
 
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import BinaryIO
 
-from _ngram_core.base.errors import OptionError
+from _ngram_core.base.errors import InputError, OptionError
 from ngram_fast import options
 from ngram_fast.formats.writers import COMPRESSIONS, compressing, write_arpa
 from ngram_fast.job import Job
@@ -14,9 +15,10 @@ from ngram_fast.store.container import MAGIC, Container
 from ngram_fast.store.ngram_file import STORAGES, write_ngram_model
 from ngram_fast.table.quantising import quantise
 from ngram_fast.table.table import Table
-from ngram_fast.text.sources import FILE_SUFFIXES, FilePath
+from ngram_fast.text.sources import FILE_SUFFIXES, FilePath, Reader
 
-ARPA_SUFFIXES = tuple(f".arpa{compression}" for compression in ("", *COMPRESSIONS))
+ARPA_SUFFIXES = tuple(name + more for name in (".arpa", ".lm") for more in ("", *COMPRESSIONS))
+COUNT_LINE = re.compile(rb"\s*[^\n]*\t\d+\n")
 
 
 def names_arpa(path: FilePath | None) -> bool:
@@ -49,6 +51,19 @@ def _refuse_text(path: FilePath) -> None:
                 raise OptionError(f"{path} holds text, not a model; choose another output path")
 
 
+def refuse_all_but_counts(path: FilePath) -> None:
+    """Counts go by names such as counts.txt, so only the content tells them from a corpus."""
+    if names_arpa(path) or os.fspath(path).endswith(".ngf"):
+        raise OptionError(f"{path} is a model's name; give the counts another")
+    if os.path.isfile(path):
+        try:
+            start = next(Reader().blocks(path), b"")
+        except InputError:
+            start = b"not text"
+        if isinstance(start, bytes) and start and not COUNT_LINE.match(start):
+            raise OptionError(f"{path} exists and holds no counts; choose another output path")
+
+
 @dataclass(frozen=True)
 class Target:
     path: FilePath | None
@@ -75,7 +90,7 @@ class Target:
         return table
 
     def write(self, make: Callable[[], Table], job: Job) -> Written:
-        """A path that ends in .arpa gets an ARPA file, and the model itself stays in memory."""
+        """A path that names an ARPA file gets one, and the model itself stays in memory."""
         if names_arpa(self.path):
             table = self.write_arpa(make, job)
             return replace(self, path=None, quantize=None).write(lambda: table, job)

@@ -89,8 +89,6 @@ def _keep_above(table: Table, worth: list[AnyArray], least: float, reason: str, 
         columns = {name: column[kept] for name, column in level.columns.items()}
         levels.append(Level(starts, level.words[kept], suffixes, columns))
         kept_below = kept
-    if sum(map(len, levels)) == sum(map(len, table.levels)):
-        return table
     if table.is_backoff and "alpha" not in table.smoothing:
         levels = normalised(levels, job)
     return replace(table, levels=levels, incomplete=reason)

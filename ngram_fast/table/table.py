@@ -72,6 +72,10 @@ class Level:
         """Whether each row's count is also c(h), but where it ends a sentence."""
         return bool(((above.context_totals() == self.counts) | (self.words == EOS)).all())
 
+    def suffix_totals(self) -> Counts:
+        """Return how often a listed word comes before each row of the order below."""
+        return np.bincount(self.suffixes, self.counts, len(self.starts) - 1).astype(np.uint64)
+
     def context_totals(self) -> Counts:
         """Return c(h) for each row of the order below."""
         running = np.zeros(len(self) + 1, np.uint64)

@@ -7,6 +7,7 @@ import numpy as np
 
 from _ngram_core.base.arrays import U32
 from _ngram_core.base.errors import InputError
+from _ngram_core.base.words import MARKERS
 from _ngram_core.table.counting import tally
 from _ngram_core.table.rows import gather
 from _ngram_core.text.collector import WordCollector
@@ -56,7 +57,11 @@ def read_corpus(
     chosen = choice.choose(words, counts)
     gather(chosen.new_ids, ids, ids)
     word_counts = np.bincount(chosen.new_ids[: len(counts)], counts, len(chosen.spellings))
-    tokenizer = replace(tokenizer, integers=encoder.saw_integers)
+    if tokenizer.integers or encoder.saw_integers:
+        tokenizer = replace(tokenizer, integers=True)
+        for word in chosen.spellings.words()[len(MARKERS) :]:
+            if not word.isdecimal():
+                raise InputError(f"a model of integers cannot also have the word {word!r}")
     return Corpus(
         chosen.spellings, tokenizer, ids, word_counts.astype(np.uint32), chosen.incomplete
     )

@@ -32,12 +32,12 @@ class Spellings:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def encoded(self) -> list[bytes]:
+    def encoded(self, stop: int | None = None) -> list[bytes]:
         text = self.text.tobytes()
-        return [text[start:stop] for start, stop in pairwise(self.offsets.tolist())]
+        return [text[start:end] for start, end in pairwise(self.offsets[:stop].tolist())]
 
-    def words(self) -> list[str]:
-        return [word.decode() for word in self.encoded()]
+    def words(self, stop: int | None = None) -> list[str]:
+        return [word.decode() for word in self.encoded(stop)]
 
     def ids_in(self, words: WordCollector) -> U32:
         """Return each word's id in a collector, which adds those that it lacks."""

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from _ngram_core.base.arrays import U32, AnyArray
-from _ngram_core.base.errors import InputError
-from _ngram_core.base.words import MARKERS, UNK
+from _ngram_core.base.errors import InputError, OptionError
 from _ngram_core.text.collector import WordCollector
 from ngram_fast import options
 from ngram_fast.text.escapes import unescape
@@ -23,7 +22,7 @@ WordList = FilePath | Iterable[str | int]
 class Chosen:
     spellings: Spellings
     new_ids: U32
-    # Why the counts are incomplete, if some word that occurs became <unk>.
+    # Why the counts are incomplete, if there is a limit. More text would change its effect.
     incomplete: str | None
 
 
@@ -47,6 +46,8 @@ class WordChoice:
         min_count = options.integer("min_count", min_count, 1)
         if max_vocabulary is not None:
             max_vocabulary = options.integer("max_vocabulary", max_vocabulary, 1)
+        if vocabulary is not None and (min_count > 1 or max_vocabulary):
+            raise OptionError("a vocabulary is closed, so it takes no min_count or max_vocabulary")
         listed = None if vocabulary is None else _read_list(vocabulary, tokenizer, reader)
         return cls(listed, listed is not None, min_count, max_vocabulary)
 
@@ -58,8 +59,8 @@ class WordChoice:
         if self.min_count > 1:
             keep &= counts >= self.min_count
         spellings, new_ids = rank_words(words, counts, keep, self.most)
-        lost = np.any((new_ids == UNK)[len(MARKERS) :] & (counts[len(MARKERS) :] > 0))
-        return Chosen(spellings, new_ids, "a vocabulary limit" if lost else None)
+        limited = self.closed or self.min_count > 1 or self.most
+        return Chosen(spellings, new_ids, "a vocabulary limit" if limited else None)
 
 
 def _read_list(vocabulary: WordList, tokenizer: Tokenizer, reader: Reader) -> Spellings:
@@ -70,6 +71,6 @@ def _read_list(vocabulary: WordList, tokenizer: Tokenizer, reader: Reader) -> Sp
                 raise InputError(f"{name}, line {number}: a word list has one word a line")
         vocabulary = [unescape(fields[0]) for _, fields in lines]
     words = WordCollector()
-    if not len(tokenizer.encoder(words).encode_literally(list(vocabulary))):
+    if not len(tokenizer.encoder(words).encode_literally(options.items("vocabulary", vocabulary))):
         raise InputError("the word list is empty")
     return Spellings.collected(words)

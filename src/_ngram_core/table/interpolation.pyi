@@ -5,6 +5,7 @@ def interpolate(
     starts: U32,
     suffixes: U32,
     counts: Counts,
+    missing: Counts | None,
     lower: F32 | None,
     probabilities: F32,
     gammas: F32,

@@ -29,6 +29,7 @@ def interpolate(
     const uint32_t[::1] starts,
     const uint32_t[::1] suffixes,
     counts,
+    missing,
     const float[::1] lower,
     float[::1] probabilities,
     float[::1] gammas,
@@ -40,15 +41,19 @@ def interpolate(
     double per_type,
     double reserve,
 ):
-    """The loop behind `Discounting`, which explains the formula. `lower` may be None."""
-    cdef Column column = column_of(counts)
+    """The loop behind `Discounting`, which explains the formula. `lower` may be None.
+
+    `missing`, if not None, is how often each context was followed by words that it does not list.
+    """
+    cdef Column column = column_of(counts), unlisted = column_of(missing)
     cdef size_t context, row, last_row = len(suffixes) - 1
     cdef uint64_t count, highest = len(discounts) - 1
     cdef double total, taken, extra, share, gamma
     cdef bint mixes = lower is not None
     with nogil:
         for context in range(first_context, stop_context):
-            total = taken = extra = 0
+            total = taken = bits_at(unlisted, context)
+            extra = 0
             for row in range(starts[context], starts[context + 1]):
                 if mixes:
                     prefetch(&lower[suffixes[min(row + LOOKAHEAD, last_row)]])
