@@ -10,8 +10,8 @@ from _ngram_core.text.lexicon cimport INLINE_BYTES, Lexicon, Token, same_key, se
 
 
 cdef enum:
-    RECENT_BITS = 14
-    COMMON = 1 << 14
+    RECENT_BITS = 15
+    COMMON = 1 << RECENT_BITS
 
 
 cdef class Vocabulary(Lexicon):
