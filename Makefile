@@ -1,7 +1,9 @@
 # Each target makes its own virtual environment, and builds again when the core has changed.
 PYTHON ?= python3
-CORE := pyproject.toml setup.py $(shell find src -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
+CORE := pyproject.toml setup.py $(shell find src ngram_fast -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 TEST_EXTRAS ?= test
+# It pins an old numpy, but runs on the new one too.
+PYCTCDECODE := pyctcdecode==0.5.0 pygtrie
 
 .PHONY: demo test lint bench clean
 
@@ -14,7 +16,7 @@ test: .venv-$(TEST_EXTRAS)/installed
 lint: .venv-lint/installed
 	.venv-lint/bin/ruff check .
 	.venv-lint/bin/ruff format --check .
-	.venv-lint/bin/cython-lint $$(find src tests examples benchmarks -name '*.pyx' -o -name '*.pxd')
+	.venv-lint/bin/cython-lint $$(find src ngram_fast tests examples benchmarks -name '*.pyx' -o -name '*.pxd')
 	.venv-lint/bin/mypy
 
 bench: .venv-bench/installed
@@ -23,6 +25,7 @@ bench: .venv-bench/installed
 .venv-%/installed: $(CORE)
 	$(PYTHON) -m venv .venv-$*
 	.venv-$*/bin/python -m pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	$(if $(filter bench oracles,$*),.venv-$*/bin/python -m pip install --quiet --no-deps $(PYCTCDECODE))
 	touch $@
 
 clean:

@@ -23,12 +23,13 @@ DIRECTIVES = {
 FLAGS = [] if sys.platform == "win32" else ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"]
 # Cython's memoryview support, compiled once instead of into every module.
 SHARED = "_ngram_core.base._cython"
-HEADERS = [str(path) for path in Path("src").rglob("*.h")]
+INCLUDE = ["src", "ngram_fast/include"]
+HEADERS = [str(path) for folder in INCLUDE for path in Path(folder).rglob("*.h")]
 
 
 def extension(name: str, source: str) -> Extension:
     return Extension(
-        name, [source], include_dirs=["src"], depends=HEADERS, extra_compile_args=FLAGS
+        name, [source], include_dirs=INCLUDE, depends=HEADERS, extra_compile_args=FLAGS
     )
 
 
@@ -40,11 +41,11 @@ if __name__ == "__main__":
     setup(
         packages=find_packages(include=["ngram_fast*"]) + find_packages("src"),
         package_dir={"ngram_fast": "ngram_fast", "_ngram_core": "src/_ngram_core"},
-        package_data={"": ["py.typed", "*.pyi"]},
+        package_data={"": ["py.typed", "*.pyi"], "ngram_fast": ["include/*"]},
         include_package_data=False,
         ext_modules=cythonize(
             modules,
-            include_path=["src"],
+            include_path=INCLUDE,
             build_dir="build/checked" if CHECKS else "build/plain",
             compiler_directives=DIRECTIVES,
             shared_utility_qualified_name=SHARED,

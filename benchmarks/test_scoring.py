@@ -1,6 +1,10 @@
+from itertools import zip_longest
+
+import numpy as np
 import pytest
 
 import ngram_fast as ng
+from ngram_fast.compat import kenlm as layer
 
 kenlm = pytest.importorskip("kenlm")
 
@@ -61,15 +65,58 @@ def test_step(builds, race, figure, order, smoothing):
             for word in words:
                 _, state = model.step(state, word)
 
-    def base_score(model=peer):
-        state, after = kenlm.State(), kenlm.State()
-        for words in split:
-            model.BeginSentenceWrite(state)
-            for word in words:
-                _ = model.BaseScore(state, word, after)
-                state, after = after, state
+    times = race(step, lambda: base_scores(kenlm, peer, split))
+    figure(f"`step`, {order}-gram {smoothing}", *times.cells(per, "ns"))
 
-    figure(f"`step`, {order}-gram {smoothing}", *race(step, base_score).cells(per, "ns"))
+
+def base_scores(module, model, split):
+    state, after = module.State(), module.State()
+    for words in split:
+        model.BeginSentenceWrite(state)
+        for word in words:
+            _ = model.BaseScore(state, word, after)
+            state, after = after, state
+
+
+@orders
+@pytest.mark.parametrize("call", ["BaseScore", "score", "step_batch"])
+def test_embedded(builds, race, figure, order, smoothing, call):
+    ours, peer, sentences, per = contenders(builds, "train", order, smoothing)
+    split = [[*sentence.split(), "</s>"] for sentence in sentences]
+    compatible = layer.Model(ours.path)
+    if call == "score":
+        times = race(lambda: one_by_one(compatible, sentences), lambda: one_by_one(peer, sentences))
+    elif call == "BaseScore":
+        times = race(
+            lambda: base_scores(layer, compatible, split),
+            lambda: base_scores(kenlm, peer, split),
+            4,
+        )
+    else:
+        groups = in_step(ours, split)
+
+        def step_batches():
+            for columns in groups:
+                states = ours.pack_states([ours.start()])
+                for words in columns:
+                    _, states = ours.step_batch(states[: len(words)], words)
+
+        times = race(step_batches, lambda: base_scores(kenlm, peer, split), 4)
+    where = "" if call == "step_batch" else "the kenlm layer's "
+    figure(f"{where}`{call}`, {order}-gram {smoothing}", *times.cells(per, "ns"))
+
+
+def in_step(model, split):
+    """Groups of 1,000 sentences, each as the ids of its first words, its second words and so on."""
+    ids = {word: number for number, word in enumerate(model.vocabulary)}
+    by_length = sorted(split, key=len, reverse=True)
+    return [
+        [
+            np.array([ids.get(word, 0) for word in column if word])
+            for column in zip_longest(*by_length[start : start + 1000])
+        ]
+        for start in range(0, len(split), 1000)
+    ]
 
 
 @pytest.mark.parametrize("count", [1, 10_000])

@@ -6,13 +6,15 @@ from collections.abc import Iterable, Iterator, Sized
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from _ngram_core.base.arrays import Sentence
 from _ngram_core.base.errors import OptionError, UnsupportedError
 from _ngram_core.base.words import UNK
+from _ngram_core.embed.batches import pack_states, step_rows, unpack_states
 from _ngram_core.query.frontend import Frontend
 from _ngram_core.query.sampler import Sampler
+from _ngram_core.query.state import State
 from _ngram_core.text.collector import WordCollector
 from ngram_fast import options
 from ngram_fast.evaluation import Evaluation, summarise
@@ -133,6 +135,38 @@ class Queries(Frontend):
     ) -> float:
         """Return a text's perplexity over its words and one `</s>` a sentence."""
         return self.evaluate(source, encoding=encoding, threads=threads).perplexity
+
+    def pack_states(self, states: Iterable[State]) -> NDArray[np.uint64]:
+        """Return states as the rows of an array. Equal states have equal rows."""
+        return pack_states(self, list(states))
+
+    def unpack_states(self, rows: NDArray[np.uint64]) -> list[State]:
+        return unpack_states(self, np.ascontiguousarray(rows))
+
+    def step_batch(
+        self, states: State | NDArray[np.uint64], words: ArrayLike
+    ) -> tuple[NDArray[np.float64], NDArray[np.uint64]]:
+        """Return `step` for each of these vocabulary ids: their log10s, and the states packed.
+
+        `states` is one state for all the words, or a packed one for each.
+        """
+        return self._steps(states, words, True)
+
+    def score_candidates(self, state: State, words: ArrayLike) -> NDArray[np.float64]:
+        """Return the log10 probability of each of these vocabulary ids after one state."""
+        return self._steps(state, words, False)[0]
+
+    def _steps(
+        self, states: State | NDArray[np.uint64], words: ArrayLike, keep_states: bool
+    ) -> tuple[NDArray[np.float64], NDArray[np.uint64]]:
+        rows = self.pack_states([states]) if isinstance(states, State) else states
+        given, size = np.asarray(words), len(self.vocabulary)
+        if given.ndim != 1 or (given.size and given.dtype.kind not in "iu"):
+            raise TypeError("words must be a list or an array of ids")
+        ids = given.astype(np.int64)
+        if ids.view(np.uint64).max(initial=0) >= size:
+            raise OptionError(f"the vocabulary has {size} words, so ids must be below that")
+        return step_rows(self, np.ascontiguousarray(rows), ids, keep_states)
 
     def distribution(self, context: Sentence = ()) -> NDArray[np.float64]:
         """Return log10 P(word | context) for every id in the vocabulary; -inf for `<s>`."""

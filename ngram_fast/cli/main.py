@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import ngram_fast as ng
-from ngram_fast.cli import querying, reworking, training
+from ngram_fast.cli import decoding, querying, reworking, training
 from ngram_fast.cli.console import complain
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -28,6 +28,7 @@ for verb in (
     reworking.prune,
     reworking.mix,
     training.compare,
+    decoding.decode,
 ):
     app.command()(verb)
 

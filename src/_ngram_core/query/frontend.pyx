@@ -10,17 +10,17 @@ from cpython.float cimport PyFloat_FromDouble
 from cpython.object cimport PyTypeObject
 from cpython.ref cimport Py_INCREF
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport uint8_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
-from _ngram_core.base.buffer cimport Buffer, reserve
+from _ngram_core.base.buffer cimport reserve
 from _ngram_core.base.words cimport BOS, UNK, word_t
 from _ngram_core.query.rules cimport to_log10
 from _ngram_core.query.scorer cimport Scorer
 from _ngram_core.query.state cimport State, new_state
 from _ngram_core.store.vocabulary cimport Vocabulary
-from _ngram_core.text.encoder cimport ADD_BOS, ADD_EOS, LITERAL, SKIP_BLANK, Encoder
+from _ngram_core.text.encoder cimport ADD_BOS, ADD_EOS, LITERAL, SKIP_BLANK
 
 from _ngram_core.base.errors import OptionError, UnsupportedError
 
@@ -38,13 +38,6 @@ cdef enum:
     SENTENCES_AT_ONCE = 512
     # A workspace that a huge sentence has grown past this is not kept.
     MAX_SPARE_BYTES = 1 << 20
-
-
-cdef struct SentenceScore:
-    double logprob
-    double known_logprob
-    int64_t tokens
-    int64_t unknown
 
 
 SENTENCE_SCORE = np.dtype(
@@ -65,15 +58,6 @@ cdef inline void set_item(new_tuple, Py_ssize_t position, item) noexcept:
 @cython.final
 cdef class Workspace:
     """One call's encoder and per-token results. It keeps the model's memory alive for the call."""
-
-    cdef Scorer scorer
-    cdef Encoder encoder
-    cdef Buffer results
-    cdef const word_t* words
-    cdef const size_t* ends
-    cdef size_t sentences
-    cdef double* scores
-    cdef uint8_t* matched
 
     def __dealloc__(self):
         free(self.results.data)
@@ -139,16 +123,6 @@ cdef class Workspace:
 
 
 cdef class Frontend:
-    cdef Scorer scorer
-    cdef Vocabulary words
-    cdef object make_encoder
-    # Words must go through the encoder: they are normalised, or are a tokeniser's integers.
-    cdef bint rewrites_words
-    cdef State sentence_start
-    cdef uint64_t identity
-    cdef Workspace spare
-    cdef object last_result, older_result
-
     def __init__(
         self, Scorer scorer not None, Vocabulary vocabulary not None, make_encoder,
         bint rewrites_words, uint64_t identity,
@@ -337,7 +311,10 @@ cdef class Frontend:
 
 def adopt_hot_methods(type subclass):
     """CPython calls a C method by its quick path only on instances of the class that owns it."""
-    for method in Frontend.step, Frontend.score, Frontend.logprob:
+    for name in "step", "score", "logprob", "BaseScore":
+        method = getattr(subclass, name, None)
+        if type(method) is not type(Frontend.step):
+            continue
         definition = (<PyMethodDescrObject*>method).d_method
-        setattr(subclass, method.__name__, PyDescr_NewMethod(<PyTypeObject*>subclass, definition))
+        setattr(subclass, name, PyDescr_NewMethod(<PyTypeObject*>subclass, definition))
     return subclass

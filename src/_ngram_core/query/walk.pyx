@@ -215,12 +215,12 @@ cdef int score_tokens(
     return 0
 
 
-cdef inline word_t* spell_context(const Context* state, word_t* ngram) noexcept nogil:
+cdef inline word_t* spell_context(const Context* state, int order, word_t* ngram) noexcept nogil:
     """Write the context's words for the trie, and return where the next word goes."""
-    cdef size_t i
-    for i in range(state.depth):
-        ngram[state.depth - 1 - i] = state.suffixes[i].word
-    return ngram + state.depth
+    cdef size_t i, depth = min(state.depth, <uint32_t>order - 1)
+    for i in range(depth):
+        ngram[depth - 1 - i] = state.suffixes[i].word
+    return ngram + depth
 
 
 cdef inline int aim_after(
@@ -247,7 +247,7 @@ cdef int advance(
 ) except -1 nogil:
     cdef Probe probes[MAX_ORDER]
     cdef word_t ngram[MAX_ORDER]
-    cdef word_t* last = spell_context(state, ngram) if store_t is Trie else ngram
+    cdef word_t* last = spell_context(state, order, ngram) if store_t is Trie else ngram
     cdef int n, length = 1, depth = aim_after(store, order, state, word, probes)
     cdef const Suffix* suffix
     cdef const Level* level
@@ -306,7 +306,7 @@ cdef int find_successors(
     store_t store, const Context* state, int depth, word_t* words, size_t count, double* values
 ) except -1:
     cdef word_t ngram[MAX_ORDER]
-    cdef word_t* last = spell_context(state, ngram)
+    cdef word_t* last = spell_context(state, MAX_ORDER, ngram)
     cdef const Level* level = level_of(store, depth + 1)
     cdef size_t i, kept = 0
     cdef const Suffix* context = state.suffixes + (depth - 1)

@@ -1,0 +1,1 @@
+"""Adapters that let other decoders use an ngram_fast model."""

@@ -1,0 +1,81 @@
+"""The kenlm module's API. After `install()`, `import kenlm` gives this module."""
+
+import os
+import sys
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+import ngram_fast as ng
+from _ngram_core.embed.kenlm_layer import FullScoreReturn, KenlmFrontend, State
+from _ngram_core.query.frontend import adopt_hot_methods
+
+__all__ = [
+    "ARPALoadComplain",
+    "Config",
+    "FullScoreReturn",
+    "LanguageModel",
+    "LoadMethod",
+    "Model",
+    "State",
+    "install",
+]
+
+
+class LoadMethod(IntEnum):
+    LAZY = 0
+    POPULATE_OR_LAZY = 1
+    POPULATE_OR_READ = 2
+    READ = 3
+    PARALLEL_READ = 4
+
+
+class ARPALoadComplain(IntEnum):
+    ALL = 0
+    EXPENSIVE = 1
+    NONE = 2
+
+
+@dataclass
+class Config:
+    """Accepted and not needed: a model is always mapped, and loading prints nothing."""
+
+    load_method: int = LoadMethod.POPULATE_OR_READ
+    show_progress: bool = True
+    arpa_complain: int = ARPALoadComplain.ALL
+
+
+class LoadError(ng.Error, OSError):
+    """KenLM's callers catch OSError."""
+
+
+@adopt_hot_methods
+class Model(KenlmFrontend):
+    """A model file or an ARPA file."""
+
+    def __init__(self, path: str | bytes | os.PathLike[str], config: Config | None = None) -> None:
+        self.path = os.fsencode(os.path.abspath(path))
+        try:
+            model = ng.load(os.fsdecode(path))
+        except ng.Error as error:
+            raise LoadError(str(error)) from error
+        self._share(model)
+        self.order = model.order
+
+    def perplexity(self, sentence: str | bytes) -> float:
+        scores = [score for score, _, _ in self.full_scores(sentence)]
+        return float(10 ** (-sum(scores) / len(scores)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self.path,)
+
+    def __repr__(self) -> str:
+        return f"<Model from {os.path.basename(self.path)!r}>"
+
+
+LanguageModel = Model
+
+
+def install() -> None:
+    """Call this before importing any package that imports kenlm."""
+    sys.modules["kenlm"] = sys.modules[__name__]

@@ -1,0 +1,9 @@
+from _ngram_core.base.arrays import F64, U64, AnyArray
+from _ngram_core.query.frontend import Frontend
+from _ngram_core.query.state import State
+
+def pack_states(model: Frontend, states: list[State]) -> U64: ...
+def unpack_states(model: Frontend, rows: U64) -> list[State]: ...
+def step_rows(
+    model: Frontend, rows: U64, words: AnyArray, keep_states: bool
+) -> tuple[F64, U64]: ...

@@ -1,0 +1,159 @@
+"""The calls of the kenlm module that are too short to afford a Python wrapper."""
+
+from collections import namedtuple
+
+cimport cython
+from cpython.object cimport PyObject_RichCompare
+from libc.math cimport INFINITY
+from libc.stdint cimport uint64_t
+from libc.string cimport memcpy, memset
+
+from _ngram_core.base.words cimport BOS, UNK, word_t
+from _ngram_core.query.frontend cimport Frontend, Workspace
+from _ngram_core.query.scorer cimport Scorer
+from _ngram_core.text.encoder cimport ADD_BOS, ADD_EOS, LITERAL
+
+from _ngram_core.base.errors import OptionError
+
+FullScoreReturn = namedtuple("FullScoreReturn", "log_prob ngram_length oov", module=__name__)
+
+
+@cython.final
+@cython.no_gc
+cdef class State:
+    """A context that calls write into. A new one is the empty context of any model."""
+
+    cdef uint64_t owner
+    cdef size_t size
+    cdef char* data
+    cdef uint64_t inline_data[13]
+    cdef bytearray large_data
+
+    cdef int reset(self, uint64_t owner, size_t size) except -1:
+        self.data = <char*>self.inline_data
+        if size > sizeof(self.inline_data):
+            self.large_data = bytearray(size)
+            self.data = self.large_data
+        memset(self.data, 0, size)
+        self.owner, self.size = owner, size
+        return 0
+
+    cdef bytes key(self):
+        return self.data[:self.size].rstrip(b"\0") if self.size else b""
+
+    def __richcmp__(self, other, int operator):
+        if not isinstance(other, State):
+            return NotImplemented
+        return PyObject_RichCompare(self.key(), (<State>other).key(), operator)
+
+    def __hash__(self):
+        return hash(self.key())
+
+    def __reduce__(self):
+        return State, (), (self.owner, self.data[:self.size] if self.size else b"")
+
+    def __setstate__(self, tuple saved):
+        cdef bytes data = saved[1]
+        self.reset(saved[0], len(data))
+        memcpy(self.data, <const char*>data, len(data))
+
+
+cdef inline as_text(text):
+    return text.decode() if type(text) is bytes else text
+
+
+cdef class KenlmFrontend(Frontend):
+    cdef int step_into(
+        self, State state, word, State after, double* logprob, bint* unknown
+    ) except -1:
+        cdef Scorer scorer = self.open_scorer()
+        cdef Workspace workspace
+        cdef size_t i, size = scorer.state_size
+        cdef word_t target
+        cdef double part
+        cdef int matched = 1
+        if not state.size:
+            state.reset(self.identity, size)
+        if state.owner != self.identity or state.size != size:
+            raise OptionError("this state comes from another model")
+        if after.owner != self.identity or after.size != size:
+            after.reset(self.identity, size)
+        if not self.rewrites_words and after is not state:
+            target = self.word_id(word)
+            unknown[0] = target == UNK
+            return scorer.advance(state.data, target, after.data, logprob)
+
+        workspace = self.encode_literally([word])
+        cdef bytearray current = bytearray(state.data[:size])
+        logprob[0] = unknown[0] = 0
+        for i in range(workspace.ends[0]):
+            matched = scorer.advance(<char*>current, workspace.words[i], after.data, &part)
+            memcpy(<char*>current, after.data, size)
+            logprob[0] += part
+            unknown[0] |= workspace.words[i] == UNK
+        memcpy(after.data, <char*>current, size)
+        self.keep_workspace(workspace)
+        return matched
+
+    def BaseScore(self, State in_state not None, word, State out_state not None):
+        """Return log10 P(word | in_state), and write the next state to `out_state`."""
+        cdef double logprob
+        cdef bint unknown
+        self.step_into(in_state, as_text(word), out_state, &logprob, &unknown)
+        return logprob
+
+    def BaseFullScore(self, State in_state not None, word, State out_state not None):
+        cdef double logprob
+        cdef bint unknown
+        matched = self.step_into(in_state, as_text(word), out_state, &logprob, &unknown)
+        return FullScoreReturn(logprob, matched, unknown)
+
+    def NullContextWrite(self, State state not None):
+        state.reset(self.identity, self.open_scorer().state_size)
+
+    def BeginSentenceWrite(self, State state not None):
+        cdef Scorer scorer = self.open_scorer()
+        if self.sentence_start is None:
+            self.start()
+        state.reset(self.identity, scorer.state_size)
+        memcpy(state.data, self.sentence_start.data, state.size)
+
+    cdef Workspace score_literally(self, sentence, bint bos, bint eos):
+        cdef Workspace workspace = self.take_workspace()
+        cdef size_t i
+        workspace.encoder.stage(as_text(sentence))
+        workspace.score_staged(LITERAL | (ADD_BOS if bos else 0) | (ADD_EOS if eos else 0))
+        for i in range(workspace.ends[0]):
+            if workspace.words[i] == BOS:
+                workspace.scores[i] = 0 if workspace.scorer.linear else -INFINITY
+        return workspace
+
+    def score(self, sentence, bint bos=True, bint eos=True):
+        """Return a sentence's log10 probability. Markers in it are taken literally."""
+        cdef Workspace workspace = self.score_literally(sentence, bos, eos)
+        cdef double total = workspace.total(0, False)
+        self.keep_workspace(workspace)
+        return total
+
+    def full_scores(self, sentence, bint bos=True, bint eos=True):
+        """Yield (log10, matched length, unknown) for each token."""
+        cdef Workspace workspace = self.score_literally(sentence, bos, eos)
+        cdef size_t i
+        scores = [
+            (workspace.logprob(i), workspace.matched[i], workspace.words[i] == UNK)
+            for i in range(workspace.first_scored(0), workspace.ends[0])
+        ]
+        self.keep_workspace(workspace)
+        return iter(scores)
+
+    def __contains__(self, word):
+        self.open_scorer()
+        if not self.rewrites_words:
+            return self.word_id(as_text(word)) != UNK
+        return UNK not in self._ids([as_text(word)])
+
+    def _share(self, Frontend model not None):
+        Frontend.__init__(
+            self, model.open_scorer(), model.words, model.make_encoder, model.rewrites_words,
+            model.identity,
+        )

@@ -1,0 +1,198 @@
+import json
+import math
+from collections import Counter
+from itertools import groupby, pairwise, product
+
+import numpy as np
+import pytest
+
+import ngram_fast as ng
+from ngram_fast.decode import CTCDecoder, cer, wer
+from tests.command import error, output, records, run
+from tests.corpora import train
+
+TEXT = ["the cat sat", "the cat ate the rat", "a cat sat", "the hat"] * 3
+LABELS = ["<pad>", "|", *"acehrst_", "<s>"]
+
+
+def frames_for(path, labels=LABELS):
+    """Each item is a label, or a dictionary of probabilities. A blank follows each."""
+    rows = []
+    for item in path:
+        for wanted in item if isinstance(item, dict) else {item: 1}, {labels[0]: 1}:
+            rows.append([wanted.get(label, 1e-7) for label in labels])
+    return np.log(rows)
+
+
+BLURRED = [*"the|", {"c": 0.4, "e": 0.6}, *"at|sat"]
+
+
+@pytest.mark.parametrize("unit", ["word", "char"])
+@pytest.mark.parametrize("seed", range(5))
+def test_an_unpruned_search_equals_summing_over_all_paths(unit, seed):
+    model = train(["a b", "ab a", "b ab b"], 3, "witten-bell", unit=unit)
+    frames = np.random.default_rng(seed).dirichlet([1] * 4, 6)
+    masses = Counter()
+    for path in product(range(4), repeat=6):
+        text = "".join("- ab"[label] for label, _ in groupby(path) if label).lstrip()
+        masses[" ".join(text.split()) + " " * text.endswith(" ")] += frames[range(6), path].prod()
+    wide = {"beam": 10_000, "threshold": 500, "label_threshold": 500}
+    decoder = CTCDecoder("- ab", model, alpha=0.7, beta=0.3, **wide)
+    found = decoder.decode_nbest(frames, 10_000)
+    assert {h.text for h in found} == {text.strip() for text in masses}
+    assert decoder.decode(frames) == found[0].text
+    for h in found:
+        assert math.exp(h.acoustic) == pytest.approx(
+            max(masses[h.text], masses[h.text + " "]), 1e-4
+        )
+        assert h.language == pytest.approx(model.score(h.text) * math.log(10))
+        if unit == "char" or all(word in model.vocabulary for word in h.text.split()):
+            assert h.score == pytest.approx(h.acoustic + 0.7 * h.language + 0.3 * len(h.words))
+
+
+@pytest.fixture(scope="module")
+def decoder():
+    return CTCDecoder(LABELS, train(TEXT, 3, "witten-bell"))
+
+
+def test_the_model_mends_a_blurred_letter(storage):
+    for model in (
+        train(TEXT, 3, "kneser-ney", storage),
+        train(TEXT, 2, "mle", storage),
+        train(TEXT, 5, "witten-bell", storage, unit="char"),
+        train(TEXT, 3, "witten-bell", storage, normalize="upper"),
+        train([line.upper() for line in TEXT], 3, "witten-bell", storage),
+        ng.mix([train(TEXT, 2, "witten-bell", storage), ng.train_classes(TEXT, 2, 2)]),
+    ):
+        assert CTCDecoder(LABELS, model).decode(frames_for(BLURRED)) == "the cat sat"
+    assert CTCDecoder(LABELS, model, alpha=0).decode(frames_for(BLURRED)) == "the eat sat"
+
+
+def test_any_form_of_input(decoder):
+    logs = frames_for(BLURRED)
+    forms = [
+        logs.astype(np.float16),
+        logs + 20,
+        np.exp(logs),
+        np.asfortranarray(logs),
+        logs.tolist(),
+    ]
+    assert decoder.decode_batch(forms, threads=2) == ["the cat sat"] * 5
+    assert decoder.decode(logs[:0]) == decoder.decode([]) == ""
+    last = CTCDecoder([*LABELS[1:], "_"], decoder.model, blank=-1)
+    assert last.decode(np.roll(logs, -1, axis=1)) == "the cat sat"
+    assert decoder.decode(frames_for([*"||a_", "<s>", *"c||at|"])) == "a_c at"
+    for bad in logs[:, 1:], logs[None], logs * np.nan:
+        with pytest.raises(ng.InputError):
+            decoder.decode(bad)
+
+
+def test_streaming_and_timings(decoder):
+    frames = frames_for(BLURRED)
+    stream = decoder.stream(3)
+    assert stream.feed(frames[:7]).text() == "the"
+    assert stream.feed(frames[7:8]).feed(frames[8:]).hypotheses() == decoder.decode_nbest(frames, 3)
+    assert stream.hypotheses()[0].words == [("the", 0, 5), ("cat", 8, 13), ("sat", 16, 21)]
+
+
+@pytest.mark.parametrize("unit", ["word", "char"])
+def test_hotwords(unit):
+    model = train(TEXT, 3, "witten-bell", unit=unit)
+    decoder = CTCDecoder(LABELS, model, hotwords=["Eat"], hotword_bonus=10)
+    assert decoder.decode(frames_for(BLURRED)) == "the eat sat"
+
+
+@pytest.mark.parametrize(
+    "pieces", [["▁the", "▁c", "▁e", "at", "▁s"], ["the", "c", "e", "##at", "s"]], ids=["sp", "wp"]
+)
+def test_subword_labels(pieces):
+    the, c, e, at, s = pieces
+    labels = ["[PAD]", *pieces, "[UNK]"]
+    frames = frames_for([the, {c: 0.4, e: 0.6}, at, "[UNK]", s, at], labels)
+    for text in TEXT, [[the, c, at, s, at]] * 3 + [[e, at]]:
+        assert CTCDecoder(labels, train(text, 3, "witten-bell")).decode(frames) == "the cat sat"
+
+
+def test_case_and_attached_punctuation():
+    text = ["The cat's hat, then.", "the cat, the hat", "The cat, then"] * 3
+    model = train(text, 3, "witten-bell", normalize="lower,punctuation")
+    labels = ["", " ", *"Tacehnst,.'|"]
+    decoder = CTCDecoder(labels, model, alpha=1, beta=0)
+    for end in "at, then.", "at's hat", "at' the":
+        (best,) = decoder.decode_nbest(frames_for([*"The ", BLURRED[4], *end], labels), 1)
+        assert best.text == f"The c{end}"
+        if "' " not in end:
+            assert best.score == pytest.approx(best.acoustic + best.language)
+
+
+def test_labels_that_cannot_spell_the_model():
+    with pytest.raises(ng.OptionError, match="cannot spell"):
+        CTCDecoder([label.upper() for label in LABELS], train([*TEXT, "The cat"]))
+    for options in {"beam": 0}, {"blank": 99}, {"delimiter": "#"}, {"alpha": -1}:
+        with pytest.raises(ng.OptionError, match=next(iter(options))):
+            CTCDecoder(LABELS, train(TEXT), **options)
+
+
+def test_error_rates():
+    assert wer(["a b c", "d"], ["a  x c y", ""]) == 3 / 4
+    assert cer("ab  c", "ab d") == 1 / 4
+
+
+def test_rescoring():
+    model = train(TEXT, 2, "witten-bell")
+    (best, score), _ = ng.rescore(model, [("cat the", -1.0), ("the cat", -2.0)], 0.5, 1)
+    assert (best, score) == ("the cat", pytest.approx(0.5 * math.log(10) * model.score(best)))
+
+
+def recordings(path):
+    with np.load(path) as data:
+        frames = data["logprobs"]
+        items = [frames[start:stop] for start, stop in pairwise(data["offsets"])]
+        return data["labels"], items, data["texts"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "normalize", "limits"),
+    [
+        ("speech", "lm-train", None, {"speech-test": 0.1184, "librispeech": 0.038}),
+        ("ocr", "lm-train-ocr", None, {"ocr-test": 0.104}),
+        ("ocr", "lm-train-ocr", "lower,punctuation", {"ocr-test": 0.15}),
+    ],
+)
+def test_real_recognisers(data, kind, text, normalize, limits):
+    folder = data / "decoding"
+    model = ng.train(folder / f"{text}.txt.gz", 4, "kneser-ney", "index", normalize=normalize)
+    labels, *development = recordings(folder / f"{kind}-dev.npz")
+    decoder = CTCDecoder(labels, model)
+    assert decoder.tune(*development) == wer(development[1], decoder.decode_batch(development[0]))
+    for name, limit in limits.items():
+        _, items, texts = recordings(folder / f"{name}.npz")
+        assert wer(texts, decoder.decode_batch(items)) <= limit
+
+
+def test_spelling_correction():
+    text = ["There are problems with this sentence.", "Their wit is dry.", "We are at home."]
+    for normalize in None, "lower,punctuation":
+        model = train(text * 200, 3, "witten-bell", normalize=normalize)
+        assert ng.correct(model, "Their are problems wit this sentence.") == text[0]
+        assert [ng.correct(model, same) for same in [*text, ""]] == [*text, ""]
+    assert ng.correct(model, " We  are at hmoe.\n") == " We  are at home.\n"
+
+
+def test_the_command(tmp_path):
+    model = train(TEXT, 3, "witten-bell", output=tmp_path / "model")
+    np.save(tmp_path / "one.npy", frames := frames_for(BLURRED))
+    (tmp_path / "vocab.json").write_text(json.dumps({x: LABELS.index(x) for x in sorted(LABELS)}))
+    arguments = "decode", model.path, tmp_path / "one.npy", "--labels", tmp_path / "vocab.json"
+    assert output(*arguments) == ["the cat sat"]
+    (record,) = records(*arguments, "--nbest", 2)
+    assert [found["text"] for found in record["nbest"]] == ["the cat sat", "the eat sat"]
+    assert "--labels" in error(*arguments[:3])
+    assert "neither" in error("decode", model.path, tmp_path / "vocab.json")
+
+    both = tmp_path / "two.npz"
+    arrays = {"logprobs": np.vstack([frames] * 2), "offsets": np.arange(3) * len(frames)}
+    np.savez(both, **arrays, labels=LABELS, texts=["the cat sat"] * 2)
+    result = run("decode", model.path, both, "--alpha", 0, "--tune-on", both)
+    assert result.stdout == b"the cat sat\n" * 2
+    assert b"WER 0.00%" in result.stderr
