@@ -83,6 +83,10 @@ def base_scores(module, model, split):
 def test_embedded(builds, race, figure, order, smoothing, call):
     ours, peer, sentences, per = contenders(builds, "train", order, smoothing)
     split = [[*sentence.split(), "</s>"] for sentence in sentences]
+    if call == "step_batch":
+        # The few huge sentences would be batches of one.
+        split = [words[:60] for words in split]
+        per = sum(map(len, split)) * 1e-9
     compatible = layer.Model(ours.path)
     if call == "score":
         times = race(lambda: one_by_one(compatible, sentences), lambda: one_by_one(peer, sentences))

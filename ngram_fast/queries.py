@@ -160,13 +160,10 @@ class Queries(Frontend):
         self, states: State | NDArray[np.uint64], words: ArrayLike, keep_states: bool
     ) -> tuple[NDArray[np.float64], NDArray[np.uint64]]:
         rows = self.pack_states([states]) if isinstance(states, State) else states
-        given, size = np.asarray(words), len(self.vocabulary)
+        given = np.asarray(words)
         if given.ndim != 1 or (given.size and given.dtype.kind not in "iu"):
             raise TypeError("words must be a list or an array of ids")
-        ids = given.astype(np.int64)
-        if ids.view(np.uint64).max(initial=0) >= size:
-            raise OptionError(f"the vocabulary has {size} words, so ids must be below that")
-        return step_rows(self, np.ascontiguousarray(rows), ids, keep_states)
+        return step_rows(self, np.ascontiguousarray(rows), given.astype(np.int64), keep_states)
 
     def distribution(self, context: Sentence = ()) -> NDArray[np.float64]:
         """Return log10 P(word | context) for every id in the vocabulary; -inf for `<s>`."""

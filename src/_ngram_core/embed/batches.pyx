@@ -14,7 +14,7 @@ from _ngram_core.base.errors import OptionError
 
 cdef enum:
     # Steps whose cache misses overlap.
-    GROUP = 16
+    GROUP = 64
 
 
 def pack_states(Frontend model not None, list states not None):
@@ -60,20 +60,27 @@ def step_rows(
     const int64_t[::1] words not None,
     bint keep_states,
 ):
-    """`rows` has a state for each word, or one for all. The caller owns and has checked `words`."""
+    """`rows` has a state for each word, or one for all. No one else may hold `words`."""
     cdef Scorer scorer = checked_scorer(model, rows)
-    cdef Py_ssize_t group, i, count = len(words), stride = len(rows) != 1
+    cdef Py_ssize_t i, count = len(words), stride = len(rows) != 1
     cdef double[::1] logprobs = np.empty(count)
     cdef uint64_t[:, ::1] after = np.empty((count if keep_states else 1, rows.shape[1]), np.uint64)
     cdef uint64_t* target
     if stride and len(rows) != count:
         raise OptionError(f"there are {len(rows)} states for {count} words")
+    cdef const uint64_t* states = &rows[0, 0] + 1 if count else NULL
+    cdef size_t step = stride * rows.shape[1], vocabulary_size = scorer.vocabulary_size
+    for i in range(count):
+        if <size_t>words[i] >= vocabulary_size:
+            raise OptionError(f"no word has id {words[i]}; the vocabulary has {vocabulary_size}")
     with nogil:
-        for group in range((count + GROUP - 1) // GROUP):
-            for i in range(group * GROUP, min((group + 1) * GROUP, count)):
-                scorer.expect(&rows[i * stride, 0] + 1, words[i])
-            for i in range(group * GROUP, min((group + 1) * GROUP, count)):
-                target = &after[i * keep_states, 0]
-                target[0] = model.identity
-                scorer.advance(&rows[i * stride, 0] + 1, words[i], target + 1, &logprobs[i])
+        for i in range(count):
+            if i % GROUP == 0:
+                scorer.expect_all(
+                    <const char*>(states + i * step), 8 * step, &words[i],
+                    min(count - i, <Py_ssize_t>GROUP),
+                )
+            target = &after[i * keep_states, 0]
+            target[0] = model.identity
+            scorer.advance(states + i * step, words[i], target + 1, &logprobs[i])
     return np.asarray(logprobs), np.asarray(after)

@@ -1,4 +1,4 @@
-from libc.stdint cimport uint8_t
+from libc.stdint cimport int64_t, uint8_t
 
 from _ngram_core.base.words cimport word_t
 from _ngram_core.query.layer cimport Layer
@@ -22,6 +22,9 @@ cdef class Scorer:
 
     # A hint that `advance` will soon be called with these.
     cdef void expect(self, const void* state, word_t word) noexcept nogil
+    cdef void expect_all(
+        self, const char* states, size_t stride, const int64_t* words, size_t count
+    ) noexcept nogil
 
     # Returns the matched length. `after` may not overlap `state`.
     cdef int advance(

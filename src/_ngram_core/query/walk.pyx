@@ -5,7 +5,7 @@ Whether a look-up hits cannot be predicted, so the loops avoid branching on it.
 """
 
 from libc.math cimport INFINITY, isnan
-from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from _ngram_core.base.bits cimport extend_hash, load64
@@ -372,6 +372,25 @@ cdef class NgramWalker(Scorer):
         if not self.needs_gil:
             aim_after(self.index, self.order, <const Context*>state, word, probes)
             expect_word(self.index, word)
+
+    cdef void expect_all(
+        self, const char* states, size_t stride, const int64_t* words, size_t count
+    ) noexcept nogil:
+        cdef Probe probes[WINDOW]
+        cdef const Context* state
+        cdef const Suffix* suffix
+        cdef size_t i, kept
+        cdef Level level
+        cdef int n
+        for n in range(2, 0 if self.needs_gil else self.order + 1):
+            copy_level(self.index, n, &level)
+            kept = 0
+            for i in range(min(count, <size_t>WINDOW)):
+                state = <const Context*>(states + i * stride)
+                suffix = state.suffixes + (n - 2)
+                probes[kept] = aim(self.index, &level, suffix.hash, 0, words[i], 0)
+                kept += <int>state.depth >= n - 1
+            fetch_all(self.index, n, probes, kept)
 
     cdef int advance(
         self, const void* state, word_t word, void* after, double* logprob
