@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 
 from ngram_fast import options
+from ngram_fast.casing import case_of
 from ngram_fast.model import Model
 
 
@@ -16,8 +17,10 @@ def rescore(
     """
     weight = options.number("alpha", alpha, 0, 1e9) * math.log(10)
     beta = options.number("beta", beta, -1e9, 1e9)
+    match = case_of(model)
+    pairs = [(text, options.number("each score", score, -math.inf, 1e300)) for text, score in nbest]
     rescored = [
-        (text, score + (weight and weight * model.score(text)) + beta * len(text.split()))
-        for text, score in nbest
+        (text, score + (weight and weight * model.score(match(text))) + beta * len(text.split()))
+        for text, score in pairs
     ]
     return sorted(rescored, key=lambda pair: -pair[1])

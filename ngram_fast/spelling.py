@@ -11,6 +11,7 @@ from _ngram_core.base.errors import UnsupportedError
 from _ngram_core.base.words import MARKERS
 from _ngram_core.query.state import State
 from ngram_fast import options
+from ngram_fast.casing import case_of
 from ngram_fast.model import Model
 from ngram_fast.text.normalization import normalizer
 
@@ -35,13 +36,14 @@ def correct(model: Model, sentence: str, edit_cost: float = 2.5) -> str:
     edit_cost = options.number("edit_cost", edit_cost, 0, 100)
     pieces = re.split(r"(\S+)", sentence)
     known = model.vocabulary[len(MARKERS) : MOST_WORDS]
-    normalize = normalizer(model._tokenizer.normalize) or str
+    match, rewrite = case_of(model), normalizer(model._tokenizer.normalize) or str
+    has_case = not sentence.isupper()
     beam: dict[State, Path] = {model.start(): (0.0, ())}
     for typed in [*pieces[1::2], "</s>"]:
         following: dict[State, Path] = {}
-        for word, cost in _readings(typed, model, known, normalize):
+        for word, cost in _readings(typed, model, known, lambda w: rewrite(match(w)), has_case):
             for state, (score, words) in beam.items():
-                logprob, after = model.step(state, word)
+                logprob, after = model.step(state, word if word in MARKERS else match(word))
                 total = score + logprob - cost * edit_cost
                 if after not in following or total > following[after][0]:
                     following[after] = total, (word, words)
@@ -53,7 +55,7 @@ def correct(model: Model, sentence: str, edit_cost: float = 2.5) -> str:
 
 
 def _readings(
-    typed: str, model: Model, known: list[str], normalize: Callable[[str], str]
+    typed: str, model: Model, known: list[str], normalize: Callable[[str], str], has_case: bool
 ) -> list[tuple[str, float]]:
     """Return what may have been meant, each with its cost in edits."""
     from rapidfuzz import process  # Slow to import.
@@ -63,10 +65,13 @@ def _readings(
         return [(typed, 0)]
     before, word, after = parts.groups()
     key = normalize(word)
+    # Capitals mark acronyms and names, which the model cannot be expected to know.
+    if has_case and not word.islower() and (not word.istitle() or key not in model.vocabulary):
+        return [(typed, 0)]
     distances = process.cdist([key], known, scorer=OSA.distance, score_cutoff=2)[0]
     near = np.flatnonzero((distances > 0) & (distances <= (2 if len(word) > 3 else 1)))
-    # An unknown word is probably a slip, unless its capital marks it as a name.
-    readings = [(typed, float(key not in model.vocabulary and not word.istitle()))]
+    # An unknown word is probably a slip.
+    readings = [(typed, float(key not in model.vocabulary))]
     # The words go by frequency, so these are the nearest and then the commonest.
     for i in near[np.argsort(distances[near], kind="stable")][:MOST_CANDIDATES]:
         if (meant := WORD.fullmatch(known[i])) and not meant[1] and not meant[3]:

@@ -196,3 +196,38 @@ def test_the_command(tmp_path):
     result = run("decode", model.path, both, "--alpha", 0, "--tune-on", both)
     assert result.stdout == b"the cat sat\n" * 2
     assert b"WER 0.00%" in result.stderr
+
+
+def test_other_label_conventions(decoder):
+    model, frames = decoder.model, frames_for(BLURRED)
+    columns = {label: LABELS.index(label) for label in sorted(LABELS)}
+    for labels in columns, [label.replace("|", "<space>") for label in LABELS]:
+        assert CTCDecoder(labels, model).decode(frames) == "the cat sat"
+    for labels, message in (
+        ([*LABELS[1:], "[PAD]"], "blank=10"),
+        (["", *"acehrst"], "no label ends"),
+    ):
+        with pytest.raises(ng.OptionError, match=message):
+            CTCDecoder(labels, model)
+    pieces = train([["▁the", "▁c", "at", "é"]] * 3 + [["▁e", "at"]], 3, "witten-bell")
+    labels = ["", "▁THE", "▁C", "▁E", "AT"]
+    frames = frames_for(["▁THE", {"▁C": 0.4, "▁E": 0.6}, "AT"], labels)
+    assert CTCDecoder(labels, pieces).decode(frames) == "THE CAT"
+    with pytest.raises(ng.OptionError, match="cannot spell"):
+        CTCDecoder(LABELS, pieces)
+
+
+def test_rough_probabilities(decoder):
+    rough = np.exp(frames_for(BLURRED)).round(2) * 0.9
+    assert decoder.decode(rough) == "the cat sat"
+    with pytest.raises(ng.InputError, match="padding"):
+        decoder.decode(np.vstack([rough, rough[:1] * 0]))
+
+
+def test_case_is_matched_or_refused(decoder):
+    assert ng.rescore(decoder.model, [("CAT THE", -1), ("THE CAT", -1.1)])[0][0] == "THE CAT"
+    assert ng.correct(decoder.model, "the CAR ate the Rab") == "the CAR ate the Rab"
+    upper = train([line.upper() for line in TEXT * 99], 3, "witten-bell")
+    assert ng.correct(upper, "the cta sat") == "the cat sat"
+    with pytest.raises(ng.InputError, match="another case"):
+        decoder.tune([frames_for(BLURRED)], ["THE CAT SAT"])

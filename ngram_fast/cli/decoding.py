@@ -31,19 +31,24 @@ def _read(path: Path) -> Recordings:
         with data:
             frames = data["logprobs"]
             offsets = data.get("offsets", [0, len(frames)])
-            named = (data[key].tolist() if key in data else None for key in ("labels", "texts"))
+            if offsets[-1] > len(frames) or np.diff(offsets, prepend=0).min() < 0:
+                raise ng.Error(f"the `offsets` of {path} do not rise within its frames")
+            named = (
+                data[key].astype(str).tolist() if key in data else None
+                for key in ("labels", "texts")
+            )
             return Recordings([frames[start:stop] for start, stop in pairwise(offsets)], *named)
-    except (ValueError, KeyError, EOFError, TypeError, zipfile.BadZipFile):
+    except (ValueError, LookupError, EOFError, TypeError, zipfile.BadZipFile):
         raise ng.InputError(
             f"{path} is neither a .npy array of frames nor a .npz file with `logprobs`"
         ) from None
 
 
-def _read_labels(path: Path) -> list[str]:
+def _read_labels(path: Path) -> list[str] | dict[str, int]:
     try:
-        labels = json.loads(path.read_text("utf-8-sig"))
-        return sorted(labels, key=labels.__getitem__) if isinstance(labels, dict) else labels
-    except (ValueError, TypeError):
+        labels: list[str] | dict[str, int] = json.loads(path.read_text("utf-8-sig"))
+        return labels
+    except ValueError:
         raise ng.InputError(
             f"{path} is no JSON list of labels, or map of them to columns"
         ) from None

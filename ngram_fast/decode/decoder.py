@@ -2,16 +2,17 @@
 
 import math
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from _ngram_core.base.arrays import F32
 from _ngram_core.base.errors import InputError
 from _ngram_core.decode.search import Search
 from ngram_fast import options
+from ngram_fast.casing import case_of
 from ngram_fast.decode.error_rates import cer, wer
 from ngram_fast.decode.frames import as_logits, as_probabilities
-from ngram_fast.decode.guiding import case_matcher, is_subword_model, make_guide
+from ngram_fast.decode.guiding import is_subword_model, make_guide
 from ngram_fast.decode.labels import read_labels
 from ngram_fast.decode.results import Hypothesis, words_of
 from ngram_fast.decode.tuning import Weights, best_weights
@@ -34,7 +35,7 @@ class CTCDecoder:
 
     def __init__(
         self,
-        labels: Sequence[str],
+        labels: Sequence[str] | Mapping[str, int],
         model: Model,
         blank: int = 0,
         delimiter: str | None = None,
@@ -57,10 +58,10 @@ class CTCDecoder:
         self.threshold, self.label_threshold = threshold, label_threshold
         self._labels = read_labels(labels, blank, delimiter)
         self._blank = blank
-        self._match = case_matcher(self._labels, model)
+        self._match = case_of(model)
         self._subwords = is_subword_model(self._labels, model)
-        hotwords = options.items("hotwords", hotwords)
-        self._guide = make_guide(self._labels, model, self._match, hotwords)
+        hotwords = [str(word) for word in options.items("hotwords", hotwords)]
+        self._guide = make_guide(self._labels, model, self._subwords, hotwords)
         self.stream()
 
     def _stream(self, tuned: Weights, nbest: int) -> "Stream":
@@ -107,6 +108,9 @@ class CTCDecoder:
         references = [str(text) for text in options.items("transcripts", transcripts)]
         if len(items) != len(references):
             raise InputError(f"there are {len(references)} transcripts for {len(items)} inputs")
+        alphabet, letters = set(" ".join(x.text or "" for x in self._labels)), "".join(references)
+        if 2 * sum(letter not in alphabet for letter in letters) > len(letters):
+            raise InputError("the labels cannot spell the transcripts; are they in another case?")
 
         def texts(weights: Weights) -> list[str]:
             return [self._stream(weights, 1)._take(item).text(finished=True) for item in items]
@@ -152,7 +156,7 @@ class Stream:
                 words = words_of(path, decoder._labels)
                 text = " ".join(word.text for word in words)
                 if text not in found:
-                    pieces = [decoder._labels[label].name for label, _ in path]
+                    pieces = [decoder._match(decoder._labels[label].name) for label, _ in path]
                     log10 = decoder.model.score(
                         pieces if decoder._subwords else decoder._match(text)
                     )

@@ -12,7 +12,10 @@ def as_logits(frames: Any, label_count: int) -> F32:
     """Take logits, log-probabilities or probabilities, from numpy or torch."""
     if hasattr(frames, "detach"):
         frames = frames.detach().cpu().float().numpy()
-    values: F32 = np.array(frames, np.float32, order="C")
+    try:
+        values: F32 = np.array(frames, np.float32, order="C")
+    except (TypeError, ValueError):
+        raise InputError("the frames must be a table of numbers") from None
     if values.shape == (0,):
         return values.reshape(0, label_count)
     if values.ndim != 2 or values.shape[1] != label_count:
@@ -24,7 +27,9 @@ def as_logits(frames: Any, label_count: int) -> F32:
     if not np.isfinite(highest).all():
         frame = np.flatnonzero(~np.isfinite(highest))[0]
         raise InputError(f"frame {frame} has NaN or infinite scores")
-    if values.min(initial=0) >= 0 and np.abs(values.sum(axis=1) - 1).max(initial=0) < 0.02:
+    if values.min(initial=0) >= 0 and highest.max(initial=0) <= 1.001:
+        if not highest.all():
+            raise InputError(f"frame {highest.argmin()} is all zeros; cut any padding off")
         with np.errstate(divide="ignore"):
             np.log(values / highest, out=values)
         return values

@@ -1,5 +1,6 @@
 """Fitting a model to a recogniser's labels."""
 
+import unicodedata
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from _ngram_core.base.errors import OptionError
 from _ngram_core.base.words import MARKERS, MISSING, UNK
 from _ngram_core.decode.guide import FLAGS, LABEL, SYMBOL, Guide
+from ngram_fast.casing import case_of, common_words
 from ngram_fast.decode.labels import Label
 from ngram_fast.model import Model
 from ngram_fast.text.normalization import normalizer
@@ -18,46 +20,57 @@ UNKNOWN_PRIOR = -2.0
 SPELLING_ORDER = 4
 # The rarer a word, the more it looks like an unknown one.
 SPELLING_WORDS = 100_000
-COMMON_WORDS = 1000
+# In a phrase of hotwords, words that are this common or this short would only do harm.
+COMMONEST, SHORT = 300, 3
 
 
-def case_matcher(labels: Sequence[Label], model: Model) -> Callable[[str], str]:
-    """Return what makes the labels' text the model's case, or refuse if nothing does."""
+def _most_are(model: Model, test: Callable[[str], bool]) -> bool:
+    """Whether most running words of the model pass a test."""
+    words = common_words(model)
+    weights = 10 ** model.distribution()[len(MARKERS) : len(MARKERS) + len(words)]
+    return bool(weights @ list(map(test, words)) >= weights.sum() / 2)
+
+
+def _folded(text: str) -> str:
+    """Spell a word as labels would one by one: accents apart, and no final sigma."""
+    return unicodedata.normalize("NFD", text).replace("\u03c2", "\u03c3")
+
+
+def is_subword_model(labels: Sequence[Label], model: Model) -> bool:
+    """Whether the model's words are the labels, marks of word boundaries included.
+
+    A model that fits the labels neither that way nor by spelling is refused.
+    """
+    match, words = case_of(model), common_words(model)
+    names = {match(label.name) for label in labels}
+    marked = {match(label.name) for label in labels if label.text not in (None, label.name)}
+    if (
+        model.unit == "word"
+        and not marked.isdisjoint(words)
+        and _most_are(model, names.__contains__)
+    ):
+        return True
     normalize = normalizer(model._tokenizer.normalize) or str
-    words = model.vocabulary[len(MARKERS) : COMMON_WORDS]
-    letters = "".join(words)
-    match: Callable[[str], str] = str
-    if letters.isupper() or letters.islower():
-        match = str.upper if letters.isupper() else str.lower
-    alphabet = set(normalize(match("".join(label.text or "" for label in labels)))) | set(
-        " #\u2581"
-    )
-    weights = 10 ** model.distribution()[len(MARKERS) : COMMON_WORDS]
-    if weights @ [alphabet.issuperset(word) for word in words] < weights.sum() / 2:
+    alphabet = set(_folded(normalize(match(" ".join(label.text or "" for label in labels)))))
+    if not _most_are(model, lambda word: alphabet.issuperset(_folded(word))):
         raise OptionError(
             f"the labels cannot spell most of the model's words, such as {words[:5]}; train it on "
             'text in their script and case, for instance with normalize="upper" or "lower"'
         )
-    return match
-
-
-def is_subword_model(labels: Sequence[Label], model: Model) -> bool:
-    """Whether the model's words are the labels themselves, marks of word boundaries included."""
-    names = {label.name for label in labels}
-    words = model.vocabulary[len(MARKERS) : COMMON_WORDS]
-    marked = {label.name for label in labels if label.text not in (None, label.name)}
-    return model.unit == "word" and names.issuperset(words) and not marked.isdisjoint(words)
+    if model.unit == "word" and not any(label.starts_word for label in labels):
+        raise OptionError("no label ends a word; name the delimiter, or use a character model")
+    return False
 
 
 def make_guide(
-    labels: Sequence[Label], model: Model, match: Callable[[str], str], hotwords: Sequence[str]
+    labels: Sequence[Label], model: Model, subwords: bool, hotwords: Sequence[str]
 ) -> Guide:
     normalize = normalizer(model._tokenizer.normalize) or str
-    subwords = is_subword_model(labels, model)
+    match = case_of(model)
     words = [] if subwords or model.unit == "char" else model.vocabulary[len(MARKERS) :]
     speller = None
     if words:
-        spellings = [list(word) for word in words[:SPELLING_WORDS]]
+        spellings = [list(_folded(word)) for word in words[:SPELLING_WORDS]]
         speller = train(spellings, SPELLING_ORDER, "witten-bell", "index")
 
     rows = []
@@ -68,11 +81,11 @@ def make_guide(
         flags = FLAGS["silent"] * (label.text is None) | FLAGS["starts_word"] * label.starts_word
         flags |= FLAGS["punctuation"] * (bool(words) and text.startswith(" "))
         first = len(symbols), len(tokens)
-        characters = list(text.replace(" ", ""))
+        characters = list((_folded(text) if words else text).replace(" ", ""))
         ids = speller._ids(characters).tolist() if speller else [UNK] * len(characters)
         symbols += zip(map(ord, characters), ids, strict=True)
         if subwords and label.text is not None:
-            tokens += model._ids([label.name]).tolist()
+            tokens += model._ids([match(label.name)]).tolist()
         elif not words:
             tokens += model._ids(characters).tolist()
         rows.append((flags, first[0], len(symbols), first[1], len(tokens)))
@@ -92,8 +105,11 @@ def make_guide(
         shift,
     )
     for number, word in enumerate(words, len(MARKERS)):
-        guide.add(word, number, unigrams[number], False)
-    for word in normalize(match(" ".join(hotwords))).split():
-        number = model.vocabulary.index(word) if words and word in model.vocabulary else UNK
-        guide.add(word, number, unigrams[number] if number else UNKNOWN_PRIOR, True)
+        guide.add(_folded(word), number, unigrams[number], False)
+    for phrase in (normalize(match(hotword)).split() for hotword in hotwords):
+        for word in phrase:
+            number = model.vocabulary.index(word) if words and word in model.vocabulary else UNK
+            if len(phrase) == 1 or not (0 < number < COMMONEST or len(word) <= SHORT):
+                outlook = unigrams[number] if number else UNKNOWN_PRIOR
+                guide.add(_folded(word) if words else word, number, outlook, True)
     return guide

@@ -8,7 +8,7 @@ from ngram_fast.decode.labels import Label
 
 
 class Word(NamedTuple):
-    """A word, the frame of its first label, and the frame after that of its last."""
+    """A word, the frame where its first label starts, and the frame after its last starts."""
 
     text: str
     start: int

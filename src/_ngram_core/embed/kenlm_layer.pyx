@@ -59,7 +59,7 @@ cdef class State:
 
 
 cdef inline as_text(text):
-    return text.decode() if type(text) is bytes else text
+    return text.decode("utf-8", "replace") if type(text) is bytes else text
 
 
 cdef class KenlmFrontend(Frontend):

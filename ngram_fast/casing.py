@@ -1,0 +1,20 @@
+"""Matching a recogniser's or a typist's case to a model's."""
+
+from collections.abc import Callable
+
+from _ngram_core.base.words import MARKERS
+from ngram_fast.model import Model
+
+COMMON_WORDS = 1000
+
+
+def common_words(model: Model) -> list[str]:
+    if not isinstance(model, Model):
+        raise TypeError(f"expected a model from train or load, not {type(model).__name__}")
+    return model.vocabulary[len(MARKERS) : COMMON_WORDS]
+
+
+def case_of(model: Model) -> Callable[[str], str]:
+    """Return what puts text in the model's case, if it has only one."""
+    letters = "".join(common_words(model))
+    return str.upper if letters.isupper() else str.lower if letters.islower() else str
