@@ -49,7 +49,7 @@ def main() -> None:
     print('\nafter "the united"')
     for word, logprob in model.predict("the united", k=3):
         print(f"  {word:10} {10**logprob:.1%}")
-    print(" ", *model.sample(prompt="we must", temperature=0, max_length=15))
+    print(" ", *model.sample(prompt="it is the duty", temperature=0, max_length=4))
 
     tokens = model.evaluate(held_out).tokens
     started = time.perf_counter()
