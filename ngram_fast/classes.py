@@ -23,7 +23,6 @@ from ngram_fast.table.clustering import MAX_CLASSES, induce_classes
 from ngram_fast.table.counting import count_ngrams
 from ngram_fast.text.corpus import Corpus
 from ngram_fast.text.escapes import unescape
-from ngram_fast.text.normalization import normalizer
 from ngram_fast.text.sources import FilePath, Source
 from ngram_fast.text.spellings import Spellings, rank_words
 from ngram_fast.text.tokenizer import Tokenizer
@@ -99,7 +98,7 @@ def _given_classes(classes: Mapping[Any, Any] | FilePath, intake: Intake) -> dic
             if len(fields) != 2:
                 raise InputError(f"{where}: expected a word and then its class")
             pairs.append((where, unescape(fields[0]), fields[1]))
-    normalize = normalizer(intake.tokenizer.normalize) or str
+    normalize = intake.tokenizer.rewrite
     given: dict[str, str] = {}
     for where, written, name in pairs:
         word = normalize(written).strip(" ") or written

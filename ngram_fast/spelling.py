@@ -13,7 +13,6 @@ from _ngram_core.query.state import State
 from ngram_fast import options
 from ngram_fast.casing import case_of
 from ngram_fast.model import Model
-from ngram_fast.text.normalization import normalizer
 
 # A word, and the punctuation around it. Anything else, such as a number, is left alone.
 WORD = re.compile(r"(\W*)([^\W\d_]+(?:'[^\W\d_]+)?)(\W*)")
@@ -36,7 +35,7 @@ def correct(model: Model, sentence: str, edit_cost: float = 2.5) -> str:
     edit_cost = options.number("edit_cost", edit_cost, 0, 100)
     pieces = re.split(r"(\S+)", sentence)
     known = model.vocabulary[len(MARKERS) : MOST_WORDS]
-    match, rewrite = case_of(model), normalizer(model._tokenizer.normalize) or str
+    match, rewrite = case_of(model), model._tokenizer.rewrite
     has_case = not sentence.isupper()
     beam: dict[State, Path] = {model.start(): (0.0, ())}
     for typed in [*pieces[1::2], "</s>"]:

@@ -11,7 +11,6 @@ from _ngram_core.decode.guide import FLAGS, LABEL, SYMBOL, Guide
 from ngram_fast.casing import case_of, common_words
 from ngram_fast.decode.labels import Label
 from ngram_fast.model import Model
-from ngram_fast.text.normalization import normalizer
 from ngram_fast.training import train
 
 # The log10 share of running words that are taken to be outside the vocabulary. What models give
@@ -50,7 +49,7 @@ def is_subword_model(labels: Sequence[Label], model: Model) -> bool:
         and _most_are(model, names.__contains__)
     ):
         return True
-    normalize = normalizer(model._tokenizer.normalize) or str
+    normalize = model._tokenizer.rewrite
     alphabet = set(_folded(normalize(match(" ".join(label.text or "" for label in labels)))))
     if not _most_are(model, lambda word: alphabet.issuperset(_folded(word))):
         raise OptionError(
@@ -65,7 +64,7 @@ def is_subword_model(labels: Sequence[Label], model: Model) -> bool:
 def make_guide(
     labels: Sequence[Label], model: Model, subwords: bool, hotwords: Sequence[str]
 ) -> Guide:
-    normalize = normalizer(model._tokenizer.normalize) or str
+    normalize = model._tokenizer.rewrite
     match = case_of(model)
     words = [] if subwords or model.unit == "char" else model.vocabulary[len(MARKERS) :]
     speller = None

@@ -8,7 +8,7 @@ from _ngram_core.base.words import MARKERS
 from _ngram_core.text.encoder import Encoder
 from _ngram_core.text.lexicon import Lexicon
 from ngram_fast import options
-from ngram_fast.text.normalization import choose_steps, normalizer
+from ngram_fast.text.normalization import Rewrite, choose_steps, normalizer
 from ngram_fast.text.spellings import Spellings
 
 UNITS = ("word", "char", "integer")
@@ -32,11 +32,16 @@ class Tokenizer:
             )
         return cls("word", steps, True) if unit == "integer" else cls(unit, steps, integers)
 
+    @property
+    def rewrite(self) -> Rewrite:
+        """The normalisation as a function, which may change nothing."""
+        return normalizer(self.normalize) or str
+
     def fitted_to(self, spellings: Spellings, name: str) -> "Tokenizer":
         """Hold these settings against the commonest words of a file that does not record any."""
         words = spellings.words(stop=1000)[len(MARKERS) :]
         characters = all(len(word) == 1 for word in words)
-        normalize = normalizer(self.normalize) or str
+        normalize = self.rewrite
         if self.unit == "char" and not characters:
             raise OptionError(f'{name} holds words, so unit="char" does not fit it')
         if self.integers and not all(word.isdecimal() for word in words):
