@@ -23,9 +23,9 @@ def test_batched_steps_equal_single_ones(smoothing, storage, corpus):
     model = train(corpus, 4, smoothing.replace("mixture", "witten-bell"), storage)
     model = ng.mix([model, train(corpus, 2)]) if smoothing == "mixture" else model
     rng = np.random.default_rng(0)
-    states, packed = [model.start()] * 50, model.start()
+    states, packed = [model.start()] * 150, model.start()
     for _ in range(5):
-        words = rng.integers(8, size=50)
+        words = rng.integers(8, size=150)
         logprobs, packed = model.step_batch(packed, words)
         expected, states = zip(*map(model.step, states, words), strict=True)
         assert (tuple(logprobs), tuple(model.unpack_states(packed))) == (expected, states)

@@ -6,15 +6,10 @@ from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
 from _ngram_core.query.frontend cimport Frontend
-from _ngram_core.query.scorer cimport Scorer
+from _ngram_core.query.scorer cimport STEPS_AT_ONCE, Scorer, Steps
 from _ngram_core.query.state cimport State, new_state
 
 from _ngram_core.base.errors import OptionError
-
-
-cdef enum:
-    # Steps whose cache misses overlap.
-    GROUP = 64
 
 
 def pack_states(Frontend model not None, list states not None):
@@ -62,25 +57,29 @@ def step_rows(
 ):
     """`rows` has a state for each word, or one for all. No one else may hold `words`."""
     cdef Scorer scorer = checked_scorer(model, rows)
-    cdef Py_ssize_t i, count = len(words), stride = len(rows) != 1
-    cdef double[::1] logprobs = np.empty(count)
-    cdef uint64_t[:, ::1] after = np.empty((count if keep_states else 1, rows.shape[1]), np.uint64)
-    cdef uint64_t* target
-    if stride and len(rows) != count:
+    cdef size_t i, start = 0, count = len(words), row_bytes = 8 * rows.shape[1]
+    cdef size_t stride = row_bytes if len(rows) != 1 else 0, limit = scorer.vocabulary_size
+    if stride and <size_t>len(rows) != count:
         raise OptionError(f"there are {len(rows)} states for {count} words")
-    cdef const uint64_t* states = &rows[0, 0] + 1 if count else NULL
-    cdef size_t step = stride * rows.shape[1], vocabulary_size = scorer.vocabulary_size
     for i in range(count):
-        if <size_t>words[i] >= vocabulary_size:
-            raise OptionError(f"no word has id {words[i]}; the vocabulary has {vocabulary_size}")
+        if <size_t>words[i] >= limit:
+            raise OptionError(f"no word has id {words[i]}; the vocabulary has {limit}")
+    results = (
+        np.empty(count),
+        np.empty((count if keep_states else <size_t>STEPS_AT_ONCE, rows.shape[1]), np.uint64),
+    )
+    cdef double[::1] logprobs = results[0]
+    cdef uint64_t[:, ::1] after = results[1]
+    cdef Steps batch
+    batch.state_stride, batch.after_stride = stride, row_bytes
     with nogil:
-        for i in range(count):
-            if i % GROUP == 0:
-                scorer.expect_all(
-                    <const char*>(states + i * step), 8 * step, &words[i],
-                    min(count - i, <Py_ssize_t>GROUP),
-                )
-            target = &after[i * keep_states, 0]
-            target[0] = model.identity
-            scorer.advance(states + i * step, words[i], target + 1, &logprobs[i])
-    return np.asarray(logprobs), np.asarray(after)
+        while start < count:
+            batch.count = min(count - start, <size_t>STEPS_AT_ONCE)
+            batch.states = <const char*>(&rows[0, 0] + 1) + start * stride
+            batch.words, batch.logprobs = &words[start], &logprobs[start]
+            batch.after = <char*>(&after[start * keep_states, 0] + 1)
+            scorer.advance_all(&batch)
+            for i in range(batch.count):
+                after[start * keep_states + i, 0] = model.identity
+            start += batch.count
+    return results

@@ -4,6 +4,21 @@ from _ngram_core.base.words cimport word_t
 from _ngram_core.query.layer cimport Layer
 
 
+cdef enum:
+    STEPS_AT_ONCE = 64
+
+
+# Up to STEPS_AT_ONCE steps, whose cache misses overlap. The strides are in bytes.
+cdef struct Steps:
+    size_t count
+    const char* states
+    size_t state_stride
+    const int64_t* words
+    char* after
+    size_t after_stride
+    double* logprobs
+
+
 # A state is `state_size` bytes, a multiple of 8. All zeros is the empty context, and states with
 # equal futures have equal bytes.
 cdef class Scorer:
@@ -22,14 +37,12 @@ cdef class Scorer:
 
     # A hint that `advance` will soon be called with these.
     cdef void expect(self, const void* state, word_t word) noexcept nogil
-    cdef void expect_all(
-        self, const char* states, size_t stride, const int64_t* words, size_t count
-    ) noexcept nogil
 
     # Returns the matched length. `after` may not overlap `state`.
     cdef int advance(
         self, const void* state, word_t word, void* after, double* logprob
     ) except -1 nogil
+    cdef int advance_all(self, const Steps* batch) except -1 nogil
 
     cdef Layer next_words(self, const void* state)
     cdef bytes state_from(self, const word_t* context, Py_ssize_t length)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport uint8_t
 
 from _ngram_core.base.words cimport BOS, word_t
 from _ngram_core.query.layer cimport Layer
@@ -18,18 +18,22 @@ cdef class Scorer:
     cdef void expect(self, const void* state, word_t word) noexcept nogil:
         pass
 
-    cdef void expect_all(
-        self, const char* states, size_t stride, const int64_t* words, size_t count
-    ) noexcept nogil:
-        cdef size_t i
-        for i in range(count):
-            self.expect(states + i * stride, words[i])
-
     cdef int advance(
         self, const void* state, word_t word, void* after, double* logprob
     ) except -1 nogil:
         with gil:
             raise NotImplementedError
+
+    cdef int advance_all(self, const Steps* batch) except -1 nogil:
+        cdef size_t i
+        for i in range(batch.count):
+            self.expect(batch.states + i * batch.state_stride, batch.words[i])
+        for i in range(batch.count):
+            self.advance(
+                batch.states + i * batch.state_stride, batch.words[i],
+                batch.after + i * batch.after_stride, batch.logprobs + i,
+            )
+        return 0
 
     cdef Layer next_words(self, const void* state):
         raise NotImplementedError

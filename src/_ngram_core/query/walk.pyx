@@ -5,14 +5,15 @@ Whether a look-up hits cannot be predicted, so the loops avoid branching on it.
 """
 
 from libc.math cimport INFINITY, isnan
-from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
-from libc.string cimport memset
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 from _ngram_core.base.bits cimport extend_hash, load64
 from _ngram_core.base.words cimport BOS, EOS, MAX_ORDER, word_t
 from _ngram_core.query.rules cimport (
+    Backoff,
     Counting,
     Tally,
+    kept_if,
     needs_history,
     on_context,
     on_match,
@@ -21,7 +22,7 @@ from _ngram_core.query.rules cimport (
     score_of,
     to_log10,
 )
-from _ngram_core.query.scorer cimport Scorer
+from _ngram_core.query.scorer cimport STEPS_AT_ONCE, Scorer, Steps
 from _ngram_core.query.stores cimport (
     Probe,
     aim,
@@ -51,6 +52,15 @@ cdef struct Hit:
     uint64_t context_hash
     place_t place
     size_t position
+
+
+# One word after one state, with its longest match so far.
+cdef struct Step:
+    const Context* state
+    Context* after
+    double value
+    word_t word
+    int matched
 
 
 cdef inline bint is_dead_end(double weight) noexcept nogil:
@@ -107,7 +117,9 @@ cdef Py_ssize_t find_all(
     cdef Level level
     copy_level(store, n, &level)
     for j in range(count):
-        places[j] = begin_find(store, &level, n, probes + j, words + probes[j].position)
+        places[j] = begin_find(
+            store, &level, n, probes + j, words + probes[j].position if store_t is Trie else words
+        )
     for j in range(count):
         if places[j] == SPILLED:
             places[j] = find_spilled(
@@ -236,6 +248,63 @@ cdef inline int aim_after(
     return depth
 
 
+cdef inline int begin_step(
+    store_t store, const rule_t* rule, int order, const word_t* word, Step* step
+) except -1 nogil:
+    cdef Entry entry
+    cdef int i
+    for i in range(1, order - 1):
+        step.after.suffixes[i] = Suffix(0, 0, 0, 0)
+    find_word(store, word, &entry)
+    step.word, step.value, step.matched = word[0], entry.value, 1
+    step.after.history = min(<int>step.state.history + 1, order - 1) if needs_history(rule) else 0
+    step.after.depth = order > 1
+    if order > 1:
+        step.after.suffixes[0] = Suffix(extend_hash(0, word[0]), entry.weight, word[0], word[0])
+    return 0
+
+
+cdef inline void record_step(
+    store_t store, const rule_t* rule, int order, const Level* level, int n, place_t place,
+    Step* step,
+) noexcept nogil:
+    cdef const Suffix* context = step.state.suffixes + (n - 2)
+    cdef double value = value_at(store, level, place)
+    if rule_t is Counting or not isnan(value):
+        step.value, step.matched = value, n
+    if n < order:
+        step.after.suffixes[n - 1] = Suffix(
+            extend_hash(context.hash, step.word),
+            weight_at(store, rule, level, place, value),
+            slot_of(store, level, place),
+            context.word,
+        )
+        step.after.depth = n
+
+
+cdef inline double finish_step(const rule_t* rule, int order, const Step* step) noexcept nogil:
+    cdef Context* after = step.after
+    cdef const Context* state = step.state
+    cdef int i, depth = min(state.depth, <uint32_t>order - 1)
+    cdef Tally tally
+    on_unigram(rule, &tally, step.value)
+    if rule_t is Backoff:
+        for i in range(order - 1):
+            on_context(rule, &tally, kept_if(i + 1 >= step.matched, state.suffixes[i].weight))
+    elif depth:
+        on_context(rule, &tally, state.suffixes[depth - 1].weight)
+    # A count doubles as the context's total, which is right unless the sentence has ended.
+    while after.depth and (
+        is_dead_end(after.suffixes[after.depth - 1].weight)
+        or rule_t is Counting and step.word == EOS
+    ):
+        after.depth -= 1
+        after.suffixes[after.depth] = Suffix(0, 0, 0, 0)
+    if step.word == BOS:
+        return 0.0 if rule_t is Counting else -INFINITY
+    return score_of(rule, &tally, state.history, depth, step.matched)
+
+
 cdef int advance(
     store_t store,
     const rule_t* rule,
@@ -245,57 +314,73 @@ cdef int advance(
     Context* after,
     double* logprob,
 ) except -1 nogil:
+    """Fetch every order at once: a lone step has nothing else to overlap a miss with."""
     cdef Probe probes[MAX_ORDER]
     cdef word_t ngram[MAX_ORDER]
     cdef word_t* last = spell_context(state, order, ngram) if store_t is Trie else ngram
-    cdef int n, length = 1, depth = aim_after(store, order, state, word, probes)
-    cdef const Suffix* suffix
-    cdef const Level* level
-    cdef place_t place = 0
-    cdef double value
-    cdef Tally tally
-    cdef Entry entry
-
-    memset(after, 0, context_size(order))
-    if needs_history(rule):
-        after.history = min(<int>state.history + 1, order - 1)
-
-    last[0] = word
-    find_word(store, last, &entry)
-    on_unigram(rule, &tally, entry.value)
-    if order > 1:
-        after.suffixes[0] = Suffix(extend_hash(0, word), entry.weight, word, word)
-        after.depth = 1
+    cdef int n, depth = aim_after(store, order, state, word, probes)
+    cdef place_t place
+    cdef Step step
+    step.state, step.after, last[0] = state, after, word
+    begin_step(store, rule, order, last, &step)
     for n in range(2, depth + 2):
-        suffix = state.suffixes + (n - 2)
-        level = level_of(store, n)
-        on_context(rule, &tally, suffix.weight)
-        if place != ABSENT:
-            place = find(store, level, n, probes + (n - 2), last)
+        place = find(store, level_of(store, n), n, probes + (n - 2), last)
         if place == ABSENT:
-            continue
-        value = value_at(store, level, place)
-        if not isnan(value):
-            on_match(&tally, value)
-            length = n
-        if n < order:
-            after.suffixes[n - 1] = Suffix(
-                extend_hash(suffix.hash, word),
-                weight_at(store, rule, level, place, value),
-                slot_of(store, level, place),
-                suffix.word,
-            )
-            after.depth = n
-    value = score_of(rule, &tally, state.history, depth, length)
-    logprob[0] = -INFINITY if word == BOS else to_log10(value) if rule_t is Counting else value
+            break
+        record_step(store, rule, order, level_of(store, n), n, place, &step)
+    cdef double score = finish_step(rule, order, &step)
+    logprob[0] = to_log10(score) if rule_t is Counting else score
+    return step.matched
 
-    # A count doubles as the context's total, which is right unless the sentence has ended.
-    while after.depth and (
-        is_dead_end(after.suffixes[after.depth - 1].weight) or rule_t is Counting and word == EOS
-    ):
-        after.depth -= 1
-        after.suffixes[after.depth] = Suffix(0, 0, 0, 0)
-    return length
+
+cdef size_t aim_steps(
+    Index index, int n, const Step* steps, const Hit* hits, size_t count, Probe* probes
+) noexcept nogil:
+    """Start to fetch the n-grams of those steps among `hits` whose contexts are long enough."""
+    cdef Level level = index.levels[n]
+    cdef const Step* step
+    cdef const Suffix* context
+    cdef size_t j, kept = 0
+    for j in range(count):
+        step = steps + hits[j].position
+        context = step.state.suffixes + (n - 2)
+        probes[kept] = aim(index, &level, context.hash, context.slot, step.word, hits[j].position)
+        kept += step.state.depth >= <uint32_t>n - 1
+    fetch_all(index, n, probes, kept)
+    return kept
+
+
+cdef int advance_all(
+    Index index, const rule_t* rule, int order, Step* steps, size_t count, double* logprobs
+) except -1 nogil:
+    """Take the steps order by order, as `score_window` does."""
+    cdef Probe probes[STEPS_AT_ONCE]
+    cdef Hit hits[STEPS_AT_ONCE + 1]
+    cdef size_t j, hit_count, probe_count = 0
+    cdef Level level
+    cdef int n = 2
+    if not count:
+        return 0
+    for j in range(count):
+        hits[j].position = j
+        expect_word(index, steps[j].word)
+    if order > 1:
+        probe_count = aim_steps(index, 2, steps, hits, count, probes)
+    for j in range(count):
+        begin_step(index, rule, order, &steps[j].word, steps + j)
+    while probe_count:
+        hit_count = find_all(index, n, NULL, probes, probe_count, hits)
+        probe_count = aim_steps(index, n + 1, steps, hits, hit_count, probes) if n < order else 0
+        level = index.levels[n]
+        for j in range(hit_count):
+            record_step(index, rule, order, &level, n, hits[j].place, steps + hits[j].position)
+        n += 1
+    for j in range(count):
+        logprobs[j] = finish_step(rule, order, steps + j)
+    if rule_t is Counting:
+        for j in range(count):
+            logprobs[j] = to_log10(logprobs[j])
+    return 0
 
 
 cdef inline size_t context_size(int order) noexcept nogil:
@@ -373,24 +458,18 @@ cdef class NgramWalker(Scorer):
             aim_after(self.index, self.order, <const Context*>state, word, probes)
             expect_word(self.index, word)
 
-    cdef void expect_all(
-        self, const char* states, size_t stride, const int64_t* words, size_t count
-    ) noexcept nogil:
-        cdef Probe probes[WINDOW]
-        cdef const Context* state
-        cdef const Suffix* suffix
-        cdef size_t i, kept
-        cdef Level level
-        cdef int n
-        for n in range(2, 0 if self.needs_gil else self.order + 1):
-            copy_level(self.index, n, &level)
-            kept = 0
-            for i in range(min(count, <size_t>WINDOW)):
-                state = <const Context*>(states + i * stride)
-                suffix = state.suffixes + (n - 2)
-                probes[kept] = aim(self.index, &level, suffix.hash, 0, words[i], 0)
-                kept += <int>state.depth >= n - 1
-            fetch_all(self.index, n, probes, kept)
+    cdef int advance_all(self, const Steps* batch) except -1 nogil:
+        cdef Step steps[STEPS_AT_ONCE]
+        cdef size_t i, count = batch.count
+        if self.needs_gil:
+            return Scorer.advance_all(self, batch)
+        for i in range(count):
+            steps[i].state = <const Context*>(batch.states + i * batch.state_stride)
+            steps[i].after = <Context*>(batch.after + i * batch.after_stride)
+            steps[i].word = batch.words[i]
+        if self.counts:
+            return advance_all(self.index, &self.counting, self.order, steps, count, batch.logprobs)
+        return advance_all(self.index, &self.backoff, self.order, steps, count, batch.logprobs)
 
     cdef int advance(
         self, const void* state, word_t word, void* after, double* logprob
