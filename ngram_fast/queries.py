@@ -20,6 +20,7 @@ from ngram_fast import options
 from ngram_fast.evaluation import Evaluation, summarise
 from ngram_fast.job import Job, Progress, slices, thread_count
 from ngram_fast.store.opening import OpenModel
+from ngram_fast.table.table import sums_to_one
 from ngram_fast.text.normalization import normalizer
 from ngram_fast.text.sources import Reader, Source, snapshots
 
@@ -52,7 +53,7 @@ class Queries(Frontend):
         return parts
 
     def _require_probabilities(self, action: str) -> None:
-        if "alpha" in self._parts().description["smoothing"]:
+        if not sums_to_one(self._parts().description["smoothing"]):
             raise UnsupportedError(
                 f"stupid back-off gives scores that do not sum to 1, so it has no {action}; "
                 "resmooth it, for instance with kneser-ney"

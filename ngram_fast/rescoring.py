@@ -2,14 +2,25 @@
 
 import math
 from collections.abc import Iterable
+from typing import Protocol, runtime_checkable
 
 from ngram_fast import options
 from ngram_fast.casing import case_of
 from ngram_fast.model import Model
 
 
+@runtime_checkable
+class Heard(Protocol):
+    """The decoder's `Hypothesis`."""
+
+    @property
+    def text(self) -> str: ...
+    @property
+    def acoustic(self) -> float: ...
+
+
 def rescore(
-    model: Model, nbest: Iterable[tuple[str, float]], alpha: float = 0.5, beta: float = 0.0
+    model: Model, nbest: Iterable[tuple[str, float] | Heard], alpha: float = 0.5, beta: float = 0.0
 ) -> list[tuple[str, float]]:
     """Return (text, score) pairs, the best first. Scores are natural logs, as the decoder's are.
 
@@ -18,7 +29,8 @@ def rescore(
     weight = options.number("alpha", alpha, 0, 1e9) * math.log(10)
     beta = options.number("beta", beta, -1e9, 1e9)
     match = case_of(model)
-    pairs = [(text, options.number("each score", score, -math.inf, 1e300)) for text, score in nbest]
+    given = ((each.text, each.acoustic) if isinstance(each, Heard) else each for each in nbest)
+    pairs = [(text, options.number("each score", score, -math.inf, 1e300)) for text, score in given]
     rescored = [
         (text, score + (weight and weight * model.score(match(text))) + beta * len(text.split()))
         for text, score in pairs

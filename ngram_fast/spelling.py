@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from heapq import nlargest
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -22,6 +23,8 @@ MOST_CANDIDATES = 60
 BEAM = 12
 # A hypothesis: its log10, and its words as a linked list that runs backwards.
 Path = tuple[float, tuple[Any, ...]]
+# Spelling the words out takes longer than correcting a sentence.
+_KNOWN: WeakKeyDictionary[Model, list[str]] = WeakKeyDictionary()
 
 
 def correct(model: Model, sentence: str, edit_cost: float = 2.5) -> str:
@@ -34,7 +37,8 @@ def correct(model: Model, sentence: str, edit_cost: float = 2.5) -> str:
         raise UnsupportedError("spelling correction needs a word model")
     edit_cost = options.number("edit_cost", edit_cost, 0, 100)
     pieces = re.split(r"(\S+)", sentence)
-    known = model.vocabulary[len(MARKERS) : MOST_WORDS]
+    if (known := _KNOWN.get(model)) is None:
+        known = _KNOWN[model] = model.vocabulary[len(MARKERS) : MOST_WORDS]
     match, rewrite = case_of(model), model._tokenizer.rewrite
     has_case = not sentence.isupper()
     beam: dict[State, Path] = {model.start(): (0.0, ())}

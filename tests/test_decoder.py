@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import ngram_fast as ng
-from ngram_fast.decode import CTCDecoder, cer, wer
+from ngram_fast.decode import CTCDecoder, Hypothesis, cer, wer
 from tests.command import error, output, records, run
 from tests.corpora import train
 
@@ -142,6 +142,8 @@ def test_rescoring():
     model = train(TEXT, 2, "witten-bell")
     (best, score), _ = ng.rescore(model, [("cat the", -1.0), ("the cat", -2.0)], 0.5, 1)
     assert (best, score) == ("the cat", pytest.approx(0.5 * math.log(10) * model.score(best)))
+    heard = [Hypothesis("the cat", 9.0, -2.0, 0.0, []), Hypothesis("cat the", 9.0, -1.0, 0.0, [])]
+    assert ng.rescore(model, heard, 0.5, 1)[0] == (best, score)
 
 
 def recordings(path):

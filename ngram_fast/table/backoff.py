@@ -11,12 +11,12 @@ from _ngram_core.base.errors import UnsupportedError
 from _ngram_core.base.words import BOS
 from _ngram_core.table import interpolation as loops
 from ngram_fast.job import Job, slices
-from ngram_fast.table.table import Level, Table, sentence_starts
+from ngram_fast.table.table import Level, Table, sentence_starts, sums_to_one
 
 
 def require_backoff(table: Table, action: str) -> None:
     name = table.smoothing["name"]
-    if "alpha" in table.smoothing:
+    if not sums_to_one(table.smoothing):
         raise UnsupportedError(f"cannot {action} {name}: its scores are not probabilities")
     if not table.is_backoff:
         raise UnsupportedError(

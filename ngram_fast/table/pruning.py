@@ -12,7 +12,7 @@ from _ngram_core.base.errors import OptionError
 from _ngram_core.base.words import BOS, EOS
 from ngram_fast.job import Job
 from ngram_fast.table.backoff import normalised, require_backoff, without_placeholders
-from ngram_fast.table.table import Level, Table
+from ngram_fast.table.table import Level, Table, sums_to_one
 
 
 def cut_off(table: Table, cutoffs: Sequence[int], job: Job) -> Table:
@@ -89,7 +89,7 @@ def _keep_above(table: Table, worth: list[AnyArray], least: float, reason: str, 
         columns = {name: column[kept] for name, column in level.columns.items()}
         levels.append(Level(starts, level.words[kept], suffixes, columns))
         kept_below = kept
-    if table.is_backoff and "alpha" not in table.smoothing:
+    if table.is_backoff and sums_to_one(table.smoothing):
         levels = normalised(levels, job)
     return replace(table, levels=levels, incomplete=reason)
 
