@@ -4,6 +4,7 @@ import os
 import sys
 from pathlib import Path
 
+import numpy
 from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
 
@@ -29,7 +30,12 @@ HEADERS = [str(path) for folder in INCLUDE for path in Path(folder).rglob("*.h")
 
 def extension(name: str, source: str) -> Extension:
     return Extension(
-        name, [source], include_dirs=INCLUDE, depends=HEADERS, extra_compile_args=FLAGS
+        name,
+        [source],
+        include_dirs=[*INCLUDE, numpy.get_include()],
+        define_macros=[("NPY_TARGET_VERSION", "NPY_1_22_API_VERSION")],
+        depends=HEADERS,
+        extra_compile_args=FLAGS,
     )
 
 

@@ -87,7 +87,7 @@ def test_embedded(builds, race, figure, order, smoothing, call):
         # The few huge sentences would be batches of one.
         split = [words[:60] for words in split]
         per = sum(map(len, split)) * 1e-9
-    compatible = layer.Model(ours.path)
+    compatible = layer.Model(ours.path, layer.Config(layer.LoadMethod.READ))
     if call == "score":
         times = race(lambda: one_by_one(compatible, sentences), lambda: one_by_one(peer, sentences))
     elif call == "BaseScore":

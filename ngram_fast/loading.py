@@ -17,6 +17,7 @@ from ngram_fast.text.tokenizer import Tokenizer
 def load(
     path: FilePath,
     *,
+    mmap: bool = True,
     storage: str | None = None,
     output: FilePath | None = None,
     quantize: int | None = None,
@@ -29,6 +30,7 @@ def load(
 ) -> Model:
     """Map a model file, which is instant at any size; or import an ARPA file, compressed or not.
 
+    `mmap=False` reads a private copy, for a file that another program may rewrite in place.
     `storage`, `output` and `quantize` convert either. ARPA does not record `unit` and `normalize`,
     so give them here; `unknown_logprob` serves if the file has no `<unk>`.
     """
@@ -46,10 +48,9 @@ def load(
             return Model(
                 target.write(lambda: read_arpa(file, name, encoding, tokenizer, floor, job), job)
             )
-        if file.seekable():
-            model = Model(Written(Container.map(file, name), name))
-        else:
-            model = Model(Written(Container.copy_of(file.read(), name), None))
+        path_kept = name if file.seekable() else None
+        opened = Container.map if mmap and path_kept else Container.read
+        model = Model(Written(opened(file, name), path_kept))
     if tokenizer not in (Tokenizer(), model._tokenizer):
         raise OptionError(f"unit and normalize are for ARPA files; {name} records its own")
     if storage is not None or quantize is not None:

@@ -38,7 +38,7 @@ class ARPALoadComplain(IntEnum):
 
 @dataclass
 class Config:
-    """Accepted and not needed: a model is always mapped, and loading prints nothing."""
+    """READ and PARALLEL_READ take a private copy; the rest map. Loading prints nothing."""
 
     load_method: int = LoadMethod.POPULATE_OR_READ
     show_progress: bool = True
@@ -55,8 +55,9 @@ class Model(KenlmFrontend):
 
     def __init__(self, path: str | bytes | os.PathLike[str], config: Config | None = None) -> None:
         self.path = os.fsencode(os.path.abspath(path))
+        copied = config is not None and config.load_method >= LoadMethod.READ
         try:
-            model = ng.load(os.fsdecode(path))
+            model = ng.load(os.fsdecode(path), mmap=not copied)
         except ng.Error as error:
             raise LoadError(str(error)) from error
         self._share(model)

@@ -3,6 +3,7 @@
 import io
 import json
 import mmap
+import os
 import struct
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64, xxh3_64_intdigest, xxh3_128_digest
 
 from _ngram_core.base.errors import ModelFileError, damaged
+from ngram_fast.job import slices
 
 Json: TypeAlias = dict[str, Any]
 Part: TypeAlias = bytes | memoryview | NDArray[Any]
@@ -21,6 +23,8 @@ Part: TypeAlias = bytes | memoryview | NDArray[Any]
 MAGIC = b"\x89NGF\r\n\x1a\n"
 VERSION = 1
 ALIGNMENT = 64
+# Between these, Ctrl-C can get through.
+BYTES_AT_ONCE = 1 << 24
 # The magic, the version, where the header starts, its length, and its hash: the fingerprint.
 PREAMBLE = struct.Struct("<8sQQQ16s16x")
 
@@ -92,13 +96,25 @@ class Container:
         return cls(_with_huge_pages(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)), name)
 
     @classmethod
+    def read(cls, file: io.BufferedReader, name: str) -> "Container":
+        """A private copy, checked as a whole, which nothing that befalls the file can touch."""
+        if file.seekable():
+            memory = _private_memory(os.fstat(file.fileno()).st_size)
+            size = sum(file.readinto(memoryview(memory)[span]) for span in _pieces(len(memory)))
+            container = cls(memoryview(memory)[:size], name)
+        else:
+            container = cls.copy_of(file.read(), name)
+        container.verify()
+        return container
+
+    @classmethod
     def in_memory(cls, write: Callable[[BinaryIO], None]) -> "Container":
         write(memory := io.BytesIO())
         return cls.copy_of(memory.getbuffer(), "the model")
 
     @classmethod
     def copy_of(cls, data: bytes | memoryview, name: str) -> "Container":
-        memory = _with_huge_pages(mmap.mmap(-1, len(data), access=mmap.ACCESS_COPY))
+        memory = _private_memory(len(data))
         memory.write(data)
         return cls(memory, name)
 
@@ -128,6 +144,14 @@ class Container:
     def verify(self) -> None:
         for number in range(len(self.header["sections"])):
             self.checked(number)
+
+
+def _pieces(size: int) -> list[slice]:
+    return slices(size, BYTES_AT_ONCE)
+
+
+def _private_memory(size: int) -> mmap.mmap:
+    return _with_huge_pages(mmap.mmap(-1, size, access=mmap.ACCESS_COPY))
 
 
 def _with_huge_pages(memory: mmap.mmap) -> mmap.mmap:

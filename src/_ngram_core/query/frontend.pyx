@@ -311,7 +311,7 @@ cdef class Frontend:
 
 def adopt_hot_methods(type subclass):
     """CPython calls a C method by its quick path only on instances of the class that owns it."""
-    for name in "step", "score", "logprob", "BaseScore":
+    for name in "step", "score", "logprob", "start", "BaseScore", "BeginSentenceWrite":
         method = getattr(subclass, name, None)
         if type(method) is not type(Frontend.step):
             continue
