@@ -6,7 +6,7 @@ from itertools import chain
 
 from _ngram_core.base.errors import ModelFileError
 from _ngram_core.base.words import MAX_ORDER
-from ngram_fast.text.files import count_lines
+from ngram_fast.text.files import TooLongError, count_lines
 
 MAX_PREAMBLE = 4 << 20
 # Comments may quote any one of these lines, but not all of them in this order.
@@ -29,7 +29,7 @@ OTHER_FILES = {
 class ArpaLayout:
     def __init__(self, blocks: Iterator[bytes], name: str) -> None:
         """`blocks` hold whole lines."""
-        self._name = name
+        self._name, blocks = name, _as_model_file(blocks)
         start, header = b"", None
         while not header and len(start) < MAX_PREAMBLE and (block := next(blocks, None)):
             start += block
@@ -64,6 +64,13 @@ class ArpaLayout:
                 order, start = int(heading[1]), line_end + 1
             yield order, memoryview(block)[start:]
         raise ModelFileError(f"{self._name} is cut short: it has no \\end\\ line; get it again")
+
+
+def _as_model_file(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    try:
+        yield from blocks
+    except TooLongError as error:
+        raise ModelFileError(str(error)) from None
 
 
 def _headings(block: bytes) -> Iterator[tuple[int, int, re.Match[bytes]]]:

@@ -12,6 +12,9 @@ from _ngram_core.base.errors import InputError, OptionError
 
 BLOCK_BYTES = 1 << 20
 MAX_WORD_BYTES = 16 << 20
+# For a line of an ARPA file, a count file or a word list, which holds only a few words.
+MAX_ENTRY_BYTES = 4 * MAX_WORD_BYTES
+SPACES = b" \t\n\v\f"
 NOT_A_CORPUS = {
     rb"\x89NGF\r\n\x1a\n": "an ngram_fast model; open it with load()",
     rb"mmap lm http://kheafield": "a KenLM binary model",
@@ -28,11 +31,20 @@ UTF16 = {
 }
 
 
+class TooLongError(InputError):
+    """A word or a line is over its limit."""
+
+
 def read_text(file: IO[Any], name: str, encoding: str, *, strict: bool = True) -> Iterator[bytes]:
     """Yield a file's text. A block holds whatever had arrived, so it may end anywhere.
 
-    Unless `strict`, UTF-8 passes unchecked, and the file may hold anything.
+    Unless `strict`, UTF-8 passes unchecked, and the file may hold anything in `short_lines`.
     """
+    blocks = _decoded(file, name, encoding, strict)
+    return blocks if strict else short_lines(blocks, name)
+
+
+def _decoded(file: IO[Any], name: str, encoding: str, strict: bool) -> Iterator[bytes]:
     decoder, is_utf8 = _decoder(encoding), codecs.lookup(encoding).name == "utf-8"
     line, after_return = 1, False
     for number, chunk in enumerate(_chunks(file, name)):
@@ -129,6 +141,34 @@ def _check_start(chunk: bytes | str, name: str, encoding: str, refused: dict[byt
             raise wrong_encoding(f"{name}, line 1", encoding, f"probably {likely}")
 
 
+def short_lines(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
+    """Pass blocks on, but refuse an endless word or line before anything gathers it."""
+    line, word_bytes, line_bytes = 1, 0, 0
+    for block in blocks:
+        word, word_bytes = _unbroken(block, SPACES, word_bytes)
+        entry, line_bytes = _unbroken(block, b"\n", line_bytes)
+        if word > MAX_WORD_BYTES or entry > MAX_ENTRY_BYTES:
+            what, limit = (
+                ("a word", MAX_WORD_BYTES) if word > MAX_WORD_BYTES else ("it", MAX_ENTRY_BYTES)
+            )
+            raise TooLongError(
+                f"{name}, line {line}: {what} is longer than the limit of {limit >> 20} MiB; "
+                "check that this is the right file, with one entry a line"
+            )
+        line += count_lines(block)
+        yield block
+
+
+def _unbroken(block: bytes, breaks: bytes, carried: int) -> tuple[int, int]:
+    """Return the lengths of the runs without `breaks` that cross the block's start and its end."""
+    first, last = len(block), -1
+    for byte in breaks:
+        if (found := block.find(byte, 0, first)) >= 0:
+            first = found
+        last = max(last, block.rfind(byte, last + 1))
+    return carried + first, len(block) - last - 1 + (carried if last < 0 else 0)
+
+
 def whole_lines(blocks: Iterator[bytes]) -> Iterator[bytes]:
     """Regroup blocks so that each ends with a newline."""
     held: list[bytes] = []
@@ -145,23 +185,25 @@ def whole_lines(blocks: Iterator[bytes]) -> Iterator[bytes]:
 
 def whole_tokens(blocks: Iterator[bytes], name: str, characters: bool) -> Iterator[bytes]:
     """Regroup blocks so that none ends inside a token, however long the line."""
-    held = b""
+    held = bytearray()
     line = 1
     for block in blocks:
+        # What is held has no break past its start, and a pipe's blocks are small.
+        new = len(held)
         held += block
-        cut = max(held.rfind(b"\n") + 1, *(held.rfind(space) for space in b" \t\v\f"))
+        cut = max(held.rfind(b"\n", new) + 1, *(held.rfind(space, new) for space in b" \t\v\f"))
         if characters and len(held) - cut > BLOCK_BYTES:
             # Keep back more than a marker's length, and cut between characters.
             cut = len(held) - 8
             while held[cut] & 0xC0 == 0x80:
                 cut -= 1
         if cut > 0:
-            line += count_lines(held)
-            yield held[:cut]
+            line += count_lines(block)
+            yield bytes(memoryview(held)[:cut])
             held = held[cut:]
-        if len(held) > MAX_WORD_BYTES:
-            raise InputError(
+        if len(held) - held[:1].isspace() > MAX_WORD_BYTES:
+            raise TooLongError(
                 f"{name}, line {line}: a word is longer than the limit of {MAX_WORD_BYTES >> 20} "
                 'MiB; for text without spaces use unit="char" (--unit char)'
             )
-    yield held + b"\n"
+    yield bytes(held) + b"\n"

@@ -14,13 +14,15 @@ import numpy as np
 
 from _ngram_core.base.arrays import Sentence
 from _ngram_core.base.errors import InputError, OptionError
-from ngram_fast.text.files import read_text, whole_lines
+from ngram_fast.text.files import count_lines, read_text, short_lines, whole_lines
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = FilePath | IO[Any] | Iterable[Sentence | os.PathLike[str] | IO[Any]]
 Block: TypeAlias = bytes | list[Sentence]
 
 SENTENCES_PER_BLOCK = 4096
+# More than any list has columns. Splitting all of a huge line would take gigabytes.
+MAX_FIELDS = 100
 FILE_SUFFIXES = (".txt", ".gz", ".bz2", ".xz", ".zst")
 
 
@@ -52,13 +54,16 @@ class Reader:
         for file in source if many else [source]:  # type: ignore[union-attr]
             if not isinstance(file, str) and not _is_file(file):
                 raise TypeError(f"expected a path or an open file, not {type(file).__name__}")
-            yield self._file_blocks(file), _name_of(file)  # type: ignore[arg-type]
+            yield self._file_blocks(file, entries=True), name_of(file)  # type: ignore[arg-type]
 
-    def fields(self, path: FilePath) -> list[tuple[int, list[str]]]:
-        """Return the number and the words of each line that is not blank."""
-        lines = b"".join(self._file_blocks(path)).split(b"\n")
-        split = (line.removeprefix(codecs.BOM_UTF8).split() for line in lines)
-        return [(n, [word.decode() for word in words]) for n, words in enumerate(split, 1) if words]
+    def fields(self, file: FilePath | IO[Any]) -> Iterator[tuple[int, list[str]]]:
+        """Yield the number and the words of each line that is not blank."""
+        first = 1
+        for block in self._file_blocks(file, entries=True):
+            for number, line in enumerate([] if block.isspace() else block.split(b"\n"), first):
+                if words := line.removeprefix(codecs.BOM_UTF8).split(maxsplit=MAX_FIELDS):
+                    yield number, [word.decode() for word in words]
+            first += count_lines(block)
 
     def _item_blocks(self, items: Iterator[Any]) -> Iterator[Block]:
         items = snapshots(items)
@@ -76,13 +81,14 @@ class Reader:
             while block := list(islice(run, SENTENCES_PER_BLOCK)):
                 yield block
 
-    def _file_blocks(self, file: FilePath | IO[Any]) -> Iterator[bytes]:
+    def _file_blocks(self, file: FilePath | IO[Any], entries: bool = False) -> Iterator[bytes]:
         refuse_same(self.output, file)
-        name = _name_of(file)
+        name = name_of(file)
         with (
             open_file(file) if isinstance(file, str | os.PathLike) else nullcontext(file) as opened
         ):
-            yield from self.regroup(read_text(opened, name, self.encoding), name)
+            text = read_text(opened, name, self.encoding)
+            yield from self.regroup(short_lines(text, name) if entries else text, name)
 
 
 def snapshots(items: Iterable[Any]) -> Iterator[Any]:
@@ -90,7 +96,7 @@ def snapshots(items: Iterable[Any]) -> Iterator[Any]:
     return (item.copy() if isinstance(item, list | np.ndarray) else item for item in items)
 
 
-def _name_of(file: FilePath | IO[Any]) -> str:
+def name_of(file: FilePath | IO[Any]) -> str:
     name = os.fspath(file) if isinstance(file, str | os.PathLike) else getattr(file, "name", None)
     return name if isinstance(name, str) and name else "the input"
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import IO, Any
 
 import numpy as np
 
@@ -11,11 +12,11 @@ from _ngram_core.base.errors import InputError, OptionError
 from _ngram_core.text.collector import WordCollector
 from ngram_fast import options
 from ngram_fast.text.escapes import unescape
-from ngram_fast.text.sources import FilePath, Reader
+from ngram_fast.text.sources import FilePath, Reader, name_of
 from ngram_fast.text.spellings import Spellings, rank_words
 from ngram_fast.text.tokenizer import Tokenizer
 
-WordList = FilePath | Iterable[str | int]
+WordList = FilePath | IO[Any] | Iterable[str | int]
 
 
 @dataclass(frozen=True)
@@ -64,13 +65,23 @@ class WordChoice:
 
 
 def _read_list(vocabulary: WordList, tokenizer: Tokenizer, reader: Reader) -> Spellings:
-    if isinstance(vocabulary, str | os.PathLike):
-        name, lines = os.fspath(vocabulary), reader.fields(vocabulary)
-        for number, fields in lines:
-            if len(fields) > 1:
-                raise InputError(f"{name}, line {number}: a word list has one word a line")
-        vocabulary = [unescape(fields[0]) for _, fields in lines]
+    if isinstance(vocabulary, str | os.PathLike) or hasattr(vocabulary, "read"):
+        vocabulary = _words_in(vocabulary, reader)  # type: ignore[arg-type]
     words = WordCollector()
     if not len(tokenizer.encoder(words).encode_literally(options.items("vocabulary", vocabulary))):
         raise InputError("the word list is empty")
     return Spellings.collected(words)
+
+
+def _words_in(file: FilePath | IO[Any], reader: Reader) -> list[str]:
+    words: dict[str, None] = {}
+    for number, fields in reader.fields(file):
+        if len(fields) > 1:
+            raise InputError(
+                f"{name_of(file)}, line {number}: a word list has one word a line, but found "
+                f"{' '.join(fields)[:80]!r}; remove other columns and comments"
+            )
+        words[fields[0]] = None
+    if not words:
+        raise InputError(f"{name_of(file)}: the word list is empty")
+    return list(map(unescape, words))
