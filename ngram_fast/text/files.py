@@ -17,14 +17,20 @@ MAX_ENTRY_BYTES = 4 * MAX_WORD_BYTES
 SPACES = b" \t\n\v\f"
 NOT_A_CORPUS = {
     rb"\x89NGF\r\n\x1a\n": "an ngram_fast model; open it with load()",
-    rb"mmap lm http://kheafield": "a KenLM binary model",
-    rb"(?s:.*\n)?(?:\xef\xbb\xbf)?\\data\\\s+ngram\s+1\s*=": "an ARPA model",
+    rb"mmap lm http://kheafield": "a KenLM binary model; load() the ARPA file it was built from",
+    rb"(?s:.*\n)?(?:\xef\xbb\xbf)?[ \t]*\\data\\\s+ngram\s+1\s*=": (
+        "an ARPA model; open it with load()"
+    ),
     rb"(?s:.{257})ustar(?:\0|  \0)": "a tar archive; unpack it first",
     rb"PK\x03\x04": "a zip archive or an office document; save it as plain text first",
+    rb"%PDF-\d\.\d\s%|\{\\rtf1\\": "a PDF or RTF document; save it as plain text first",
+    rb"PAR1\x15": "a Parquet table; write its text to a file, one sentence a line",
     rb"version https://git-lfs\S+\noid ": "a Git LFS pointer; fetch the file with `git lfs pull`",
 }
 # Without a byte order mark, UTF-16 can pass for UTF-8 that is full of NULs.
 UTF16 = {
+    # Its mark starts with that of UTF-16.
+    "utf-32": rb"\xff\xfe\0\0|\0\0\xfe\xff",
     "utf-16": rb"\xff\xfe|\xfe\xff",
     "utf-16-le": rb"(?:[^\0][\0-\x06]){8}|(?:[^\0]\0){3,}\Z",
     "utf-16-be": rb"(?:[\0-\x06][^\0]){8}|(?:\0[^\0]){3,}\Z",
@@ -49,7 +55,7 @@ def _decoded(file: IO[Any], name: str, encoding: str, strict: bool) -> Iterator[
     line, after_return = 1, False
     for number, chunk in enumerate(_chunks(file, name)):
         if number == 0:
-            _check_start(chunk, name, encoding, NOT_A_CORPUS if strict else {})
+            _check_start(chunk, name, encoding, strict)
         try:
             if isinstance(chunk, str):
                 block = chunk.encode()
@@ -66,6 +72,9 @@ def _decoded(file: IO[Any], name: str, encoding: str, strict: bool) -> Iterator[
             raise wrong_encoding(f"{name}, line {line}", encoding) from None
         if block:
             block, after_return = _with_newlines(block, after_return), block.endswith(b"\r")
+            if number == 0 and strict:
+                # The encoding or the line ends may have hidden what it is.
+                _refuse_other_files(block, name)
             line += count_lines(block)
             yield block
 
@@ -130,11 +139,16 @@ def _chunks(file: IO[Any], name: str) -> Iterator[bytes | str]:
         raise InputError(f"{name} cannot be read to its end: {error}") from error
 
 
-def _check_start(chunk: bytes | str, name: str, encoding: str, refused: dict[bytes, str]) -> None:
-    start = chunk[:4096].encode(errors="replace") if isinstance(chunk, str) else chunk[:4096]
-    for pattern, what in refused.items():
-        if re.match(pattern, start):
+def _refuse_other_files(start: bytes, name: str) -> None:
+    for pattern, what in NOT_A_CORPUS.items():
+        if re.match(pattern, start[:4096]):
             raise InputError(f"{name} is not a corpus: it is {what}")
+
+
+def _check_start(chunk: bytes | str, name: str, encoding: str, strict: bool) -> None:
+    start = chunk[:4096].encode(errors="replace") if isinstance(chunk, str) else chunk[:4096]
+    if strict:
+        _refuse_other_files(start, name)
     declared = codecs.lookup(encoding).name
     for likely, pattern in UTF16.items() if isinstance(chunk, bytes) else ():
         if re.match(pattern, start) and not declared.startswith((likely, "utf-32")):
