@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import ngram_fast as ng
 from ngram_fast.text import files
 from tests.agreement import assert_distribution_agrees, assert_scores_agree, assert_steps_agree
+from tests.interfaces import Command, Library, both, call
 from tests.reference import Arpa
 
 CLEAN = """\\data\\
@@ -38,11 +39,11 @@ SENTENCES = ["café 42", "42 café café", "never 42 42", ""]
 SCORES = [-0.8125, -2.625, -3.0625, -1]
 
 
-@pytest.fixture
-def load(tmp_path):
+@pytest.fixture(params=[Library(), Command()], ids=["library", "command"])
+def load(request, tmp_path):
     def load(text, **options):
         (tmp_path / "lm").write_bytes(text.encode() if isinstance(text, str) else text)
-        return ng.load(tmp_path / "lm", **options)
+        return request.param.load(tmp_path / "lm", **options)
 
     return load
 
@@ -64,6 +65,8 @@ SAVED = {
     "comment": b"It has\n\\data\\\nngram 1=nr\n\\1-grams:\np w\n\\end\\\n"
     + b"caf\xe9\n"
     + CLEAN.encode(),
+    "comment on iARPA": "iARPA was its first form\n" + CLEAN,
+    "web page as a comment": "<html>\n" + CLEAN,
     "trailer": CLEAN + "\\2-grams:\nanything\n",
     "no zero back-offs": CLEAN.replace("\t0\n", "\n"),
     "top back-off": CLEAN.replace("<s> café 42", "<s> café 42\t-3"),
@@ -82,7 +85,16 @@ def test_files_as_tools_write_them(load, form, block_bytes, monkeypatch):
     monkeypatch.setattr(files, "BLOCK_BYTES", block_bytes)
     model = load(SAVED[form])
     assert model.score_batch(SENTENCES).tolist() == SCORES
-    assert (model.fingerprint, model.storage, model.path) == (expected, "index", None)
+    assert (model.fingerprint, model.storage) == (expected, "index")
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_scoring_straight_from_the_file(form, tmp_path):
+    text = SAVED[form]
+    (tmp_path / "lm").write_bytes(text.encode() if isinstance(text, str) else text)
+    found = call("score", tmp_path / "lm", stdin="".join(f"{s}\n" for s in SENTENCES).encode())
+    assert list(map(float, found)) == SCORES
+    assert ng.load(tmp_path / "lm").path is None
 
 
 @pytest.mark.parametrize(("encoding", "line"), [("latin-1", 10), ("utf-16", 1)])
@@ -105,7 +117,14 @@ def test_other_encodings(load, encoding, line):
         (CLEAN.replace("\t42\t", "\tcafé\t").replace("42", "café"), "line 1[01]: .*twice"),
         (CLEAN.replace("-0.3125", "0.3125"), "line 16: .*above 0"),
         (CLEAN.replace("<s> café 42", "<s> café"), "line 19: expected .* 3 words"),
-        (CLEAN.replace("\\3-grams", "\\1-grams"), "must rise"),
+        (CLEAN.replace("\\3-grams", "\\1-grams"), "line 18: .*must rise"),
+        ("note\n" + CLEAN[:20], "line 2: .*followed by counts"),
+        ("\ufeff", "is empty"),
+        ("\ufeffiARPA\r\n\r\n" + CLEAN, "IRSTLM"),
+        ("qARPA 3 256 256 256\n" + CLEAN, "qARPA"),
+        (b"PK\x03\x04\x14\0", "zip archive"),
+        (b"lm.arpa".ljust(257, b"\0") + b"ustar".ljust(255, b"\0") + CLEAN.encode(), "tar archive"),
+        ("\n<!DOCTYPE html>\n<html>", "web page"),
         ("", "is empty"),
         ("version https://git-lfs.github.com/spec/v1\noid sha256:0\n", "Git LFS"),
         ("iARPA\n\n" + CLEAN, "IRSTLM"),
@@ -154,11 +173,32 @@ def test_an_empty_order_makes_the_back_offs_below_count(load):
         assert load(variant).logprob("42", "<s> café") == -0.3125
 
 
+@pytest.mark.parametrize("order", [1, 7, 12])
+def test_low_and_high_orders(load, order):
+    orders = range(1, order + 1)
+    counts = "".join(f"ngram {n}={3 if n == 1 else 1}\n" for n in orders)
+    sections = [f"\\{n}-grams:\n{-1 / 2**n}\t{' '.join('a' * n)}\n" for n in orders]
+    sections[0] += "-99\t<s>\n-1\t</s>\n"
+    model = load(f"\\data\\\n{counts}{''.join(sections)}\\end\\\n")
+    assert model.order == order
+    assert model.score("a " * order) == -1 - sum(1 / 2**n for n in orders)
+
+
+def test_a_pruned_context_or_suffix(load):
+    no_context = load(CLEAN.replace("-0.375\t<s> café\t-0.0625\n", "").replace("2=3", "2=2"))
+    assert no_context.logprob("42", "<s> café") == -0.125
+    assert no_context.logprob("café", "<s>") == -0.25 - 0.5
+    assert no_context.logprob("</s>", "<s> café") == -0.125 - 0.75
+    no_suffix = load(CLEAN.replace("-0.25\tcafé 42\t0\n", "").replace("2=3", "2=2"))
+    assert no_suffix.logprob("42", "<s> café") == -0.125
+    assert no_suffix.logprob("42", "café") == -0.125 - 0.625
+
+
 def test_an_import_has_no_counts(load):
     model = load(CLEAN, storage="both")
-    for call in lambda: model.count("42"), model.resmooth, lambda: model.extend(["a"]):
+    for ask in lambda: model.count("42"), model.resmooth, lambda: model.extend(["a"]):
         with pytest.raises(ng.UnsupportedError, match="no counts"):
-            call()
+            ask()
 
 
 logs = st.integers(-40, -16).map(lambda n: n / 8)
@@ -192,17 +232,18 @@ def test_any_ngrams_follow_the_recursion(storage, tmp_path, unigrams, longer, as
     )
 
 
-def test_files_from_other_tools(data, storage):
+@both
+def test_files_from_other_tools(via, data, storage):
     cases = json.loads((data / "arpa/expected.json").read_text("utf-8"))
     assert len(cases) >= 27
     for name, case in cases.items():
         if "refuse" in case:
             with pytest.raises(ng.ModelFileError, match=case["refuse"].split()[0]):
-                ng.load(data / "arpa" / name)
+                via.load(data / "arpa" / name)
             continue
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ng.ArpaWarning)
-            model = ng.load(data / "arpa" / name, storage=storage)
+            model = via.load(data / "arpa" / name, storage=storage)
         found = {sentence: model.score(sentence) for sentence in case["log10"]}
         assert found == pytest.approx(case["log10"], abs=1e-4), name
         assert len(model.sample(3, seed=0)) == 3

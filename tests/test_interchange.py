@@ -1,5 +1,6 @@
 """Writing ARPA, and count files both ways."""
 
+import gzip
 import io
 import re
 
@@ -10,6 +11,7 @@ from xopen import xopen
 import ngram_fast as ng
 from tests.agreement import assert_sums_to_one
 from tests.corpora import train
+from tests.interfaces import both
 from tests.reference import Arpa, Reference
 
 EXPORTABLE = ["add-one", "add-k", "good-turing", "witten-bell", "interpolated", "kneser-ney"]
@@ -37,10 +39,11 @@ def test_kenlm_scores_our_arpa_as_we_do(smoothing, order, corpus, held_out, tmp_
     assert found == pytest.approx(model.score_batch(held_out), abs=1e-4)
 
 
+@both
 @pytest.mark.parametrize("smoothing", ["mle", "kneser-ney"])
-def test_arpa_is_strict(smoothing, corpus, tmp_path):
-    train(corpus, 3, smoothing).to_arpa(tmp_path / "lm")
-    header, *sections, end = (tmp_path / "lm").read_text().split("\n\n")
+def test_arpa_is_strict(via, smoothing, corpus, tmp_path):
+    via.export(train(corpus, 3, smoothing), tmp_path / "lm.arpa")
+    header, *sections, end = (tmp_path / "lm.arpa").read_text().split("\n\n")
     sections = [section.split("\n") for section in sections]
     counts = [f"ngram {n}={len(lines) - 1}" for n, lines in enumerate(sections, 1)]
     assert (header.split("\n"), end) == (["\\data\\", *counts], "\\end\\\n")
@@ -49,6 +52,18 @@ def test_arpa_is_strict(smoothing, corpus, tmp_path):
         assert heading == f"\\{n}-grams:"
         shape = re.compile(rf"{number}\t\S+( \S+){{{n - 1}}}" + (rf"\t{number}" if n < 3 else ""))
         assert all(map(shape.fullmatch, lines))
+
+
+@both
+def test_an_export_lists_the_contexts_that_its_import_lacked(via, tmp_path):
+    (tmp_path / "pruned").write_text(
+        "\\data\\\nngram 1=3\nngram 2=0\nngram 3=1\n\\1-grams:\n-inf <s>\n-1 </s>\n-1 a -0.5\n"
+        "\\2-grams:\n\\3-grams:\n-0.25 a a </s>\n\\end\\\n"
+    )
+    via.export(via.load(tmp_path / "pruned"), tmp_path / "lm.arpa")
+    entries = Arpa.read(tmp_path / "lm.arpa").entries
+    assert tuple(entries["a", "a"]) == (-1.5, 0)
+    assert entries["<s>",][0] == -99
 
 
 @pytest.mark.parametrize("suffix", ["", ".gz", ".bz2", ".xz", ".zst"])
@@ -140,6 +155,33 @@ def test_training_from_counts_equals_training_from_text(change, smoothing, corpu
     assert train(paths, 3, smoothing, counts=True).fingerprint == expected
 
 
+SAVED_COUNTS = {
+    "windows": lambda text: ("\ufeff" + text.replace("\n", "\r\n")).encode(),
+    "cr": lambda text: text.replace("\n", "\r").strip().encode(),
+    "padded": lambda text: text.replace("\t", "  \t ").replace("\n", "\t\n\t\n").encode(),
+    "floats": lambda text: text.replace("\n", ".0\n").encode(),
+    "gzip": lambda text: gzip.compress(text.encode()),
+}
+
+
+@both
+@pytest.mark.parametrize("form", SAVED_COUNTS)
+def test_count_files_as_people_save_them(via, form):
+    lines = ["café au lait", "in 1984"]
+    found = via.train(SAVED_COUNTS[form]("".join(count_lines(lines, 3))), counts=True)
+    assert found.fingerprint == train(lines).fingerprint
+
+
+@both
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16"])
+def test_count_files_in_other_encodings(via, encoding):
+    saved = "".join(count_lines(["café au lait"], 3)).encode(encoding)
+    with pytest.raises(ng.InputError, match=r"line \d: .*encoding="):
+        via.train(saved, counts=True)
+    found = via.train(saved, counts=True, encoding=encoding)
+    assert found.fingerprint == train(["café au lait"]).fingerprint
+
+
 def test_counts_take_the_other_options(corpus):
     text = "".join(count_lines([line.upper() for line in corpus[:50]] + corpus[50:], 4))
     options = {"min_count": 3, "normalize": "lower"}
@@ -170,6 +212,7 @@ def test_counts_with_gaps_still_sum_to_one(smoothing, storage, corpus, held_out)
         ("a b\t1\n", "up to order 2"),
     ],
 )
-def test_bad_count_files(text, message):
+@both
+def test_bad_count_files(via, text, message):
     with pytest.raises(ng.Error, match=message):
-        ng.train(io.StringIO(text), counts=True)
+        via.train(text.encode(), counts=True)

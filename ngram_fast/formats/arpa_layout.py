@@ -1,5 +1,6 @@
 """Finding the header and the sections of an ARPA file."""
 
+import codecs
 import re
 from collections.abc import Iterator
 from itertools import chain
@@ -17,13 +18,20 @@ HEADER = re.compile(
 )
 SECTION = re.compile(rb"\\(\d{1,9})-grams:|\\end\\")
 OTHER_FILES = {
-    rb"iARPA": "in IRSTLM's intermediate iARPA format; convert it with `compile-lm --text=yes`",
-    rb"qARPA": "in IRSTLM's quantised qARPA format; use the ARPA file that it was made from",
+    rb"iARPA[ \t]*\n": "in IRSTLM's iARPA format; convert it with `compile-lm --text=yes`",
+    rb"qARPA[ \t\d]*\n": "in IRSTLM's qARPA format; use the ARPA file that it was made from",
     rb"mmap lm http://kheafield": "a KenLM binary; use the ARPA file that it was built from",
     rb"version https://git-lfs": "a Git LFS pointer; fetch the file with `git lfs pull`",
     rb"\x89NGF": "a compressed ngram_fast model; decompress it, so that it can be mapped",
     rb"\s*\Z": "empty",
 }
+# What a download may turn out to be. These are ruled out by a header, as anything may precede it.
+DOWNLOADS = {
+    rb"PK\x03\x04": "a zip archive; unpack it first",
+    rb"(?s:.{257})ustar": "a tar archive; unpack it first",
+    rb"(?i)<!doctype html|<html": "a web page; download the raw file",
+}
+DATA_LINE = re.compile(rb"^[ \t]*\\data\\[ \t]*\n", re.MULTILINE)
 
 
 class ArpaLayout:
@@ -34,14 +42,12 @@ class ArpaLayout:
         while not header and len(start) < MAX_PREAMBLE and (block := next(blocks, None)):
             start += block
             header = HEADER.search(start) if b"-grams:" in block else None
-        for pattern, what in OTHER_FILES.items():
-            if re.match(pattern, start.lstrip()):
+        unmarked = start.removeprefix(codecs.BOM_UTF8)
+        for pattern, what in (OTHER_FILES if header else OTHER_FILES | DOWNLOADS).items():
+            if re.match(pattern, unmarked.lstrip()):
                 raise ModelFileError(f"{name} is {what}")
         if not header:
-            raise ModelFileError(
-                f"{name} is not an ngram_fast model, and has no ARPA header (\\data\\, the counts, "
-                "\\1-grams:); if it is a corpus, train on it"
-            )
+            raise _no_header(unmarked, name)
         sizes = re.findall(rb"(\d{1,99})[ \t]*=[ \t]*(\d{1,99})", header[1])
         self.declared = {int(n): int(size) for n, size in sizes}
         self.first_line = count_lines(start[: header.end()]) + 1
@@ -49,7 +55,7 @@ class ArpaLayout:
 
     def pieces(self) -> Iterator[tuple[int, memoryview]]:
         """Yield runs of lines with their order. One line, the heading, lies between sections."""
-        order = 1
+        order, line = 1, self.first_line
         for block in self._body:
             start = 0
             for line_start, line_end, heading in _headings(block):
@@ -57,13 +63,27 @@ class ArpaLayout:
                 if heading[1] is None:
                     return
                 if not order < int(heading[1]) <= MAX_ORDER:
+                    line += count_lines(block[:line_start])
                     raise ModelFileError(
-                        f"{self._name}: the {int(heading[1])}-grams follow the {order}-grams; "
-                        f"the sections must rise in order, up to {MAX_ORDER}"
+                        f"{self._name}, line {line}: the {int(heading[1])}-grams follow the "
+                        f"{order}-grams; the sections must rise in order, up to {MAX_ORDER}"
                     )
                 order, start = int(heading[1]), line_end + 1
             yield order, memoryview(block)[start:]
+            line += count_lines(block)
         raise ModelFileError(f"{self._name} is cut short: it has no \\end\\ line; get it again")
+
+
+def _no_header(start: bytes, name: str) -> ModelFileError:
+    if found := DATA_LINE.search(start):
+        return ModelFileError(
+            f"{name}, line {count_lines(start[: found.end()])}: \\data\\ must be followed by "
+            "counts such as 'ngram 1=5' and then by \\1-grams:; is the file cut short or mangled?"
+        )
+    return ModelFileError(
+        f"{name} is not an ngram_fast model, and has no ARPA header (\\data\\, the counts, "
+        "\\1-grams:); if it is a corpus, train on it"
+    )
 
 
 def _as_model_file(blocks: Iterator[bytes]) -> Iterator[bytes]:
