@@ -1,5 +1,6 @@
 """Word lists and limits, normalisation, and integer tokens."""
 
+import gzip
 import io
 import math
 from collections import Counter
@@ -10,6 +11,7 @@ import pytest
 import ngram_fast as ng
 from tests.agreement import assert_sums_to_one
 from tests.corpora import train
+from tests.interfaces import both, call
 from tests.reference import SMOOTHINGS
 
 
@@ -37,12 +39,71 @@ def test_listed_words_that_never_occur_get_probability(smoothing, storage, corpu
     assert_sums_to_one(model, ["w1 never w2 w2 w3"])
 
 
-def test_bad_word_lists(tmp_path):
-    (tmp_path / "words").write_text("a\nb B IY\n")
-    with pytest.raises(ng.InputError, match=r"words, line 2: .*one word a line"):
-        train(["a b"], vocabulary=tmp_path / "words")
+SAVED_LISTS = {
+    "windows": lambda text: ("\ufeff" + text.replace("\n", "\r\n")).encode(),
+    "joined boms": lambda text: text.replace("\n", "\n\ufeff").encode(),
+    "cr": lambda text: text.replace("\n", "\r").strip().encode(),
+    "padded": lambda text: text.replace("\n", "\t\n \n ").encode(),
+    "gzip": lambda text: gzip.compress(text.encode()),
+}
+
+
+@both
+@pytest.mark.parametrize("form", SAVED_LISTS)
+def test_word_lists_as_people_save_them(via, form, tmp_path):
+    (tmp_path / "words").write_bytes(SAVED_LISTS[form]("café\nnew␠york\ncafé\n"))
+    model = via.train("café au lait".encode(), vocabulary=tmp_path / "words")
+    assert model.vocabulary[3:] == ["café", "new york"]
+
+
+@pytest.mark.parametrize("form", SAVED_LISTS)
+def test_class_files_as_people_save_them(form, tmp_path):
+    (path := tmp_path / "classes").write_bytes(SAVED_LISTS[form]("café\tN\nlait N\n"))
+    expected = ng.train_classes(["café au lait"], classes={"café": "N", "lait": "N"}).fingerprint
+    assert ng.train_classes(["café au lait"], classes=path).fingerprint == expected
+    call("train", stdin="café au lait".encode(), classes=path, output=tmp_path / "model")
+    assert ng.load(tmp_path / "model").fingerprint == expected
+
+
+@pytest.mark.parametrize(
+    "kind", [io.StringIO("a\nb\n"), io.BytesIO(b"a\nb\n")], ids=["str", "bytes"]
+)
+def test_a_word_list_may_be_an_open_file(kind):
+    assert train(["a c"], vocabulary=kind).vocabulary[3:] == ["a", "b"]
+
+
+@both
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"a\n\nb B IY\n", "words, line 3: .*one word a line.*'b B IY'; remove"),
+        (b"a\ncaf\xe9\n", "words, line 2: .*encoding="),
+        (b"\n", "words: .*empty"),
+    ],
+)
+def test_bad_word_lists(via, content, message, tmp_path):
+    (tmp_path / "words").write_bytes(content)
+    with pytest.raises(ng.InputError, match=message):
+        via.train(b"a b", vocabulary=tmp_path / "words")
+
+
+def test_an_empty_list_of_words():
     with pytest.raises(ng.InputError, match="empty"):
         train(["a b"], vocabulary=[])
+
+
+@both
+@pytest.mark.parametrize("text", ["a,b", '"a"\n"b"', '[\n "a",\n "b"\n]', "<s>\nA\nB"])
+def test_a_word_list_that_matches_nothing_warns(via, text, tmp_path):
+    (tmp_path / "words").write_text(text)
+    with pytest.warns(UserWarning, match="none of the listed words"):
+        assert via.train(b"a b", vocabulary=tmp_path / "words").count("<unk>") == 2
+
+
+def test_a_class_file_that_matches_nothing_warns(tmp_path):
+    (tmp_path / "classes").write_text('"a"\t"X"\n"b"\t"X"\n')
+    with pytest.warns(UserWarning, match="such as '\"a\"'"):
+        ng.train_classes(["a b"], classes=tmp_path / "classes")
 
 
 @pytest.mark.parametrize(

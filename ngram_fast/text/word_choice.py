@@ -9,8 +9,10 @@ import numpy as np
 
 from _ngram_core.base.arrays import U32, AnyArray
 from _ngram_core.base.errors import InputError, OptionError
+from _ngram_core.base.words import MARKERS
 from _ngram_core.text.collector import WordCollector
 from ngram_fast import options
+from ngram_fast.notices import warn
 from ngram_fast.text.escapes import unescape
 from ngram_fast.text.sources import FilePath, Reader, name_of
 from ngram_fast.text.spellings import Spellings, rank_words
@@ -55,6 +57,7 @@ class WordChoice:
     def choose(self, words: WordCollector, counts: AnyArray) -> Chosen:
         listed = np.zeros(0, np.uint32) if self.listed is None else self.listed.ids_in(words)
         counts = np.pad(counts, (0, len(words) - len(counts)))
+        _warn_if_unused(words, listed[listed >= len(MARKERS)], counts)
         keep = np.zeros(len(words), bool) if self.closed else counts > 0
         keep[listed] = True
         if self.min_count > 1:
@@ -62,6 +65,17 @@ class WordChoice:
         spellings, new_ids = rank_words(words, counts, keep, self.most)
         limited = self.closed or self.min_count > 1 or self.most
         return Chosen(spellings, new_ids, "a vocabulary limit" if limited else None)
+
+
+def _warn_if_unused(words: WordCollector, listed: U32, counts: AnyArray) -> None:
+    """Quotes, commas or another case make a list of words that the text never has."""
+    if len(listed) and not counts[listed].any() and counts[len(MARKERS) :].any():
+        (example,) = Spellings(*words.spellings(listed[:1])).words()
+        warn(
+            f"none of the listed words, such as {example[:80]!r}, is in the text; spell them as it "
+            "does, one a line, without quotes or commas",
+            UserWarning,
+        )
 
 
 def _read_list(vocabulary: WordList, tokenizer: Tokenizer, reader: Reader) -> Spellings:
