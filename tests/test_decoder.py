@@ -1,7 +1,9 @@
+import io
 import json
 import math
 from collections import Counter
 from itertools import groupby, pairwise, product
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ import ngram_fast as ng
 from ngram_fast.decode import CTCDecoder, Hypothesis, cer, wer
 from tests.command import error, output, records, run
 from tests.corpora import train
+from tests.interfaces import both, call
 
 TEXT = ["the cat sat", "the cat ate the rat", "a cat sat", "the hat"] * 3
 LABELS = ["<pad>", "|", *"acehrst_", "<s>"]
@@ -68,23 +71,77 @@ def test_the_model_mends_a_blurred_letter(storage):
     assert CTCDecoder(LABELS, model, alpha=0).decode(frames_for(BLURRED)) == "the eat sat"
 
 
-def test_any_form_of_input(decoder):
+FORMS = {
+    "logits": lambda logs: logs + 20,
+    "log-probabilities": lambda logs: logs,
+    "probabilities": np.exp,
+    "by column": np.asfortranarray,
+    "strided": lambda logs: np.repeat(logs, 2, axis=1)[:, ::2],
+}
+
+
+@both
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", ">f4"])
+@pytest.mark.parametrize("form", FORMS)
+def test_any_form_of_input(via, decoder, form, dtype):
+    frames = FORMS[form](frames_for(BLURRED).astype(dtype))
+    assert via.decode(decoder.model, LABELS, frames) == "the cat sat"
+
+
+def test_lists_and_batches(decoder):
     logs = frames_for(BLURRED)
-    forms = [
-        logs.astype(np.float16),
-        logs + 20,
-        np.exp(logs),
-        np.asfortranarray(logs),
-        logs.tolist(),
-    ]
-    assert decoder.decode_batch(forms, threads=2) == ["the cat sat"] * 5
-    assert decoder.decode(logs[:0]) == decoder.decode([]) == ""
-    last = CTCDecoder([*LABELS[1:], "_"], decoder.model, blank=-1)
-    assert last.decode(np.roll(logs, -1, axis=1)) == "the cat sat"
-    assert decoder.decode(frames_for([*"||a_", "<s>", *"c||at|"])) == "a_c at"
-    for bad in logs[:, 1:], logs[None], logs * np.nan:
-        with pytest.raises(ng.InputError):
-            decoder.decode(bad)
+    found = decoder.decode_batch([logs, logs.tolist(), []], threads=2)
+    assert found == ["the cat sat", "the cat sat", ""]
+    with pytest.raises(ng.InputError, match="shape"):
+        decoder.decode(logs[None])
+
+
+def test_a_tensor_is_detached_and_fetched(decoder):
+    tensor = Mock(spec=["detach"])
+    tensor.detach().cpu().float().numpy.return_value = frames_for(BLURRED)
+    assert decoder.decode(tensor) == "the cat sat"
+
+
+def test_a_torch_tensor(decoder):
+    torch = pytest.importorskip("torch")
+    tensor = torch.tensor(frames_for(BLURRED), dtype=torch.bfloat16, requires_grad=True)
+    assert decoder.decode(tensor) == "the cat sat"
+
+
+@both
+@pytest.mark.parametrize("name", ["<pad>", "", "_", "-", "<blk>", "ε"])
+def test_the_blank_first_or_last(via, decoder, name):
+    frames = frames_for(BLURRED)
+    assert via.decode(decoder.model, [name, *LABELS[1:]], frames) == "the cat sat"
+    for blank in -1, len(LABELS) - 1:
+        found = via.decode(decoder.model, [*LABELS[1:], name], np.roll(frames, -1, 1), blank=blank)
+        assert found == "the cat sat"
+
+
+@both
+def test_literal_and_control_labels(via, decoder):
+    assert via.decode(decoder.model, LABELS, frames_for([*"||a_", "<s>", *"c||at|"])) == "a_c at"
+    labels = [*LABELS, " "]
+    frames = frames_for("a|c at", labels)
+    assert via.decode(decoder.model, labels, frames) == "a|c at"
+    assert via.decode(decoder.model, labels, frames, delimiter="|") == "a c at"
+
+
+@both
+def test_the_last_word_and_no_frames(via, decoder):
+    frames = frames_for("the|cat|")
+    for stop, text in (None, "the cat"), (-2, "the cat"), (-3, "the cat"), (0, ""):
+        assert via.decode(decoder.model, LABELS, frames[:stop]) == text
+
+
+@both
+def test_bad_frames(via, decoder):
+    frames = frames_for(BLURRED)
+    with pytest.raises(ng.InputError, match=r"11 labels, but the shape is \(22, 10\)"):
+        via.decode(decoder.model, LABELS, frames[:, 1:])
+    frames[3, 5] = np.nan
+    with pytest.raises(ng.InputError, match="frame 3 has NaN"):
+        via.decode(decoder.model, LABELS, frames)
 
 
 def test_streaming_and_timings(decoder):
@@ -102,15 +159,16 @@ def test_hotwords(unit):
     assert decoder.decode(frames_for(BLURRED)) == "the eat sat"
 
 
+@both
 @pytest.mark.parametrize(
     "pieces", [["▁the", "▁c", "▁e", "at", "▁s"], ["the", "c", "e", "##at", "s"]], ids=["sp", "wp"]
 )
-def test_subword_labels(pieces):
+def test_subword_labels(via, pieces):
     the, c, e, at, s = pieces
     labels = ["[PAD]", *pieces, "[UNK]"]
     frames = frames_for([the, {c: 0.4, e: 0.6}, at, "[UNK]", s, at], labels)
     for text in TEXT, [[the, c, at, s, at]] * 3 + [[e, at]]:
-        assert CTCDecoder(labels, train(text, 3, "witten-bell")).decode(frames) == "the cat sat"
+        assert via.decode(train(text, 3, "witten-bell"), labels, frames) == "the cat sat"
 
 
 def test_case_and_attached_punctuation():
@@ -125,9 +183,18 @@ def test_case_and_attached_punctuation():
             assert best.score == pytest.approx(best.acoustic + best.language)
 
 
-def test_labels_that_cannot_spell_the_model():
+@both
+def test_labels_in_another_case_than_the_model(via):
+    frames, upper = frames_for(BLURRED), [label.upper() for label in LABELS]
+    lower_model = train(TEXT, 3, "witten-bell")
+    upper_model = train([line.upper() for line in TEXT], 3, "witten-bell")
+    assert via.decode(upper_model, LABELS, frames) == "the cat sat"
+    assert via.decode(lower_model, upper, frames) == "THE CAT SAT"
     with pytest.raises(ng.OptionError, match="cannot spell"):
-        CTCDecoder([label.upper() for label in LABELS], train([*TEXT, "The cat"]))
+        via.decode(train([*TEXT, "The cat"]), upper, frames)
+
+
+def test_bad_options():
     for options in {"beam": 0}, {"blank": 99}, {"delimiter": "#"}, {"alpha": -1}:
         with pytest.raises(ng.OptionError, match=next(iter(options))):
             CTCDecoder(LABELS, train(TEXT), **options)
@@ -192,12 +259,84 @@ def test_the_command(tmp_path):
     assert "--labels" in error(*arguments[:3])
     assert "neither" in error("decode", model.path, tmp_path / "vocab.json")
 
-    both = tmp_path / "two.npz"
+    two = tmp_path / "two.npz"
     arrays = {"logprobs": np.vstack([frames] * 2), "offsets": np.arange(3) * len(frames)}
-    np.savez(both, **arrays, labels=LABELS, texts=["the cat sat"] * 2)
-    result = run("decode", model.path, both, "--alpha", 0, "--tune-on", both)
+    np.savez(two, **arrays, labels=LABELS, texts=["the cat sat"] * 2)
+    result = run("decode", model.path, two, "--alpha", 0, "--tune-on", two)
     assert result.stdout == b"the cat sat\n" * 2
     assert b"WER 0.00%" in result.stderr
+
+
+@pytest.fixture
+def decode_files(decoder, tmp_path):
+    decoder.model.save(tmp_path / "model")
+
+    def decode(frames, labels=None):
+        (tmp_path / "frames").write_bytes(frames)
+        options = {} if labels is None else {"labels": tmp_path / "labels"}
+        (tmp_path / "labels").write_bytes(labels or b"")
+        return call("decode", tmp_path / "model", tmp_path / "frames", **options)
+
+    return decode
+
+
+def npz(**arrays):
+    file = io.BytesIO()
+    np.savez_compressed(file, **{"logprobs": frames_for(BLURRED), "labels": LABELS} | arrays)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_label_files_as_people_save_them(decode_files, encoding):
+    text = json.dumps([*LABELS[:-1], "é"], ensure_ascii=False, indent=1).replace("\n", "\r\n")
+    assert decode_files(npz(), text.encode(encoding)) == ["the cat sat"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no JSON list"),
+        ('[\n"a",\n// b\n"b"]', "line 3"),
+        ("[" * 100_000, "no JSON list"),
+        ("null", "must be a list"),
+        ('["a", 1]', "strings"),
+        ('{"en": {"a": 0, "b": 1}}', "'en' maps to {'a'"),
+        ('{"a": "0", "b": "1"}', "'a' maps to '0'"),
+        ('{"a": 0, "b": 0}', "'b' maps to 0"),
+        ('{"a": 1, "b": 2}', "0 to 1, one each, but 'b' maps to 2"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_bad_label_files(decode_files, text, message):
+    with pytest.raises(ng.Error, match=f"/labels.*{message}"):
+        decode_files(npz(), text.encode())
+
+
+def test_arrays_as_people_save_them(decode_files):
+    encoded = [label.encode() for label in [*LABELS[:-1], "é"]]
+    assert decode_files(npz(labels=encoded)) == ["the cat sat"]
+    assert decode_files(npz(logprobs=[frames_for(BLURRED)] * 2)) == ["the cat sat"] * 2
+    assert decode_files(npz(offsets=np.array([0, 0, 8, 22], np.uint8))) == ["", "the", "cat sat"]
+
+
+BAD_ARRAYS = {
+    "only starts": (npz(offsets=[0, 8]), "rise from 0 to .* 22"),
+    "only ends": (npz(offsets=[8, 22]), "rise from 0"),
+    "falling": (npz(offsets=[0, 9, 8, 22]), "rise from 0"),
+    "fractions": (npz(offsets=[0, 8.5, 22]), "integers"),
+    "objects": (npz(labels=np.array(LABELS, object)), "dtype=object"),
+    "latin-1": (npz(labels=[b"", b"\xe9"]), "not UTF-8"),
+    "nan": (npz(logprobs=frames_for("a") * np.nan), "frame 0 has NaN"),
+    "damaged": (npz()[:70] + b"\xff" * 20 + npz()[90:], "neither"),
+    "cut short": (npz()[:200], "neither"),
+}
+
+
+@pytest.mark.parametrize("fault", BAD_ARRAYS)
+def test_bad_array_files(decode_files, fault):
+    content, message = BAD_ARRAYS[fault]
+    with pytest.raises(ng.Error, match=f"/frames.*{message}"):
+        decode_files(content)
 
 
 def test_other_label_conventions(decoder):

@@ -2,7 +2,8 @@
 
 import json
 import sys
-import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -14,44 +15,86 @@ from typer import Argument, Option
 import ngram_fast as ng
 from ngram_fast.cli import arguments as a
 from ngram_fast.cli.console import print_lines, to_json
+from ngram_fast.text.sources import open_file
 
 
 @dataclass(frozen=True)
 class Recordings:
+    path: Path
     items: list[Any]
     labels: list[str] | None = None
     texts: list[str] | None = None
 
 
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """The library sees only arrays and lists, so its errors name no file."""
+    try:
+        yield
+    except ng.Error as error:
+        raise type(error)(f"{path}: {error}") from None
+
+
+def _arrays(path: Path) -> dict[str, Any]:
+    with open_file(path) as file:
+        try:
+            data = np.load(file)
+            if isinstance(data, np.ndarray):
+                return {"logprobs": data}
+            return {"logprobs": data["logprobs"]} | {
+                key: data[key] for key in ("offsets", "labels", "texts") if key in data
+            }
+        except MemoryError:
+            raise
+        except Exception:
+            # Zip, zlib and numpy's header parser each have error classes of their own.
+            raise ng.InputError(
+                f"{path} is neither a .npy array of frames nor a .npz file with `logprobs`; save "
+                "it with numpy.save or numpy.savez, and no array with dtype=object"
+            ) from None
+
+
 def _read(path: Path) -> Recordings:
-    try:
-        data = np.load(path)
-        if isinstance(data, np.ndarray):
-            return Recordings(list(data) if data.ndim == 3 else [data])
-        with data:
-            frames = data["logprobs"]
-            offsets = data.get("offsets", [0, len(frames)])
-            if offsets[-1] > len(frames) or np.diff(offsets, prepend=0).min() < 0:
-                raise ng.Error(f"the `offsets` of {path} do not rise within its frames")
-            named = (
-                data[key].astype(str).tolist() if key in data else None
-                for key in ("labels", "texts")
-            )
-            return Recordings([frames[start:stop] for start, stop in pairwise(offsets)], *named)
-    except (ValueError, LookupError, EOFError, TypeError, zipfile.BadZipFile):
+    arrays = _arrays(path)
+    with _naming(path):
+        items = _cut(np.atleast_1d(arrays["logprobs"]), arrays.get("offsets"))
+        return Recordings(path, items, _strings(arrays, "labels"), _strings(arrays, "texts"))
+
+
+def _cut(frames: Any, offsets: Any) -> list[Any]:
+    if offsets is None:
+        return list(frames) if frames.ndim == 3 else [frames]
+    bounds = offsets.tolist() if offsets.ndim == 1 and offsets.dtype.kind in "iu" else []
+    # With only the starts, only the ends or the lengths, some frames would go missing.
+    if bounds[:1] + bounds[-1:] != [0, len(frames)] or bounds != sorted(bounds):
         raise ng.InputError(
-            f"{path} is neither a .npy array of frames nor a .npz file with `logprobs`"
-        ) from None
+            f"`offsets` must be integers that rise from 0 to the number of frames, {len(frames)}"
+        )
+    return [frames[start:stop] for start, stop in pairwise(bounds)]
 
 
-def _read_labels(path: Path) -> list[str] | dict[str, int]:
+def _strings(arrays: dict[str, Any], key: str) -> Any:
+    if (array := arrays.get(key)) is None:
+        return None
     try:
-        labels: list[str] | dict[str, int] = json.loads(path.read_text("utf-8-sig"))
-        return labels
+        return (np.char.decode(array) if array.dtype.kind == "S" else array.astype(str)).tolist()
     except ValueError:
-        raise ng.InputError(
-            f"{path} is no JSON list of labels, or map of them to columns"
-        ) from None
+        raise ng.InputError(f"`{key}` is not UTF-8 text; save it as strings") from None
+
+
+def _read_labels(path: Path) -> list[str]:
+    from ngram_fast.decode.labels import by_column  # Slow to import.
+
+    with open_file(path) as file:
+        try:
+            labels = json.load(file)
+        except (ValueError, RecursionError) as error:
+            raise ng.InputError(
+                f"{path} is no JSON list of labels, or map of them to columns ({error}); "
+                'write it as in ["<pad>", "|", "a"]'
+            ) from None
+    with _naming(path):
+        return by_column(labels)
 
 
 def decode(
@@ -89,19 +132,21 @@ def decode(
     if development:
         if development.texts is None:
             raise ng.InputError(f"{tune_on} has no `texts` to tune on")
-        decoder.tune(development.items, development.texts, threads)
+        with _naming(development.path):
+            decoder.tune(development.items, development.texts, threads)
         print(
             f"tuned: --alpha {decoder.alpha} --beta {decoder.beta} "
             f"--temperature {decoder.temperature} --blank-penalty {decoder.blank_penalty}",
             file=sys.stderr,
         )
     for recordings in inputs:
-        if as_json:
-            lists = [decoder.decode_nbest(item, nbest) for item in recordings.items]
-            texts = [found[0].text for found in lists]
-            print_lines(to_json({"nbest": list(map(asdict, found))}) for found in lists)
-        else:
-            print_lines(texts := decoder.decode_batch(recordings.items, threads))
-        if recordings.texts:
-            rates = wer(recordings.texts, texts), cer(recordings.texts, texts)
-            print("WER {:.2%}, CER {:.2%}".format(*rates), file=sys.stderr)
+        with _naming(recordings.path):
+            if as_json:
+                lists = [decoder.decode_nbest(item, nbest) for item in recordings.items]
+                texts = [found[0].text for found in lists]
+                print_lines(to_json({"nbest": list(map(asdict, found))}) for found in lists)
+            else:
+                print_lines(texts := decoder.decode_batch(recordings.items, threads))
+            if recordings.texts:
+                rates = wer(recordings.texts, texts), cer(recordings.texts, texts)
+                print("WER {:.2%}, CER {:.2%}".format(*rates), file=sys.stderr)

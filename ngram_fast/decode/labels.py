@@ -1,8 +1,10 @@
 """What a recogniser's labels mean."""
 
 import re
+import reprlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Number
 
 from _ngram_core.base.errors import OptionError
 from ngram_fast import options
@@ -23,17 +25,27 @@ class Label:
     starts_word: bool = False
 
 
-def read_labels(
-    names: Sequence[str] | Mapping[str, int], blank: int, delimiter: str | None
-) -> list[Label]:
+def by_column(names: Sequence[str] | Mapping[str, int]) -> list[str]:
     if isinstance(names, Mapping):
-        if set(names.values()) != set(range(len(names))):
-            raise OptionError("labels must map to the columns 0, 1, 2 and so on")
+        free = set(range(len(names)))
+        for name, column in names.items():
+            if not isinstance(column, Number) or column not in free:
+                raise OptionError(
+                    f"labels must map to the columns 0 to {len(names) - 1}, one each, "
+                    f"but {name!r} maps to {reprlib.repr(column)}"
+                )
+            free.remove(column)
         names = sorted(names, key=names.__getitem__)
     names = options.items("labels", list(names) if isinstance(names, str) else names)
     if len(names) < 2 or not all(isinstance(name, str) for name in names):
         raise OptionError("labels must be two or more strings, one for each column")
-    names = [str(name) for name in names]
+    return [str(name) for name in names]
+
+
+def read_labels(
+    names: Sequence[str] | Mapping[str, int], blank: int, delimiter: str | None
+) -> list[Label]:
+    names = by_column(names)
     blank = options.integer("blank", blank, -len(names), len(names) - 1) % len(names)
     spoken = {name for i, name in enumerate(names) if i != blank}
     named = [name for name in BLANKS if name in spoken]
