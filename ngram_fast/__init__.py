@@ -9,6 +9,7 @@ from _ngram_core.base.errors import (
     InputError,
     ModelFileError,
     OptionError,
+    ResourceError,
     UnsupportedError,
 )
 from _ngram_core.embed.capsule import C_API as _C_API  # noqa: F401
@@ -36,6 +37,7 @@ __all__ = [
     "Model",
     "ModelFileError",
     "OptionError",
+    "ResourceError",
     "State",
     "TokenScore",
     "UnsupportedError",

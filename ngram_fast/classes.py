@@ -15,7 +15,7 @@ from _ngram_core.text.collector import WordCollector
 from ngram_fast import options
 from ngram_fast.description import CLASS_PREFIX, WORD_PREFIX
 from ngram_fast.estimation import Estimation
-from ngram_fast.job import Job, Progress, thread_count
+from ngram_fast.job import Job, Progress
 from ngram_fast.model import Model
 from ngram_fast.store.mixture_file import Part, make_links, write_mixture
 from ngram_fast.store.target import Target, names_arpa, write_container
@@ -50,6 +50,8 @@ def train_classes(
     encoding: str = "utf-8",
     threads: int | None = None,
     progress: Progress | None = None,
+    memory: int | str | None = None,
+    temp_dir: FilePath | None = None,
     **settings: Any,
 ) -> Model:
     """Train an n-gram model over word classes. It is at its best mixed with a word model.
@@ -61,7 +63,7 @@ def train_classes(
     seed = None if seed is None else options.integer("seed", seed, 0)
     if smoothing == "stupid-backoff" or settings.get("tune_on") is not None or names_arpa(output):
         raise OptionError("a class model takes neither stupid-backoff nor tune_on, and has no ARPA")
-    job, target = Job(thread_count(threads), progress), Target(None, storage)
+    job, target = Job.of(threads, progress, memory, temp_dir, output), Target(None, storage)
     intake = Intake.of(output, unit, normalize, vocabulary, min_count, max_vocabulary, encoding)
     estimation = Estimation.of(smoothing, None, settings, intake.reader)
     given: dict[str, str] | int
@@ -85,7 +87,7 @@ def train_classes(
         description = {"name": "classes", "classes": len(of_classes.spellings) - len(MARKERS)}
         write_mixture(file, corpus.spellings, corpus.tokenizer, parts, description)
 
-    return Model(write_container(output, write))
+    return Model(write_container(output, write, job.space))
 
 
 def _given_classes(classes: Mapping[Any, Any] | FilePath, intake: Intake) -> dict[str, str]:
@@ -130,5 +132,5 @@ def _as_classes(corpus: Corpus, names: list[str]) -> tuple[Corpus, U32]:
     ids = Spellings.of([*MARKERS, *names]).ids_in(classes)
     spellings, new_ids = rank_words(classes, np.bincount(ids, corpus.word_counts))
     ids = new_ids[ids]
-    counts = np.bincount(ids, corpus.word_counts).astype(np.uint32)
+    counts = np.bincount(ids, corpus.word_counts).astype(corpus.word_counts.dtype)
     return Corpus(spellings, Tokenizer(), ids[corpus.ids], counts), ids

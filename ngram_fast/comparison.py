@@ -13,8 +13,8 @@ from _ngram_core.base.errors import OptionError, UnsupportedError
 from _ngram_core.base.words import BOS, MAX_ORDER, UNK
 from ngram_fast import options
 from ngram_fast.estimation import Estimation, lower_order
-from ngram_fast.job import Job, Progress, thread_count
-from ngram_fast.store.atomic import replacing
+from ngram_fast.job import Job, Progress
+from ngram_fast.store.atomic import replacing, require_writable
 from ngram_fast.store.ngram_file import open_scorer
 from ngram_fast.store.target import Target
 from ngram_fast.text.corpus import HeldOut
@@ -41,6 +41,8 @@ def compare(
     *,
     threads: int | None = None,
     progress: Progress | None = None,
+    memory: int | str | None = None,
+    temp_dir: FilePath | None = None,
     **reading: Any,
 ) -> list[Comparison]:
     """Return the perplexity of each held-out text under each order and smoothing.
@@ -54,21 +56,22 @@ def compare(
             for order in options.items("orders", orders)
         }
     )
-    job, intake = Job(thread_count(threads), progress), Intake.of(None, **reading)
+    job, intake = Job.of(threads, progress, memory, temp_dir, None), Intake.of(None, **reading)
     estimations = {
         name: Estimation.of(name, None, {}, intake.reader)
         for name in options.items("smoothings", smoothings)
     }
     if not orders or not estimations or "stupid-backoff" in estimations:
         raise OptionError("compare needs orders and smoothings; stupid-backoff has no perplexity")
-    table = intake.counts(source, orders[-1], job)
+    with job.space.bounding():
+        table = intake.counts(source, orders[-1], job)
     sources = held_out if isinstance(held_out, Mapping) else {"held-out": held_out}
     texts = {
         name: HeldOut(text, intake.reader).ids(table.spellings, table.tokenizer)
         for name, text in sources.items()
     }
     rows = []
-    quiet = Job(job.threads)
+    quiet = job.quietly()
     for done, ((name, estimation), order) in enumerate(product(estimations.items(), orders)):
         job.report("comparing", done, len(estimations) * len(orders))
         make = partial(estimation.apply, lower_order(table, order), quiet)
@@ -105,6 +108,7 @@ def chart_saver(path: FilePath) -> Callable[[list[Comparison]], None]:
         raise UnsupportedError("drawing needs matplotlib: install ngram-fast[plot]") from None
     suffix = os.path.splitext(path)[1][1:].lower()
     kind = options.choice("the chart's suffix", suffix, ("png", "svg", "pdf"))
+    require_writable(path)
 
     def save(rows: list[Comparison]) -> None:
         texts = list(dict.fromkeys(row.text for row in rows))

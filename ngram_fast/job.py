@@ -1,22 +1,27 @@
-"""Threads and progress for long calls."""
+"""Threads, progress and memory for long calls."""
 
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import takewhile
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from ngram_fast import options
+from ngram_fast.memory import budget
+from ngram_fast.space import Space
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 # Called with the stage's name, how much of it is done, and its size if that is known.
 Progress = Callable[[str, int, int | None], None]
 
+Folder = str | os.PathLike[str]
+
+UNBOUNDED = Space(2**62, None)
 ROWS_PER_TASK = 1 << 19
+# Enough for the temporaries of the tasks that one thread keeps under way.
+MEMORY_PER_THREAD = 128 << 20
 
 
 def thread_count(threads: int | None) -> int:
@@ -27,7 +32,8 @@ def thread_count(threads: int | None) -> int:
     return os.cpu_count() or 1
 
 
-def slices(size: int, step: int = ROWS_PER_TASK) -> list[slice]:
+def slices(size: int, step: int | None = None) -> list[slice]:
+    step = step or ROWS_PER_TASK
     return [slice(start, min(start + step, size)) for start in range(0, size, step)]
 
 
@@ -37,6 +43,27 @@ class Job:
 
     threads: int = 1
     progress: Progress | None = None
+    space: Space = UNBOUNDED
+
+    @classmethod
+    def of(
+        cls,
+        threads: int | None,
+        progress: Progress | None,
+        memory: int | str | None,
+        temp_dir: Folder | None,
+        output: Folder | None,
+    ) -> "Job":
+        """A job that builds a model. Scratch files go beside the output: /tmp is often memory."""
+        beside = None if output is None else os.path.dirname(os.path.realpath(output))
+        space = Space(budget(memory), temp_dir or beside)
+        if temp_dir is not None:
+            space.new_file().close()
+        most_threads = max(space.budget // MEMORY_PER_THREAD, 2)
+        return cls(min(thread_count(threads), most_threads), progress, space)
+
+    def quietly(self) -> "Job":
+        return replace(self, progress=None)
 
     def report(self, stage: str, done: int, total: int | None) -> None:
         if self.progress:
@@ -48,7 +75,7 @@ class Job:
             yield from map(task, items)
             return
         running: deque[Future[Result]] = deque()
-        pool = ThreadPoolExecutor(self.threads)
+        pool = ThreadPoolExecutor(self.threads, initializer=self.space.serve_thread)
         try:
             for item in items:
                 running.append(pool.submit(task, item))
@@ -59,32 +86,5 @@ class Job:
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def run(self, task: Callable[[Item], object], items: list[Item]) -> None:
-        deque(self.stream(task, items) if len(items) > 1 else map(task, items), maxlen=0)
-
-    def ahead(self, items: Iterator[Item]) -> Iterator[Item]:
-        """Yield the items, none of them None, while another thread makes the next."""
-        if self.threads == 1:
-            yield from items
-            return
-        with ThreadPoolExecutor(1) as pool:
-            upcoming = pool.submit(next, items, None)
-            while (item := upcoming.result()) is not None:
-                upcoming = pool.submit(next, items, None)
-                yield item
-
-    @contextmanager
-    def beside(self, steps: Iterable[object]) -> Iterator[None]:
-        """Work through `steps` while the block runs, and give them up if it fails."""
-        if self.threads == 1:
-            yield
-            deque(steps, maxlen=0)
-            return
-        wanted = True
-        with ThreadPoolExecutor(1) as pool:
-            finished = pool.submit(deque, takewhile(lambda _: wanted, steps), 0)
-            try:
-                yield
-                finished.result()
-            finally:
-                wanted = False
+    def map(self, task: Callable[[Item], Result], items: list[Item]) -> list[Result]:
+        return list(self.stream(task, items) if len(items) > 1 else map(task, items))

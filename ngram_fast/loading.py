@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from _ngram_core.base.errors import OptionError
 from ngram_fast import options
 from ngram_fast.formats.arpa_reader import read_arpa
-from ngram_fast.job import Job, Progress, thread_count
+from ngram_fast.job import Job, Progress
 from ngram_fast.model import Model
 from ngram_fast.store.container import MAGIC, Container
 from ngram_fast.store.target import Target, Written
@@ -27,6 +27,8 @@ def load(
     encoding: str = "utf-8",
     threads: int | None = None,
     progress: Progress | None = None,
+    memory: int | str | None = None,
+    temp_dir: FilePath | None = None,
 ) -> Model:
     """Map a model file, which is instant at any size; or import an ARPA file, compressed or not.
 
@@ -41,10 +43,8 @@ def load(
         start = file.peek(len(MAGIC))[: len(MAGIC)]
         if not start or not MAGIC.startswith(start):
             floor = options.number("unknown_logprob", unknown_logprob, -1e6, 0)
-            job, target = (
-                Job(thread_count(threads), progress),
-                Target(output, storage or "index", quantize),
-            )
+            job = Job.of(threads, progress, memory, temp_dir, output)
+            target = Target(output, storage or "index", quantize)
             return Model(
                 target.write(lambda: read_arpa(file, name, encoding, tokenizer, floor, job), job)
             )
@@ -54,7 +54,15 @@ def load(
     if tokenizer not in (Tokenizer(), model._tokenizer):
         raise OptionError(f"unit and normalize are for ARPA files; {name} records its own")
     if storage is not None or quantize is not None:
-        return model.convert(storage, output, quantize=quantize, threads=threads, progress=progress)
+        return model.convert(
+            storage,
+            output,
+            quantize=quantize,
+            threads=threads,
+            progress=progress,
+            memory=memory,
+            temp_dir=temp_dir,
+        )
     if output is not None:
         model.save(output)
     return model

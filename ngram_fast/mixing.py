@@ -11,7 +11,7 @@ from _ngram_core.base.errors import OptionError, UnsupportedError
 from _ngram_core.base.words import UNK
 from _ngram_core.text.collector import WordCollector
 from ngram_fast import options
-from ngram_fast.job import Job, Progress, thread_count
+from ngram_fast.job import Job, Progress
 from ngram_fast.model import Model
 from ngram_fast.store.mixture_file import Part, make_links, mixture_scorer, parts_of, write_mixture
 from ngram_fast.store.target import Target, names_arpa, write_container
@@ -36,6 +36,8 @@ def mix(
     encoding: str = "utf-8",
     threads: int | None = None,
     progress: Progress | None = None,
+    memory: int | str | None = None,
+    temp_dir: FilePath | None = None,
 ) -> Model:
     """Return a weighted sum of models, with `weights` given, fitted to `tune_on`, or equal.
 
@@ -50,10 +52,8 @@ def mix(
     if not static and (storage is not None or names_arpa(output)):
         raise OptionError("only a static mixture has a storage of its own or an ARPA form")
     shares = _scaled([1.0] * len(models) if weights is None else weights, len(models))
-    job, tokenizer = (
-        Job(thread_count(threads), progress),
-        common_tokenizer([m._tokenizer for m in models]),
-    )
+    job = Job.of(threads, progress, memory, temp_dir, output)
+    tokenizer = common_tokenizer([model._tokenizer for model in models])
     spellings, links = _common_vocabulary(models)
     parts = [_relinked(model, own) for model, own in zip(models, links, strict=True)]
 
@@ -83,7 +83,7 @@ def mix(
 
     if static:
         return Model(Target(output, storage or "both").write(make_static, job))
-    return Model(write_container(output, write))
+    return Model(write_container(output, write, job.space))
 
 
 def _scaled(weights: Sequence[float], count: int) -> list[float]:

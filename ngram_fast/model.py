@@ -13,10 +13,9 @@ from _ngram_core.query.frontend import adopt_hot_methods
 from ngram_fast import options
 from ngram_fast.description import describe, word_classes
 from ngram_fast.estimation import Estimation, counts_to_add_to, lower_order
-from ngram_fast.formats.writers import compressing, write_arpa, write_counts
-from ngram_fast.job import Job, Progress, thread_count
+from ngram_fast.formats.writers import write_arpa, write_counts
+from ngram_fast.job import Job, Progress
 from ngram_fast.queries import Queries
-from ngram_fast.store.atomic import replacing
 from ngram_fast.store.container import Container
 from ngram_fast.store.ngram_file import has_counts, read_table
 from ngram_fast.store.opening import OpenModel
@@ -26,6 +25,7 @@ from ngram_fast.store.target import (
     names_arpa,
     refuse_all_but_counts,
     write_container,
+    writing_text,
 )
 from ngram_fast.table.counting import count_ngrams
 from ngram_fast.table.merging import merge_counts
@@ -109,21 +109,33 @@ class Model(Queries):
         return None
 
     def to_arpa(
-        self, path: FilePath, *, threads: int | None = None, progress: Progress | None = None
+        self,
+        path: FilePath,
+        *,
+        threads: int | None = None,
+        progress: Progress | None = None,
+        memory: int | str | None = None,
+        temp_dir: FilePath | None = None,
     ) -> None:
         """Write an ARPA file, compressed if the path ends in .gz, .bz2, .xz or .zst."""
-        job = Job(thread_count(threads), progress)
+        job = Job.of(threads, progress, memory, temp_dir, path)
         refuse_same(path, self._path)
-        with replacing(path) as file, compressing(file, path) as out:
+        with writing_text(path, job) as out:
             write_arpa(out, self._table(job, counts=False, scores=True), job)
 
     def to_counts(
-        self, path: FilePath, *, threads: int | None = None, progress: Progress | None = None
+        self,
+        path: FilePath,
+        *,
+        threads: int | None = None,
+        progress: Progress | None = None,
+        memory: int | str | None = None,
+        temp_dir: FilePath | None = None,
     ) -> None:
         """Write each n-gram, a tab and its count, compressed as in `to_arpa`."""
-        job = Job(thread_count(threads), progress)
+        job = Job.of(threads, progress, memory, temp_dir, path)
         refuse_all_but_counts(path)
-        with replacing(path) as file, compressing(file, path) as out:
+        with writing_text(path, job) as out:
             write_counts(out, self._table(job, counts=True, scores=False), job)
 
     def resmooth(
@@ -138,10 +150,15 @@ class Model(Queries):
         encoding: str = "utf-8",
         threads: int | None = None,
         progress: Progress | None = None,
+        memory: int | str | None = None,
+        temp_dir: FilePath | None = None,
         **settings: Any,
     ) -> "Model":
         """Estimate again from the stored counts, at the same order or a lower one."""
-        job, reader = Job(thread_count(threads), progress), Reader(encoding, output=output)
+        job, reader = (
+            Job.of(threads, progress, memory, temp_dir, output),
+            Reader(encoding, output=output),
+        )
 
         def make() -> Table:
             table = lower_order(self._table(job, counts=True, scores=False), order)
@@ -158,9 +175,14 @@ class Model(Queries):
         encoding: str = "utf-8",
         threads: int | None = None,
         progress: Progress | None = None,
+        memory: int | str | None = None,
+        temp_dir: FilePath | None = None,
     ) -> "Model":
         """Return the model that training on its own text and on `source` would have given."""
-        job, reader = Job(thread_count(threads), progress), Reader(encoding, output=output)
+        job, reader = (
+            Job.of(threads, progress, memory, temp_dir, output),
+            Reader(encoding, output=output),
+        )
 
         def make() -> Table:
             old = counts_to_add_to(self._parts().container, job)
@@ -180,6 +202,8 @@ class Model(Queries):
         quantize: int | None = None,
         threads: int | None = None,
         progress: Progress | None = None,
+        memory: int | str | None = None,
+        temp_dir: FilePath | None = None,
     ) -> "Model":
         """Drop the n-grams whose loss raises perplexity by a fraction of at most `threshold`.
 
@@ -189,7 +213,7 @@ class Model(Queries):
             raise OptionError("prune needs a threshold, such as 1e-8, or a size in n-grams")
         threshold = None if threshold is None else options.number("threshold", threshold, 0, 1e9)
         size = None if size is None else options.integer("size", size, 1)
-        job = Job(thread_count(threads), progress)
+        job = Job.of(threads, progress, memory, temp_dir, output)
 
         def make() -> Table:
             table = self._table(job, counts=has_counts(self._description), scores=True)
@@ -205,9 +229,14 @@ class Model(Queries):
         quantize: int | None = None,
         threads: int | None = None,
         progress: Progress | None = None,
+        memory: int | str | None = None,
+        temp_dir: FilePath | None = None,
     ) -> "Model":
         """Return the same model in another storage, or with its numbers in `quantize` bits."""
-        job, counts = Job(thread_count(threads), progress), has_counts(self._description)
+        job, counts = (
+            Job.of(threads, progress, memory, temp_dir, output),
+            has_counts(self._description),
+        )
         target = self._target(output, storage, quantize)
         return Model(target.write(lambda: self._table(job, counts=counts, scores=True), job))
 

@@ -95,7 +95,7 @@ class Queries(Frontend):
         job = self._job(threads)
         share = len(batch) // (8 * job.threads)
         step = min(max(share, LEAST_SENTENCES_PER_TASK), MOST_SENTENCES_PER_TASK)
-        job.run(
+        job.map(
             lambda span: self._score_into(batch[span], totals[span], bos, eos),
             slices(len(batch), step),
         )

@@ -10,7 +10,7 @@ from _ngram_core.base.words import MAX_ORDER
 from ngram_fast import options
 from ngram_fast.estimation import Estimation, counts_to_add_to, lower_order
 from ngram_fast.formats.count_reader import read_counts
-from ngram_fast.job import Job, Progress, thread_count
+from ngram_fast.job import Job, Progress
 from ngram_fast.model import Model
 from ngram_fast.store.target import Target
 from ngram_fast.table.counting import count_ngrams
@@ -73,6 +73,8 @@ def train(
     encoding: str = "utf-8",
     threads: int | None = None,
     progress: Progress | None = None,
+    memory: int | str | None = None,
+    temp_dir: FilePath | None = None,
     **settings: Any,
 ) -> Model:
     """Count a corpus and return its model, mapped from `output` if that is given.
@@ -81,7 +83,10 @@ def train(
     holds one sentence a line, or with `counts` an n-gram and its count, and may be compressed.
     `settings` go to the smoothing: `k`, `discount`, `alpha`, `weights` or `tune_on`.
     """
-    job, target = Job(thread_count(threads), progress), Target(output, storage, quantize)
+    job, target = (
+        Job.of(threads, progress, memory, temp_dir, output),
+        Target(output, storage, quantize),
+    )
     intake = Intake.of(output, unit, normalize, vocabulary, min_count, max_vocabulary, encoding)
     estimation = Estimation.of(smoothing, cutoffs, settings, intake.reader)
 
@@ -102,10 +107,15 @@ def train_arpa(
     quantize: int | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
+    memory: int | str | None = None,
+    temp_dir: FilePath | None = None,
     **given: Any,
 ) -> list[int]:
     """Like `train`, but write only an ARPA file; return how many n-grams each order has."""
-    job, target = Job(thread_count(threads), progress), Target(output, "index", quantize)
+    job, target = (
+        Job.of(threads, progress, memory, temp_dir, output),
+        Target(output, "index", quantize),
+    )
     reading = {name: given.pop(name) for name in signature(Intake.of).parameters if name in given}
     intake = Intake.of(output, **reading)
     estimation = Estimation.of(smoothing, cutoffs, given, intake.reader)
@@ -127,6 +137,8 @@ def merge(
     encoding: str = "utf-8",
     threads: int | None = None,
     progress: Progress | None = None,
+    memory: int | str | None = None,
+    temp_dir: FilePath | None = None,
     **settings: Any,
 ) -> Model:
     """Return the model that training on all these models' texts would have given.
@@ -136,7 +148,10 @@ def merge(
     models = checked_models(models, output)
     if order is None and len(orders := sorted({model.order for model in models})) > 1:
         raise InputError(f"the models have orders {orders}; merge them with order={orders[0]}")
-    job, reader = Job(thread_count(threads), progress), Reader(encoding, output=output)
+    job, reader = (
+        Job.of(threads, progress, memory, temp_dir, output),
+        Reader(encoding, output=output),
+    )
 
     def make() -> Table:
         tables = [lower_order(counts_to_add_to(m._parts().container, job), order) for m in models]

@@ -34,6 +34,11 @@ Output = Annotated[
 ]
 Encoding = Annotated[str, Option(help="The text's encoding.")]
 Threads = Annotated[int | None, Option(help="Default: every core.")]
+Memory = Annotated[str | None, Option(help="As in 2G or 50%. Default: 80% of what is free.")]
+TempDir = Annotated[
+    Path | None, Option(help="For what memory cannot hold. Default: by the output.")
+]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, one object a line.")]
 
 Order = Annotated[int | None, Option(help="The length of the longest n-gram.")]

@@ -1,32 +1,45 @@
 """The verbs that make a model from other models."""
 
 from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from typer import BadParameter, Option
 
 import ngram_fast as ng
 from ngram_fast.cli import arguments as a
 from ngram_fast.cli.console import print_record, progress_bars
+from ngram_fast.store.atomic import require_writable
 from ngram_fast.text.sources import refuse_same
 
-
-def _load(paths: list[Path], output: Path, threads: int | None) -> list[ng.Model]:
-    # A model that came from ARPA does not remember its path, so the library cannot check it.
-    for path in paths:
-        refuse_same(output, path)
-    with progress_bars() as progress:
-        return [ng.load(path, threads=threads, progress=progress) for path in paths]
+Result = TypeVar("Result")
 
 
-def _make(
-    make: Callable[..., ng.Model], output: Path, threads: int | None, as_json: bool, **options: Any
-) -> None:
-    with progress_bars() as progress:
-        model = make(output=output, threads=threads, progress=progress, **options)
-    print_record(model.info(), as_json)
+@dataclass(frozen=True)
+class _Task:
+    """What every one of these verbs is told."""
+
+    output: Path
+    threads: int | None
+    memory: str | None
+    temp_dir: Path | None
+    as_json: bool
+
+    def run(self, call: Callable[..., Result], *arguments: Any, **options: Any) -> Result:
+        options |= {"threads": self.threads, "memory": self.memory, "temp_dir": self.temp_dir}
+        with progress_bars() as progress:
+            return call(*arguments, progress=progress, **options)
+
+    def load(self, paths: list[Path]) -> list[ng.Model]:
+        # A model that came from ARPA does not remember its path, so the library cannot check it.
+        for path in paths:
+            refuse_same(self.output, path)
+        require_writable(self.output)
+        return [self.run(ng.load, path) for path in paths]
+
+    def make(self, make: Callable[..., ng.Model], *arguments: Any, **options: Any) -> None:
+        print_record(self.run(make, *arguments, output=self.output, **options).info(), self.as_json)
 
 
 def convert(
@@ -40,20 +53,21 @@ def convert(
     unknown_logprob: Annotated[float, Option(help="For an ARPA file without <unk>.")] = -100.0,
     encoding: a.Encoding = "utf-8",
     threads: a.Threads = None,
+    memory: a.Memory = None,
+    temp_dir: a.TempDir = None,
     as_json: a.AsJson = False,
 ) -> None:
     """Turn ARPA into a model file, or a model into ARPA, counts or another storage."""
+    task = _Task(output, threads, memory, temp_dir, as_json)
     if counts:
         if storage or quantize:
             raise BadParameter("--counts takes no --storage or --quantize")
-        (loaded,) = _load([model], output, threads)
-        with progress_bars() as progress:
-            loaded.to_counts(output, threads=threads, progress=progress)
+        (loaded,) = task.load([model])
+        task.run(loaded.to_counts, output)
         print_record(loaded.info(), as_json)
         return
     reading = {"unit": unit, "normalize": normalize, "unknown_logprob": unknown_logprob}
-    make = partial(ng.load, model, storage=storage, quantize=quantize, encoding=encoding)
-    _make(make, output, threads, as_json, **reading)
+    task.make(ng.load, model, storage=storage, quantize=quantize, encoding=encoding, **reading)
 
 
 def _reestimating(summary: str, make: Callable[..., ng.Model]) -> Callable[..., None]:
@@ -72,12 +86,14 @@ def _reestimating(summary: str, make: Callable[..., ng.Model]) -> Callable[..., 
         tune_on: a.TuneOn = None,
         encoding: a.Encoding = "utf-8",
         threads: a.Threads = None,
+        memory: a.Memory = None,
+        temp_dir: a.TempDir = None,
         as_json: a.AsJson = False,
     ) -> None:
         settings = a.smoothing_settings(k, discount, alpha, weights, tune_on)
         settings |= {"cutoffs": a.listed("cutoffs", cutoffs, int), "quantize": quantize}
-        call = partial(make, _load(models, output, threads), smoothing, order, storage)
-        _make(call, output, threads, as_json, encoding=encoding, **settings)
+        task = _Task(output, threads, memory, temp_dir, as_json)
+        task.make(make, task.load(models), smoothing, order, storage, encoding=encoding, **settings)
 
     verb.__name__, verb.__doc__ = make.__name__.strip("_"), summary
     return verb
@@ -99,11 +115,13 @@ def extend(
     files: a.Files = None,
     encoding: a.Encoding = "utf-8",
     threads: a.Threads = None,
+    memory: a.Memory = None,
+    temp_dir: a.TempDir = None,
     as_json: a.AsJson = False,
 ) -> None:
     """Add text to a model, as if it had been trained on all of it."""
-    (loaded,) = _load([model], output, threads)
-    _make(partial(loaded.extend, a.source_of(files)), output, threads, as_json, encoding=encoding)
+    task = _Task(output, threads, memory, temp_dir, as_json)
+    task.make(task.load([model])[0].extend, a.source_of(files), encoding=encoding)
 
 
 def prune(
@@ -114,13 +132,13 @@ def prune(
     storage: a.Storage = None,
     quantize: a.Quantize = None,
     threads: a.Threads = None,
+    memory: a.Memory = None,
+    temp_dir: a.TempDir = None,
     as_json: a.AsJson = False,
 ) -> None:
     """Drop the n-grams that matter least, by relative entropy."""
-    (loaded,) = _load([model], output, threads)
-    _make(
-        partial(loaded.prune, threshold, size, storage), output, threads, as_json, quantize=quantize
-    )
+    task = _Task(output, threads, memory, temp_dir, as_json)
+    task.make(task.load([model])[0].prune, threshold, size, storage, quantize=quantize)
 
 
 def mix(
@@ -132,10 +150,11 @@ def mix(
     storage: a.Storage = None,
     encoding: a.Encoding = "utf-8",
     threads: a.Threads = None,
+    memory: a.Memory = None,
+    temp_dir: a.TempDir = None,
     as_json: a.AsJson = False,
 ) -> None:
     """Interpolate models, with weights given, fitted on held-out text, or equal."""
-    make = partial(
-        ng.mix, _load(models, output, threads), a.listed("weights", weights, float), tune_on
-    )
-    _make(make, output, threads, as_json, static=static, storage=storage, encoding=encoding)
+    task = _Task(output, threads, memory, temp_dir, as_json)
+    given = a.listed("weights", weights, float), tune_on
+    task.make(ng.mix, task.load(models), *given, static=static, storage=storage, encoding=encoding)

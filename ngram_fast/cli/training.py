@@ -39,6 +39,8 @@ def train(
     tune_on: a.TuneOn = None,
     encoding: a.Encoding = "utf-8",
     threads: a.Threads = None,
+    memory: a.Memory = None,
+    temp_dir: a.TempDir = None,
     as_json: a.AsJson = False,
 ) -> None:
     """Count a corpus and write its model: add-one, or with --classes kneser-ney, by default."""
@@ -54,6 +56,8 @@ def train(
         "max_vocabulary": max_vocabulary,
         "encoding": encoding,
         "threads": threads,
+        "memory": memory,
+        "temp_dir": temp_dir,
         **a.smoothing_settings(k, discount, alpha, weights, tune_on),
     }
     if (counts or cutoffs or quantize) if classes else seed is not None:
@@ -92,6 +96,8 @@ def compare(
     max_vocabulary: a.MaxVocabulary = None,
     encoding: a.Encoding = "utf-8",
     threads: a.Threads = None,
+    memory: a.Memory = None,
+    temp_dir: a.TempDir = None,
     as_json: a.AsJson = False,
 ) -> None:
     """Tabulate held-out perplexity by order and smoothing, from one counting pass."""
@@ -109,6 +115,8 @@ def compare(
             max_vocabulary=max_vocabulary,
             encoding=encoding,
             threads=threads,
+            memory=memory,
+            temp_dir=temp_dir,
             progress=progress,
         )
     print_lines(map(to_json, map(asdict, rows)) if as_json else tabulate(rows))

@@ -18,6 +18,7 @@ from ngram_fast.formats.arpa_layout import ArpaLayout
 from ngram_fast.formats.words import as_meant
 from ngram_fast.job import Job
 from ngram_fast.notices import warn
+from ngram_fast.space import Pile
 from ngram_fast.table.assembly import arrange
 from ngram_fast.table.table import Level, Table
 from ngram_fast.text.files import read_text, whole_lines, wrong_encoding
@@ -26,8 +27,9 @@ from ngram_fast.text.tokenizer import Tokenizer
 
 # A log-probability up to this far above zero is taken for a rounding error.
 ROUNDING_NOISE = 1e-3
-# For each run of lines: its first line, and its entries' lines from there.
-LineNumbers = list[tuple[int, U32]]
+# For each run of lines: its first line, and its entries' lines from there, or how many it has if
+# they follow one another.
+LineNumbers = list[tuple[int, U32 | int]]
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ def read_arpa(
             reader.warn(f"its header counts {declared} {n}-grams, but it has {found}")
     if reader.clamped:
         reader.warn(f"{reader.clamped} log-probabilities just above 0 were taken as 0")
+    job.space.hold_vocabulary(0, 0)
     levels = [*reader.levels[:-1], reader.levels[-1].with_columns(backoffs=None)]
     return Table(
         reader.spellings,
@@ -105,13 +108,14 @@ class ArpaReader:
         with np.errstate(over="ignore"):
             logprobs, backoffs = (numbers[key].astype(np.float32) for key in ("first", "second"))
         lines = numbers["line"].copy()
-        return Lines(ids.reshape(-1, order), logprobs, backoffs, lines, parser.lines, fault)
+        return Lines(ids, logprobs, backoffs, lines, parser.lines, fault)
 
     def _section(
         self, order: int, runs: Iterable[Lines]
     ) -> tuple[list[U32], F32, F32, LineNumbers]:
         """Return the ids in chunks, the log-probabilities, the back-offs and the line numbers."""
-        chunks, logprobs, backoffs, lines = [], [], [], []
+        ids, logprobs, backoffs = (Pile(dtype, self._job.space) for dtype in ("u4", "f4", "f4"))
+        lines: LineNumbers = []
         for run in runs:
             if run.fault:
                 raise self._error(self._line + run.fault[0], run.fault[1])
@@ -121,16 +125,18 @@ class ArpaReader:
                     raise self._error(line, f"{highest:g} is above 0, so it is no log-probability")
                 self.clamped += int(np.count_nonzero(run.logprobs > 0))
                 run.logprobs[run.logprobs > 0] = 0
-            chunks.append(run.ids)
+            ids.append(run.ids)
             logprobs.append(run.logprobs)
             backoffs.append(run.backoffs)
-            lines.append((self._line, run.numbers))
+            has_gaps = run.numbers[-1:].sum() >= len(run.numbers)
+            lines.append((self._line, run.numbers if has_gaps else len(run.numbers)))
+            self._job.space.hold_vocabulary(len(self._words), self._words.text_bytes)
             self._line += run.line_count
             self._job.report("reading lines", self._line, None)
         self._line += 1
-        self.sizes[order] = sum(map(len, chunks))
-        empty = np.zeros(0, np.float32)
-        return chunks, np.concatenate([empty, *logprobs]), np.concatenate([empty, *backoffs]), lines
+        self.sizes[order] = len(logprobs)
+        chunks = [part.reshape(-1, order) for part in ids.parts()]
+        return chunks, logprobs.whole(), backoffs.whole(), lines
 
     def _refuse_conflict(self, differs: AnyArray, lines: LineNumbers) -> None:
         if differs.any():
@@ -143,7 +149,7 @@ class ArpaReader:
         runs = (self._parse(1, block) for block in blocks)
         chunks, logprobs, backoffs, lines = self._section(1, runs)
         self._words.close(MISSING)
-        listed = np.concatenate(chunks)[:, 0]
+        listed = np.concatenate([np.zeros(0, np.uint32), *(chunk[:, 0] for chunk in chunks)])
         if not len(listed):
             raise ModelFileError(f"{self._name} has no unigrams")
         written = Spellings.collected(self._words)
@@ -185,7 +191,7 @@ class ArpaReader:
             if not values.any():
                 columns[name] = np.zeros(len(arrangement.level), np.float32)
                 continue
-            columns[name] = arrangement.combined(values, np.maximum, job)
+            columns[name] = arrangement.combined(values, np.maximum)
             if arrangement.runs is not None:
                 self._refuse_conflict(values != columns[name][arrangement.rows()], lines)
         # <s> is never predicted, whatever the file says.
@@ -194,7 +200,12 @@ class ArpaReader:
 
 
 def _line_of(entry: int, lines: LineNumbers) -> int:
-    return int(np.concatenate([start + run.astype(np.int64) for start, run in lines])[entry])
+    for start, run in lines:
+        numbers = range(run) if isinstance(run, int) else run
+        if entry < len(numbers):
+            return start + int(numbers[entry])
+        entry -= len(numbers)
+    raise IndexError(entry)
 
 
 def _line(block: memoryview, number: int) -> str:

@@ -7,13 +7,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from _ngram_core.base.arrays import U32, U64
+from _ngram_core.base.arrays import U32
 from _ngram_core.base.errors import InputError, OptionError
 from _ngram_core.base.words import BOS, EOS, MARKERS
 from _ngram_core.formats.parser import LineParser
 from _ngram_core.text.collector import WordCollector
 from ngram_fast.formats.words import as_meant
-from ngram_fast.job import Job
+from ngram_fast.job import Job, slices
+from ngram_fast.space import Pile
 from ngram_fast.table.assembly import arrange
 from ngram_fast.table.merging import merge_counts
 from ngram_fast.table.table import Level, Table, sentence_starts
@@ -25,8 +26,9 @@ from ngram_fast.text.tokenizer import Tokenizer
 from ngram_fast.text.word_choice import WordChoice
 
 MAX_COUNT = 2**53
-# For each order, runs of n-grams and their counts.
-Entries = list[list[tuple[U32, U64]]]
+WORDS_PER_TASK = 1 << 19
+# For each order, the n-grams' ids and their counts.
+Entries = list[tuple[Pile, Pile]]
 
 
 def read_counts(
@@ -34,14 +36,16 @@ def read_counts(
 ) -> Table:
     """An n-gram that is listed more than once gets the sum. Orders above `order` are left out."""
     written, words = WordCollector(), WordCollector()
-    entries: Entries = [[] for _ in range(order)]
+    entries: Entries = [
+        (Pile(np.uint32, job.space), Pile(np.uint64, job.space)) for _ in range(order)
+    ]
+    markers: set[int] = set()
     for blocks, name in reader.files(source):
-        _parse(blocks, name, written, entries, job)
-    markers = {int(i) for runs in entries for ids, _ in runs for i in ids[ids < len(MARKERS)]}
+        markers |= _parse(blocks, name, written, entries, job)
     ids = _normalized(as_meant(Spellings.collected(written), markers), tokenizer).ids_in(words)
 
     levels = _assemble(len(words), ids, entries, job)
-    _count_unlisted(levels)
+    _count_unlisted(levels, job)
     if not np.delete(levels[0].counts, BOS).any():
         raise InputError(f"the count files are empty: they have no n-gram of up to {order} words")
     if levels[0].counts.sum(dtype=np.float64) >= MAX_COUNT:
@@ -49,7 +53,7 @@ def read_counts(
     highest = max(n for n, level in enumerate(levels, 1) if len(level))
     if highest < order and (levels[highest - 1].words != EOS).any():
         raise OptionError(f"the count files go up to order {highest}; ask for no higher order")
-    reason = None if _are_complete(levels) else "gaps in the count files"
+    reason = None if _are_complete(levels, job) else "gaps in the count files"
     table = merge_counts(
         [Table(Spellings.collected(words), tokenizer, levels, reason)], job, choice
     )
@@ -58,8 +62,9 @@ def read_counts(
 
 def _parse(
     blocks: Iterator[bytes], name: str, words: WordCollector, entries: Entries, job: Job
-) -> None:
-    line = 1
+) -> set[int]:
+    """Add to `entries`, and return the markers that were met."""
+    line, markers = 1, set()
     for block in blocks:
         parser = LineParser(words, block.replace(codecs.BOM_UTF8, b"", line == 1))
         parser.parse_counts(len(entries))
@@ -75,8 +80,12 @@ def _parse(
         for n in np.unique(numbers["order"]).tolist():
             rows = numbers["order"] == n
             ngrams = ids[ends[rows, None] + np.arange(-n, 0)]
-            entries[n - 1].append((ngrams, numbers["first"][rows].astype(np.uint64)))
+            entries[n - 1][0].append(ngrams)
+            entries[n - 1][1].append(numbers["first"][rows])
+        markers.update(ids[ids < len(MARKERS)].tolist())
+        job.space.hold_vocabulary(len(words), words.text_bytes)
         job.report("reading lines", line, None)
+    return markers
 
 
 def _normalized(spellings: Spellings, tokenizer: Tokenizer) -> Spellings:
@@ -92,35 +101,34 @@ def _normalized(spellings: Spellings, tokenizer: Tokenizer) -> Spellings:
 
 def _assemble(size: int, new_ids: U32, entries: Entries, job: Job) -> list[Level]:
     levels = [Level.of_words(size, counts=np.zeros(size, np.uint64))]
-    for ngrams, counts in entries[0]:
-        np.add.at(levels[0].counts, new_ids[ngrams[:, 0]], counts)
-    for runs in entries[1:]:
-        chunks, values = [], [np.zeros(0, np.uint64)]
-        while runs:
-            ngrams, counts = runs.pop()
-            ngrams = new_ids[ngrams]
+    np.add.at(levels[0].counts, new_ids[entries[0][0].whole()], entries[0][1].whole())
+    for n, (ids, numbers) in enumerate(entries[1:], 2):
+        written, counts = ids.whole().reshape(-1, n), numbers.whole()
+        kept_ids, kept_counts = Pile(np.uint32, job.space), Pile(np.uint64, job.space)
+        for span in slices(len(counts), WORDS_PER_TASK // n):
+            ngrams = new_ids[written[span]]
             # Other tools pad with several markers, or count across sentences.
             within = (ngrams[:, 1:] != BOS).all(1) & (ngrams[:, :-1] != EOS).all(1)
-            chunks.append(ngrams[within])
-            values.append(counts[within])
-        arrangement = arrange(levels, chunks, job)
-        counts = arrangement.combined(np.concatenate(values), np.add, job)
+            kept_ids.append(ngrams[within])
+            kept_counts.append(counts[span][within])
+        arrangement = arrange(levels, [part.reshape(-1, n) for part in kept_ids.parts()], job)
+        counts = arrangement.combined(kept_counts.whole(), np.add)
         levels.append(arrangement.level.with_columns(counts=counts))
     return levels
 
 
-def _count_unlisted(levels: list[Level]) -> None:
+def _count_unlisted(levels: list[Level], job: Job) -> None:
     """An n-gram that only longer ones imply occurs as often as they show."""
     for below, level in reversed(list(pairwise(levels))):
-        implied = np.maximum(level.context_totals(), level.suffix_totals())
+        implied = np.maximum(level.context_totals(job), level.suffix_totals(job))
         np.copyto(below.counts, implied, where=below.counts == 0)
 
 
-def _are_complete(levels: list[Level]) -> bool:
+def _are_complete(levels: list[Level], job: Job) -> bool:
     """Whether a word follows and precedes every n-gram each time, but at a sentence's ends."""
     for n, (below, level) in enumerate(pairwise(levels), 1):
-        preceded = level.suffix_totals() == below.counts
+        preceded = level.suffix_totals(job) == below.counts
         preceded[sentence_starts(levels[:n])] = True
-        if not (preceded.all() and below.counts_are_totals(level)):
+        if not (preceded.all() and below.counts_are_totals(level, job)):
             return False
     return True

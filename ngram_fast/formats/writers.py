@@ -35,9 +35,9 @@ def compressing(file: BinaryIO, path: FilePath) -> Iterator[BinaryIO]:
 
 def write_arpa(file: BinaryIO, table: Table, job: Job) -> None:
     if not table.is_backoff:
-        table = counting_as_backoff(table)
+        table = counting_as_backoff(table, job)
     require_backoff(table, "write ARPA for")
-    levels = without_placeholders(table).levels
+    levels = without_placeholders(table, job).levels
     if len(levels) == 1:
         # KenLM reads no unigram model, but it does read an empty section of bigrams.
         zeros = np.zeros(len(levels[0]) + 1, np.uint32)

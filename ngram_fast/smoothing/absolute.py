@@ -18,7 +18,7 @@ def absolute(discount: float | None = None) -> Estimator:
         return [n[1] / (n[1] + 2 * n[2])] if n[1] and n[2] else None
 
     def estimate(table: Table, job: Job) -> Table:
-        estimates = DiscountEstimates(formula, fallback=[0.5])
+        estimates = DiscountEstimates(formula, fallback=[0.5], job=job)
         orders = (estimates.of(raw_counts(table, n)) for n in range(1, table.order + 1))
         table = interpolate(table, orders, job)
         return replace(table, smoothing={"options": {"discount": given}, **estimates.findings()})

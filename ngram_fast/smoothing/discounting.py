@@ -12,6 +12,7 @@ from _ngram_core.base.words import BOS
 from _ngram_core.table import interpolation as loops
 from ngram_fast.job import Job, slices
 from ngram_fast.notices import warn
+from ngram_fast.table.columns import computed, gathered
 from ngram_fast.table.table import Level, Table
 
 
@@ -41,14 +42,16 @@ class DiscountEstimates:
     """Each order's discounts, from a formula over n[c], the number of n-grams with count c."""
 
     def __init__(
-        self, formula: Callable[[list[int]], list[float] | None], fallback: list[float]
+        self, formula: Callable[[list[int]], list[float] | None], fallback: list[float], job: Job
     ) -> None:
-        self._formula, self._fallback = formula, fallback
+        self._formula, self._fallback, self._job = formula, fallback, job
         self._found: list[list[float]] = []
         self._fell_back: list[int] = []
 
     def of(self, counts: Counts) -> Discounting:
-        found = self._formula(loops.counts_of_counts(counts, 8))
+        spans = slices(len(counts))
+        tallies = self._job.map(lambda span: loops.counts_of_counts(counts[span], 8), spans)
+        found = self._formula(np.sum([[0] * 9, *tallies], axis=0).tolist())
         self._found.append(found or self._fallback)
         if not found and len(counts):
             self._fell_back.append(len(self._found))
@@ -73,7 +76,9 @@ def discount(
     for level, discounting in zip(table.levels, orders, strict=True):
         job.report("smoothing", len(gammas), table.order)
         lower = probabilities[-1] if interpolated else None
-        own, gamma = _discount_level(level, discounting, _missing(table, len(gammas)), lower, job)
+        own, gamma = _discount_level(
+            level, discounting, _missing(table, len(gammas), job), lower, job
+        )
         probabilities.append(own)
         gammas.append(gamma)
     probabilities[1][BOS] = 0
@@ -81,21 +86,31 @@ def discount(
     return probabilities[1:], gammas
 
 
-def _missing(table: Table, n: int) -> Counts | None:
+def _missing(table: Table, n: int, job: Job) -> Counts | None:
     """How often each n-gram is followed by words that were cut off. That mass backs off."""
     if not (n and table.incomplete):
         return None
-    counts = table.levels[n - 1].counts.astype(np.uint64)
-    missing: Counts = counts - np.minimum(counts, table.levels[n].context_totals())
-    return missing
+    return unlisted(table.levels[n - 1].counts, table.levels[n].context_totals(job), job)
+
+
+def unlisted(counts: Counts, listed: Counts, job: Job) -> Counts:
+    return computed(
+        len(counts),
+        np.uint64,
+        lambda rows: counts[rows] - np.minimum(counts[rows], listed[rows]),
+        job,
+    )
 
 
 def _discount_level(
     level: Level, rule: Discounting, missing: Counts | None, lower: F32 | None, job: Job
 ) -> tuple[F32, F32]:
-    own, gamma = np.empty(len(level), np.float32), np.empty(len(level.starts) - 1, np.float32)
-    arrays = level.starts, level.suffixes, rule.counts, missing, lower, own, gamma
-    job.run(
+    own = (
+        np.empty(len(level), np.float32) if lower is None else gathered(lower, level.suffixes, job)
+    )
+    gamma = np.empty(len(level.starts) - 1, np.float32)
+    arrays = level.starts, rule.counts, missing, lower is not None, own, gamma
+    job.map(
         lambda span: loops.interpolate(
             *arrays,
             span.start,
@@ -105,7 +120,7 @@ def _discount_level(
             per_type=rule.per_type,
             reserve=rule.reserve,
         ),
-        slices(len(gamma), 1 << 16),
+        level.context_spans(),
     )
     return own, gamma
 
@@ -113,7 +128,7 @@ def _discount_level(
 def in_log10(table: Table, probabilities: list[F32], backoffs: list[F32], job: Job) -> Table:
     """Add these columns to the table. The arrays are converted in place."""
     columns = probabilities + backoffs
-    job.run(loops.to_log10, [column[span] for column in columns for span in slices(len(column))])
+    job.map(loops.to_log10, [column[span] for column in columns for span in slices(len(column))])
     levels = [
         level.with_columns(logprobs=logprobs, backoffs=weights)
         for level, logprobs, weights in zip_longest(table.levels, probabilities, backoffs)

@@ -27,7 +27,7 @@ def _discounts(n: list[int]) -> list[float] | None:
 
 def good_turing() -> Estimator:
     def estimate(table: Table, job: Job) -> Table:
-        estimates = DiscountEstimates(_discounts, fallback=[0.5])
+        estimates = DiscountEstimates(_discounts, fallback=[0.5], job=job)
         # A context with only high counts would leave nothing over, so its total grows by one.
         orders = (
             replace(estimates.of(raw_counts(table, n)), reserve=1)

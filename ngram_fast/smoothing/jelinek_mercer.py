@@ -33,9 +33,9 @@ def interpolated(
         uniform = 1 / (len(table.spellings) - 1)
         if tune_on is not None:
             ids = tune_on.ids(table.spellings, table.tokenizer)
-            found = _fit(_held_out_events(table, ids), uniform)
+            found = _fit(_held_out_events(table, ids, job), uniform)
         else:
-            found = given or _fit(_left_out_events(table), uniform)
+            found = given or _fit(_left_out_events(table, job), uniform)
         orders = (Discounting(raw_counts(table, n), weight=w) for n, w in enumerate(found, 1))
         repeat = {"weights": found} if tune_on or given else {}
         smoothing = {"options": repeat, "weights": found}
@@ -44,30 +44,30 @@ def interpolated(
     return estimate
 
 
-def _frequency(table: Table, n: int, contexts: AnyArray, rows: AnyArray, own: int) -> F64:
+def _frequency(table: Table, n: int, contexts: AnyArray, rows: AnyArray, own: int, job: Job) -> F64:
     """c(h,w) / c(h) without `own` occurrences; NaN where that leaves the context unseen."""
     level = table.levels[n - 1]
-    all_totals = np.array([table.tokens]) if n == 1 else level.context_totals()
+    all_totals = np.array([table.tokens]) if n == 1 else level.context_totals(job)
     totals, counts = np.zeros(len(rows)), np.zeros(len(rows))
     totals[contexts != MISSING] = all_totals[contexts[contexts != MISSING]] - own
     counts[rows != MISSING] = level.counts[rows[rows != MISSING]] - own
     return counts / np.where(totals > 0, totals, np.nan)
 
 
-def _held_out_events(table: Table, ids: U32) -> F64:
+def _held_out_events(table: Table, ids: U32, job: Job) -> F64:
     """Return each order's frequency for each predicted token."""
     predicted = np.flatnonzero(ids != BOS)
     predicted = predicted[:: len(predicted) // (10 * MOST_EVENTS) + 1]
     contexts, frequencies = np.zeros_like(ids), []
     for n, level in enumerate(table.levels, 1):
         rows = level.find(contexts, ids)
-        frequencies.append(_frequency(table, n, contexts[predicted], rows[predicted], 0))
+        frequencies.append(_frequency(table, n, contexts[predicted], rows[predicted], 0, job))
         contexts = np.roll(rows, 1)
         contexts[ids == BOS] = MISSING
     return np.array(frequencies)
 
 
-def _left_out_events(table: Table) -> F64:
+def _left_out_events(table: Table, job: Job) -> F64:
     """The same for training tokens. Each ends a longest n-gram, or one that starts with `<s>`."""
     # In count files the orders need not add up to the same total.
     most = max(float(level.counts.sum(dtype=np.float64)) for level in table.levels)
@@ -81,7 +81,7 @@ def _left_out_events(table: Table) -> F64:
         picks = np.arange(0, running[-1] if len(running) else 0, stride).astype(np.uint64)
         rows = np.append(rows, span.start + running.searchsorted(picks, "right"))
         contexts = level.starts.searchsorted(rows.astype(np.uint32), "right") - 1
-        frequencies.insert(0, _frequency(table, n, contexts, rows, 1))
+        frequencies.insert(0, _frequency(table, n, contexts, rows, 1, job))
         rows = level.suffixes[rows]
     return np.array([np.append(f, [np.nan] * (len(rows) - len(f))) for f in frequencies])
 

@@ -2,28 +2,28 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from _ngram_core.base.arrays import Counts
-from _ngram_core.table.counting import tally
 from ngram_fast.job import Job
-from ngram_fast.smoothing.discounting import DiscountEstimates, interpolate, raw_counts
-from ngram_fast.table.table import Estimator, Table
+from ngram_fast.smoothing.discounting import DiscountEstimates, interpolate, raw_counts, unlisted
+from ngram_fast.table.columns import tallied
+from ngram_fast.table.table import Estimator, Table, sentence_starts
 
 
-def _adjusted_counts(table: Table, n: int) -> Counts:
+def _adjusted_counts(table: Table, n: int, job: Job) -> Counts:
     """Below the top order, an n-gram counts the different words that come before it."""
     counts = raw_counts(table, n)
     if n == table.order:
         return counts
-    predecessors = np.zeros(len(counts), np.uint32)
-    tally(table.levels[n].suffixes, predecessors)
+    above = table.levels[n]
+    predecessors = tallied(above.suffixes, len(counts), job, counts.dtype)
     if table.incomplete:
         # What was cut off was rare, so each such occurrence is taken to have a word of its own.
-        with_unlisted: Counts = counts - np.minimum(counts, table.levels[n].suffix_totals())
-        return with_unlisted + predecessors
+        with_unlisted: Counts = unlisted(counts, above.suffix_totals(job), job) + predecessors
+        return with_unlisted
     # Nothing comes before <s>, so n-grams that start with it keep their counts.
-    return np.where(predecessors, predecessors, counts)
+    starting = sentence_starts(table.levels[:n])
+    predecessors[starting] = counts[starting]
+    return predecessors
 
 
 def _discounts(n: list[int]) -> list[float] | None:
@@ -36,8 +36,8 @@ def _discounts(n: list[int]) -> list[float] | None:
 
 def kneser_ney() -> Estimator:
     def estimate(table: Table, job: Job) -> Table:
-        estimates = DiscountEstimates(_discounts, fallback=[0.5, 1.0, 1.5])
-        orders = (estimates.of(_adjusted_counts(table, n)) for n in range(1, table.order + 1))
+        estimates = DiscountEstimates(_discounts, fallback=[0.5, 1.0, 1.5], job=job)
+        orders = (estimates.of(_adjusted_counts(table, n, job)) for n in range(1, table.order + 1))
         return replace(interpolate(table, orders, job), smoothing=estimates.findings())
 
     return estimate

@@ -1,14 +1,39 @@
 """Replacing a file all at once."""
 
+import io
 import os
 import secrets
-import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
-from _ngram_core.base.errors import OptionError
+from _ngram_core.base.errors import OptionError, no_room
 from ngram_fast.text.sources import FilePath
+
+# Neither a write nor a flush to disk can be interrupted, so each is kept short.
+BYTES_PER_WRITE = 1 << 24
+BYTES_PER_SYNC = 1 << 28
+OPEN_FILES = "/proc/self/fd"
+
+
+class _Output(io.FileIO):
+    def __init__(self, descriptor: int, path: FilePath) -> None:
+        super().__init__(descriptor, "r+b")
+        self._path, self._unsynced = path, 0
+
+    def write(self, data: Any, /) -> int:
+        if self._unsynced >= BYTES_PER_SYNC:
+            self.sync()
+        with no_room(self._path):
+            written = super().write(memoryview(data)[:BYTES_PER_WRITE])
+        self._unsynced += written
+        return written
+
+    def sync(self) -> None:
+        with no_room(self._path):
+            os.fsync(self.fileno())
+        self._unsynced = 0
 
 
 @contextmanager
@@ -22,21 +47,51 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
         os.path.exists(name) and not os.path.isfile(name) for name in (path, target)
     ):
         raise OptionError(f"cannot write to {os.fspath(path)!r}: it is not a regular file")
-    if os.path.exists(target) and not os.access(target, os.W_OK):
-        raise OptionError(f"cannot write to {os.fspath(path)}: it is read-only")
-    temporary = os.path.join(os.path.dirname(target), f".ngram-fast-{secrets.token_hex(8)}.tmp")
+    folder = os.path.dirname(target)
+    temporary = os.path.join(folder, f".ngram-fast-{secrets.token_hex(8)}.tmp")
     try:
-        file = open(temporary, "x+b")  # noqa: SIM115
+        mode = _mode_of(target)
+        nameless = _nameless_file(folder)
+        flags = os.O_RDWR | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+        raw = _Output(os.open(temporary, flags, 0o666) if nameless is None else nameless, path)
     except OSError as error:
         raise OptionError(f"cannot write to {os.fspath(path)}: {error.strerror}") from None
     try:
-        with file:
-            with suppress(FileNotFoundError):
-                shutil.copymode(target, temporary)
-            yield file
+        with raw:
+            if mode is not None:
+                os.chmod(temporary if nameless is None else nameless, mode)
+            yield (file := io.BufferedRandom(raw))
             file.flush()
-            os.fsync(file.fileno())
+            raw.sync()
+            if nameless is not None:
+                # Only with a folder's descriptor does Python follow the link, and it is not used.
+                os.link(f"{OPEN_FILES}/{nameless}", temporary, src_dir_fd=nameless)
         os.replace(temporary, target)
     finally:
         with suppress(FileNotFoundError):
             os.unlink(temporary)
+
+
+def require_writable(path: FilePath) -> None:
+    """Refuse now what `replacing` would refuse later."""
+    with suppress(GeneratorExit), replacing(path):
+        raise GeneratorExit
+
+
+def _mode_of(target: str) -> int | None:
+    """Return the permissions of the file that will be replaced, if it may be."""
+    try:
+        mode = stat.S_IMODE(os.stat(target).st_mode)
+    except FileNotFoundError:
+        return None
+    if not os.access(target, os.W_OK):
+        raise PermissionError(0, "it is read-only")
+    return mode
+
+
+def _nameless_file(folder: str) -> int | None:
+    """Where the system has them, even a kill leaves nothing behind."""
+    with suppress(AttributeError, OSError):
+        if os.path.isdir(OPEN_FILES):
+            return os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666)
+    return None

@@ -16,6 +16,7 @@ from xxhash import xxh3_64, xxh3_64_intdigest, xxh3_128_digest
 
 from _ngram_core.base.errors import ModelFileError, damaged
 from ngram_fast.job import slices
+from ngram_fast.space import Space
 
 Json: TypeAlias = dict[str, Any]
 Part: TypeAlias = bytes | memoryview | NDArray[Any]
@@ -27,6 +28,8 @@ ALIGNMENT = 64
 BYTES_AT_ONCE = 1 << 24
 # The magic, the version, where the header starts, its length, and its hash: the fingerprint.
 PREAMBLE = struct.Struct("<8sQQQ16s16x")
+SPARE_BYTES = 16
+UNSAVED_SHARE = 1 / 8
 
 
 class Section(NamedTuple):
@@ -53,8 +56,9 @@ class ContainerWriter:
         offset, checksum = self._file.tell(), xxh3_64()
         for part in parts:
             data = part.reshape(-1).view(np.uint8).data if isinstance(part, np.ndarray) else part
-            checksum.update(data)
-            self._file.write(data)
+            for piece in _pieces(memoryview(data)):
+                checksum.update(piece)
+                self._file.write(piece)
         size = self._file.tell() - offset
         self._sections.append(Section(kind, offset, size, checksum.intdigest()))
         return len(self._sections) - 1
@@ -98,19 +102,21 @@ class Container:
     @classmethod
     def read(cls, file: io.BufferedReader, name: str) -> "Container":
         """A private copy, checked as a whole, which nothing that befalls the file can touch."""
-        if file.seekable():
-            memory = _private_memory(os.fstat(file.fileno()).st_size)
-            size = sum(file.readinto(memoryview(memory)[span]) for span in _pieces(len(memory)))
-            container = cls(memoryview(memory)[:size], name)
-        else:
-            container = cls.copy_of(file.read(), name)
+        container = (
+            cls(_read_whole(file), name) if file.seekable() else cls.copy_of(file.read(), name)
+        )
         container.verify()
         return container
 
     @classmethod
-    def in_memory(cls, write: Callable[[BinaryIO], None]) -> "Container":
-        write(memory := io.BytesIO())
-        return cls.copy_of(memory.getbuffer(), "the model")
+    def unsaved(cls, write: Callable[[BinaryIO], None], space: Space) -> "Container":
+        """In memory, or if it outgrows its share of that, in a scratch file."""
+        most = int(space.budget * UNSAVED_SHARE)
+        with space.spooled_file(most) as file:
+            write(file)
+            if file.seek(0, os.SEEK_END) > most:
+                return cls.map(file, "the model")
+            return cls(_read_whole(file), "the model")
 
     @classmethod
     def copy_of(cls, data: bytes | memoryview, name: str) -> "Container":
@@ -137,17 +143,31 @@ class Container:
         return self.check(self.unchecked(number), self.section(number).checksum)
 
     def check(self, data: memoryview, checksum: int) -> memoryview:
-        if xxh3_64_intdigest(data) != checksum:
+        found = xxh3_64()
+        for piece in _pieces(data):
+            found.update(piece)
+        if found.intdigest() != checksum:
             raise damaged(self.name)
         return data
 
     def verify(self) -> None:
+        end = PREAMBLE.size - SPARE_BYTES
         for number in range(len(self.header["sections"])):
             self.checked(number)
+            _, offset, size, _ = self.section(number)
+            if any(self.data[end:offset]):
+                raise damaged(self.name, "its padding is not zero")
+            end = offset + size
 
 
-def _pieces(size: int) -> list[slice]:
-    return slices(size, BYTES_AT_ONCE)
+def _pieces(data: memoryview) -> list[memoryview]:
+    return [data[span] for span in slices(len(data), BYTES_AT_ONCE)]
+
+
+def _read_whole(file: Any) -> memoryview:
+    memory = memoryview(_private_memory(file.seek(0, os.SEEK_END)))
+    file.seek(0)
+    return memory[: sum(map(file.readinto, _pieces(memory)))]
 
 
 def _private_memory(size: int) -> mmap.mmap:

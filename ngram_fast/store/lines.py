@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from _ngram_core.store.lines import LineSection, seal
-from ngram_fast.job import Job, slices
 from ngram_fast.store.container import Container, ContainerWriter, Json
 
 Lines = NDArray[np.uint8]
@@ -18,7 +17,6 @@ PAYLOAD_BYTES = 60
 # Small tiers are filled loosely: they cost little space, and the series ends sooner.
 SMALL_TIER = 2048
 SMALL_TIER_LOAD = 0.4
-ONE_THREAD = Job()
 
 
 def empty_lines(count: int) -> Lines:
@@ -39,19 +37,23 @@ def side_by_side(columns: list[NDArray[np.generic]], lanes: int) -> Lines:
     return lines
 
 
+def tier_lines(entries: int, lanes: int, load: float) -> int:
+    return max(
+        math.ceil(entries / (lanes * (load if entries > SMALL_TIER else SMALL_TIER_LOAD))), 1
+    )
+
+
 def fill_tiers(
     pending: Rows,
     place: Callable[[Rows, NDArray[np.uint8], Lines, int, int], None],
     *,
     lanes: int,
     load: float,
-    least_lines: int = 1,
 ) -> Iterator[Lines]:
     """Yield a hash table's tiers. `place` fills one, and flags the rows that spill."""
     number = first_line = 0
     while len(pending) or not number:
-        per_line = lanes * (load if len(pending) > SMALL_TIER else SMALL_TIER_LOAD)
-        lines = empty_lines(max(math.ceil(len(pending) / per_line), least_lines))
+        lines = empty_lines(tier_lines(len(pending), lanes, load))
         spilled = np.zeros(len(pending), bool)
         place(pending, spilled.view(np.uint8), lines, number, first_line)
         pending = pending[np.flatnonzero(spilled)]
@@ -60,19 +62,13 @@ def fill_tiers(
         yield lines
 
 
-def _seal(lines: Lines, first: int, salt: int, job: Job) -> None:
-    job.run(lambda span: seal(lines[span], first + span.start, salt), slices(len(lines), 1 << 17))
-
-
-def write_lines(
-    writer: ContainerWriter, kind: str, tiers: Iterable[Lines], job: Job = ONE_THREAD
-) -> Json:
+def write_lines(writer: ContainerWriter, kind: str, tiers: Iterable[Lines]) -> Json:
     salt = writer.next_salt()
     sizes: list[int] = []
 
     def sealed() -> Iterator[Lines]:
         for lines in tiers:
-            _seal(lines, sum(sizes), salt, job)
+            seal(lines, sum(sizes), salt)
             sizes.append(len(lines))
             yield lines
 

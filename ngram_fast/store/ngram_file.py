@@ -9,10 +9,10 @@ from typing import BinaryIO
 from _ngram_core.base.errors import UnsupportedError
 from _ngram_core.query.ngram_scorer import NgramScorer
 from _ngram_core.table.interpolation import mark_contexts
-from ngram_fast.job import Job
+from ngram_fast.job import Job, slices
 from ngram_fast.store.container import Container, ContainerWriter, Json
 from ngram_fast.store.index import open_index, read_index, write_index
-from ngram_fast.store.trie import TrieBuilder, open_trie, read_trie
+from ngram_fast.store.trie import open_trie, read_trie, write_trie
 from ngram_fast.store.vocabulary import (
     open_vocabulary,
     write_hashed_vocabulary,
@@ -47,18 +47,15 @@ def write_ngram_model(file: BinaryIO, table: Table, storage: str, job: Job) -> N
     # Beside an index, the trie holds only what the index does not.
     names = ["counts"] if table.has_counts else []
     names += RULES[rule] if storage == "trie" else []
-    trie = None
     if storage != "index":
-        trie = TrieBuilder(table.levels, list(dict.fromkeys(names)), alone=storage == "trie")
-    with job.beside(trie.steps(job) if trie else ()):
-        if storage == "trie":
-            model["vocabulary"] = write_marisa_vocabulary(writer, table.spellings)
-        else:
-            model["vocabulary"] = write_hashed_vocabulary(writer, table.spellings)
-            quantized = "quantized" in table.smoothing
-            model["index"] = write_index(writer, table.levels, RULES[rule], quantized, job)
-    if trie:
-        model["trie"] = trie.write(writer)
+        names = list(dict.fromkeys(names))
+        model["trie"] = write_trie(writer, table.levels, names, job, alone=storage == "trie")
+    if storage == "trie":
+        model["vocabulary"] = write_marisa_vocabulary(writer, table.spellings)
+    else:
+        model["vocabulary"] = write_hashed_vocabulary(writer, table.spellings)
+        quantized = "quantized" in table.smoothing
+        model["index"] = write_index(writer, table.levels, RULES[rule], quantized, job)
     writer.finish({"tokenizer": asdict(table.tokenizer), "model": model})
 
 
@@ -68,11 +65,16 @@ def _prepare(table: Table, job: Job) -> str:
     levels[:] = [replace(level, suffixes=level.suffixes[:0].copy()) for level in levels]
     pairs = list(pairwise(levels))
     if table.is_backoff:
-        job.run(lambda pair: mark_contexts(pair[1].starts, pair[0].backoffs), pairs)
+        parts = [
+            (level.starts[span.start : span.stop + 1], below.backoffs[span])
+            for below, level in pairs
+            for span in slices(len(below))
+        ]
+        job.map(lambda part: mark_contexts(*part), parts)
         return "backoff"
-    if not table.incomplete or all(below.counts_are_totals(level) for below, level in pairs):
+    if not table.incomplete or all(below.counts_are_totals(level, job) for below, level in pairs):
         return "counting"
-    levels[:-1] = [below.with_columns(totals=level.context_totals()) for below, level in pairs]
+    levels[:-1] = [below.with_columns(totals=level.context_totals(job)) for below, level in pairs]
     return "counting with totals"
 
 

@@ -2,14 +2,18 @@
 
 import os
 import re
-from collections.abc import Callable
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import BinaryIO
 
-from _ngram_core.base.errors import InputError, OptionError
+from _ngram_core.base.errors import InputError, OptionError, ResourceError
 from ngram_fast import options
 from ngram_fast.formats.writers import COMPRESSIONS, compressing, write_arpa
-from ngram_fast.job import Job
+from ngram_fast.job import UNBOUNDED, Job
+from ngram_fast.memory import readable
+from ngram_fast.space import Space
 from ngram_fast.store.atomic import replacing
 from ngram_fast.store.container import MAGIC, Container
 from ngram_fast.store.ngram_file import STORAGES, write_ngram_model
@@ -18,6 +22,8 @@ from ngram_fast.table.table import Table
 from ngram_fast.text.sources import FILE_SUFFIXES, FilePath, Reader
 
 ARPA_SUFFIXES = tuple(name + more for name in (".arpa", ".lm") for more in ("", *COMPRESSIONS))
+# No file is smaller than this for each n-gram.
+LEAST_BYTES = {"trie": 1, "index": 5, "both": 6, "arpa": 4}
 COUNT_LINE = re.compile(rb"\s*[^\n]*\t\d+\n")
 
 
@@ -32,15 +38,24 @@ class Written:
     path: FilePath | None
 
 
-def write_container(path: FilePath | None, write: Callable[[BinaryIO], None]) -> Written:
+def write_container(
+    path: FilePath | None, write: Callable[[BinaryIO], None], space: Space = UNBOUNDED
+) -> Written:
     """An unusable path is refused before `write` is called."""
-    if path is None:
-        return Written(Container.in_memory(write), None)
-    _refuse_text(path)
-    with replacing(path) as file:
-        write(file)
+    with space.bounding():
+        if path is None:
+            return Written(Container.unsaved(write, space), None)
+        _refuse_text(path)
+        with replacing(path) as file:
+            write(file)
     with open(os.path.realpath(path), "rb") as file:
         return Written(Container.map(file, os.fspath(path)), path)
+
+
+@contextmanager
+def writing_text(path: FilePath, job: Job) -> Iterator[BinaryIO]:
+    with job.space.bounding(), replacing(path) as file, compressing(file, path) as out:
+        yield out
 
 
 def _refuse_text(path: FilePath) -> None:
@@ -75,7 +90,21 @@ class Target:
         if self.quantize is not None:
             options.integer("quantize", self.quantize, 4, 16)
 
+    def _require_room(self, ngrams: int) -> None:
+        """Writing takes longest, so refuse now what cannot fit."""
+        if self.path is None or os.fspath(self.path).lower().endswith(COMPRESSIONS):
+            return
+        least = ngrams * LEAST_BYTES["arpa" if names_arpa(self.path) else self.storage]
+        free = shutil.disk_usage(os.path.dirname(os.path.realpath(self.path)))
+        # Some file systems report no sizes at all.
+        if free.total and free.total - free.used < least:
+            raise ResourceError(
+                f"there is no room for {self.path}: its {ngrams:,} n-grams take at least "
+                f"{readable(least)}, and {readable(free.free)} is free; use another disk"
+            )
+
     def _finished(self, table: Table, job: Job) -> Table:
+        self._require_room(sum(map(len, table.levels)))
         if self.quantize is None:
             return table
         table = quantise(table, int(self.quantize), job)
@@ -84,7 +113,7 @@ class Target:
 
     def write_arpa(self, make: Callable[[], Table], job: Job) -> Table:
         assert self.path is not None
-        with replacing(self.path) as file, compressing(file, self.path) as out:
+        with writing_text(self.path, job) as out:
             table = self._finished(make(), job)
             write_arpa(out, table, job)
         return table
@@ -97,4 +126,5 @@ class Target:
         return write_container(
             self.path,
             lambda file: write_ngram_model(file, self._finished(make(), job), self.storage, job),
+            job.space,
         )

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
-import marisa_trie
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
@@ -15,12 +14,16 @@ from _ngram_core.store.index_builder import dictionary_encode
 from _ngram_core.store.trie import Trie
 from _ngram_core.store.trie_builder import Shard, ShardCutter
 from _ngram_core.store.trie_column import Encoding, gamma_column, packed_column
-from ngram_fast.job import Job
+from ngram_fast.job import Job, slices
 from ngram_fast.store.container import Container, ContainerWriter, Json
+from ngram_fast.store.marisa_pool import Build, marisa_builder
 from ngram_fast.table.assembly import linked
+from ngram_fast.table.columns import computed
 from ngram_fast.table.table import COLUMNS, Level
 
 KEYS_PER_SHARD = 1 << 17
+# Fewer are built sooner than a process starts.
+KEYS_PER_PROCESS = 1 << 18
 MOST_CODES = 1 << 16
 
 
@@ -34,7 +37,7 @@ class Column:
     codebooks: list[AnyArray] | None = None
 
     @classmethod
-    def of(cls, name: str, levels: list[Level]) -> "Column":
+    def of(cls, name: str, levels: list[Level], job: Job) -> "Column":
         """Floats become codes, commonest first, if every order has few enough different ones."""
         arrays = [level.columns.get(name) for level in levels]
         if name in ("counts", "totals"):
@@ -47,11 +50,10 @@ class Column:
             )
             if coded is None:
                 return cls(name, 32, arrays)
-            uses = np.bincount(coded[0], minlength=len(coded[1]))
-            by_use = np.argsort(-uses, kind="stable")
-            gamma_bits += uses[by_use] @ (2 * np.log2(np.arange(len(uses)) + 1).astype(int) + 1.5)
-            codes.append(None if values is None else np.argsort(by_use).astype(np.uint16)[coded[0]])
-            codebooks.append(coded[1][by_use].astype(np.float64))
+            own_codes, codebook, uses = _commonest_first(*coded, job)
+            gamma_bits += uses @ (2 * np.log2(np.arange(len(uses)) + 1).astype(int) + 1.5)
+            codes.append(None if values is None else own_codes)
+            codebooks.append(codebook.astype(np.float64))
         bits = max(max(map(len, codebooks)) - 1, 1).bit_length()
         return cls(name, bits if bits * sum(map(len, levels)) < gamma_bits else 0, codes, codebooks)
 
@@ -69,70 +71,58 @@ class Column:
         return spec
 
 
-@dataclass(frozen=True)
-class BuiltShard:
-    first_key: bytes
-    data: bytes
+def _commonest_first(codes: AnyArray, codebook: AnyArray, job: Job) -> list[AnyArray]:
+    """Return the codes, the codebook and each code's uses, numbered anew."""
+    uses = np.zeros(len(codebook), np.intp)
+    for span in slices(len(codes)):
+        uses += np.bincount(codes[span], minlength=len(uses))
+    by_use = np.argsort(-uses, kind="stable")
+    new_codes = np.argsort(by_use).astype(np.uint16)
+    codes = computed(len(codes), np.uint16, lambda span: new_codes[codes[span]], job)
+    return [codes, codebook[by_use], uses[by_use]]
 
 
-class TrieBuilder:
+def write_trie(
+    writer: ContainerWriter, levels: list[Level], names: list[str], job: Job, *, alone: bool
+) -> Json:
     """If the trie is `alone`, without an index, it is kept as small as can be."""
+    columns, ngrams = [Column.of(name, levels, job) for name in names], sum(map(len, levels))
+    cutter = ShardCutter(
+        [level.words for level in levels],
+        [level.starts for level in levels],
+        directory_from=16384 if alone else 128,
+    )
+    table, first_keys = [(0, 0, 0)], []
 
-    def __init__(self, levels: list[Level], names: list[str], *, alone: bool) -> None:
-        self._columns = [Column.of(name, levels) for name in names]
-        self._ngrams = sum(map(len, levels))
-        self._cutter = ShardCutter(
-            [level.words for level in levels],
-            [level.starts for level in levels],
-            directory_from=16384 if alone else 128,
-        )
-        self._shards: list[BuiltShard] = []
+    def shards(build: Build) -> Iterator[bytes]:
+        cut = iter(lambda: cutter.cut(KEYS_PER_SHARD), None)
+        for first_key, data in job.stream(lambda shard: _encode(shard, columns, build), cut):
+            end, _, keys_end = table[-1]
+            table.append((end + len(data), xxh3_64_intdigest(data), keys_end + len(first_key)))
+            first_keys.append(first_key)
+            job.report("building the trie", min(len(first_keys) * KEYS_PER_SHARD, ngrams), ngrams)
+            yield data
 
-    def steps(self, job: Job) -> Iterator[None]:
-        """Build one shard a step. Marisa holds the GIL, so other threads cannot share that."""
-        done = 0
-        for shard, columns in job.ahead(self._cut()):
-            parts = [_marisa(shard), *columns]
-            parts = [part + bytes(-len(part) % 8) for part in parts]
-            sizes = struct.pack(f"<{len(parts)}Q", *map(len, parts))
-            self._shards.append(BuiltShard(shard.first_key, b"".join([sizes, *parts])))
-            done = min(done + len(shard), self._ngrams)
-            job.report("building the trie", done, self._ngrams)
-            yield
-
-    def _cut(self) -> Iterator[tuple[Shard, list[bytes]]]:
-        while (shard := self._cutter.cut(KEYS_PER_SHARD)) is not None:
-            yield shard, [column.encode(shard) for column in self._columns]
-
-    def write(self, writer: ContainerWriter) -> Json:
-        rows = zip(
-            accumulate(len(shard.data) for shard in self._shards),
-            (xxh3_64_intdigest(shard.data) for shard in self._shards),
-            accumulate(len(shard.first_key) for shard in self._shards),
-            strict=True,
-        )
+    with marisa_builder(min(job.threads, ngrams // KEYS_PER_PROCESS)) as build:
         return {
-            "columns": [column.write(writer) for column in self._columns],
-            "shards": writer.add("shards", (shard.data for shard in self._shards)),
-            "table": writer.add("shard table", [np.array([(0, 0, 0), *rows], np.uint64).T.copy()]),
-            "first_keys": writer.add("first keys", (shard.first_key for shard in self._shards)),
+            "columns": [column.write(writer) for column in columns],
+            "shards": writer.add("shards", shards(build)),
+            "table": writer.add("shard table", [np.array(table, np.uint64).T.copy()]),
+            "first_keys": writer.add("first keys", first_keys),
         }
 
 
-def _marisa(shard: Shard) -> bytes:
-    trie = marisa_trie.BinaryTrie(
-        shard,
-        num_tries=2,
-        binary=True,
-        cache_size=marisa_trie.TINY_CACHE,
-        order=marisa_trie.LABEL_ORDER,
-    )
+def _encode(shard: Shard, columns: list[Column], build: Build) -> tuple[bytes, bytes]:
+    """Return a shard's first key and its bytes."""
+    shard.number_keys()
+    stride = len(shard) // 64 + 1
+    marisa, some_ids = build(*shard.keys(), stride)
     # The columns are laid out by predicted ids, so a marisa that numbers otherwise must not pass.
-    for i in range(0, len(shard), len(shard) // 64 + 1):
-        if trie.key_id(shard[i]) != shard.key_ids[i]:
-            raise Error("this release of marisa-trie numbers its keys in an unexpected order")
-    data: bytes = trie.tobytes()
-    return data
+    if some_ids != shard.key_ids[::stride].tolist():
+        raise Error("this release of marisa-trie numbers its keys in an unexpected order")
+    parts = [marisa, *(column.encode(shard) for column in columns)]
+    parts = [part + bytes(-len(part) % 8) for part in parts]
+    return shard.first_key, b"".join([struct.pack(f"<{len(parts)}Q", *map(len, parts)), *parts])
 
 
 def open_trie(container: Container, spec: Json, vocabulary_size: int, names: Sequence[str]) -> Trie:
@@ -174,9 +164,9 @@ def read_trie(
     trie = open_trie(container, spec, sizes[0], names)
     dtypes = [np.uint32, *(COLUMNS[name][0] for name in names)]
     arrays = [[np.empty(size, dtype) for dtype in dtypes] for size in sizes]
-    starts = [
-        np.append(np.zeros(size, np.uint32), np.uint32(total)) for size, total in pairwise(sizes)
-    ]
+    starts = [np.empty(size + 1, np.uint32) for size in sizes[:-1]]
+    for level_starts, total in zip(starts, sizes[1:], strict=True):
+        level_starts[-1] = total
     done = [0] * (len(sizes) + 1)
     for number in range(trie.shard_count):
         job.report("reading the trie", number, trie.shard_count)

@@ -6,11 +6,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from _ngram_core.base.arrays import F32, F64
+from _ngram_core.base.arrays import F32, F64, Counts
 from _ngram_core.base.errors import UnsupportedError
 from _ngram_core.base.words import BOS
 from _ngram_core.table import interpolation as loops
 from ngram_fast.job import Job, slices
+from ngram_fast.table.columns import computed, gathered
 from ngram_fast.table.table import Level, Table, sentence_starts, sums_to_one
 
 
@@ -25,17 +26,24 @@ def require_backoff(table: Table, action: str) -> None:
         )
 
 
-def without_placeholders(table: Table) -> Table:
+def without_placeholders(table: Table, job: Job) -> Table:
     """Give each placeholder the probability that backing off gives it, but at most 1."""
     levels = table.levels[:1]
     for level in table.levels[1:]:
-        if len(rows := np.flatnonzero(np.isnan(level.logprobs))):
-            logprobs = level.logprobs.copy()
-            backoffs = levels[-1].backoffs[level.contexts()[rows]]
-            logprobs[rows] = np.minimum(backoffs + levels[-1].logprobs[level.suffixes[rows]], 0)
-            level = level.with_columns(logprobs=logprobs)
-        levels.append(level)
+        levels.append(_filled_in(levels[-1], level, job))
     return replace(table, levels=levels)
+
+
+def _filled_in(below: Level, level: Level, job: Job) -> Level:
+    if not any(np.isnan(level.logprobs[span]).any() for span in slices(len(level))):
+        return level
+    lower = gathered(below.logprobs, level.suffixes, job)
+
+    def logprobs(span: slice) -> F32:
+        backed_off = np.minimum(below.backoffs[level.contexts(span)] + lower[span], 0)
+        return np.where(np.isnan(level.logprobs[span]), backed_off, level.logprobs[span])
+
+    return level.with_columns(logprobs=computed(len(level), np.float32, logprobs, job))
 
 
 def normalised(levels: list[Level], job: Job, leftovers: Sequence[F32] = ()) -> list[Level]:
@@ -60,19 +68,21 @@ def normalised(levels: list[Level], job: Job, leftovers: Sequence[F32] = ()) -> 
 def _normalise(
     contexts: Level, level: Level, leftovers: F32 | None, lower: F64, lower_masses: F64, job: Job
 ) -> tuple[F32, F64, F64]:
-    probabilities, masses = np.empty(len(level)), np.empty(len(contexts))
+    probabilities, masses = (
+        gathered(lower, level.suffixes, job),
+        gathered(lower_masses, contexts.suffixes, job),
+    )
     backoffs = np.empty(len(contexts), np.float32)
-    inputs = level.starts, level.suffixes, contexts.suffixes, leftovers, lower, lower_masses
-    outputs = level.logprobs, probabilities, masses, backoffs
-    job.run(
-        lambda span: loops.normalise(*inputs, *outputs, span.start, span.stop),
-        slices(len(contexts), 1 << 16),
+    arrays = level.starts, leftovers, level.logprobs, probabilities, masses, backoffs
+    job.map(
+        lambda span: loops.normalise(*arrays, span.start, span.stop),
+        level.context_spans(),
     )
     return backoffs, probabilities, masses
 
 
 @np.errstate(divide="ignore")
-def counting_as_backoff(table: Table) -> Table:
+def counting_as_backoff(table: Table, job: Job) -> Table:
     """Rewrite add-k so that whole sentences score the same.
 
     Only the longest contexts and those that start with `<s>` are ever used. All shorter n-grams
@@ -81,17 +91,28 @@ def counting_as_backoff(table: Table) -> Table:
     k = table.smoothing["k"]
     added = k * (len(table.spellings) - 1)
     unseen = np.log10(k / added if k else 0)
+
+    def used(length: int, n: int) -> list[slice]:
+        """The rows of one length that have a part in scoring n-grams."""
+        below = table.levels[:length]
+        rows = slice(0, len(below[-1])) if n == table.order else sentence_starts(below)
+        spans = slices(rows.stop - rows.start)
+        return [slice(rows.start + span.start, rows.start + span.stop) for span in spans]
+
+    def share(part: F64 | float, totals: Counts) -> F64:
+        logs: F64 = np.log10(part / np.maximum(totals + added, np.finfo(float).tiny))
+        return logs
+
     levels: list[Level] = []
     for n, level in enumerate(table.levels, 1):
-        totals = np.array([table.tokens]) if n == 1 else level.context_totals()
-        denominators = np.maximum(totals + added, np.finfo(float).tiny)
-        used = slice(None) if n == table.order else sentence_starts(table.levels[:n])
+        totals = np.array([table.tokens]) if n == 1 else level.context_totals(job)
         logprobs = np.full(len(level), unseen, np.float32)
-        logprobs[used] = np.log10((level.counts[used] + k) / denominators[level.contexts()[used]])
+        for rows in used(n, n):
+            logprobs[rows] = share(level.counts[rows] + k, totals[level.contexts(rows)])
         if levels:
-            used = slice(None) if n == table.order else sentence_starts(levels)
             backoffs = np.zeros(len(totals), np.float32)
-            backoffs[used] = np.log10(added / denominators[used])
+            for rows in used(n - 1, n):
+                backoffs[rows] = share(added, totals[rows])
             levels[-1] = levels[-1].with_columns(backoffs=backoffs)
         else:
             logprobs[BOS] = -np.inf

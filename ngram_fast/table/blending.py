@@ -42,7 +42,7 @@ def blend(
     job: Job,
 ) -> Table:
     """`links` gives each word of `spellings` its id and its share in each table."""
-    tables = [without_placeholders(table) for table in tables]
+    tables = [without_placeholders(table, job) for table in tables]
     lexicon = spellings.lexicon()
     new_ids = [table.spellings.ids_in(lexicon) for table in tables]
     readings = [

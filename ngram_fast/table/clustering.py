@@ -3,10 +3,11 @@
 import numpy as np
 
 from _ngram_core.base.arrays import U32
+from _ngram_core.base.errors import InputError
 from _ngram_core.base.words import MARKERS
 from _ngram_core.table.exchange import Exchange
 from ngram_fast.job import Job, slices
-from ngram_fast.table.assembly import sort_rows
+from ngram_fast.table.sorting import Sorting
 from ngram_fast.table.table import Table
 
 MAX_CLASSES = 8192
@@ -29,8 +30,11 @@ def induce_classes(bigrams: Table, classes: int, seed: int | None, job: Job) -> 
         else first
         + np.random.default_rng(seed).integers(classes, size=len(words) - first - classes)
     )
-    starts, before, sources = sort_rows(pairs.words, pairs.contexts(), len(words), job)
-    left, right = (starts, before, pairs.counts[sources]), (pairs.starts, pairs.words, pairs.counts)
+    if words.counts.dtype != np.uint32:
+        raise InputError("classes are induced from at most 4 billion tokens; use part of the text")
+    by_second = Sorting(pairs.words, pairs.contexts(), len(words), job)
+    left = by_second.starts, by_second.words, by_second.sorted(pairs.counts)
+    right = pairs.starts, pairs.words, pairs.counts
     exchange = Exchange(left, right, words.counts, assignment, first + classes)
     for done in range(MOST_PASSES):
         job.report("inducing classes", done, MOST_PASSES)

@@ -32,7 +32,7 @@ def merge_counts(tables: Sequence[Table], job: Job, choice: WordChoice | None = 
         job.report("merging", n - 1, tables[0].order - 1)
         union = next_union(levels, tables, new_ids, job)
         counts = np.concatenate([table.levels[n].counts for table in tables], dtype=np.uint64)
-        levels.append(union.level.with_columns(counts=union.combined(counts, np.add, job)))
+        levels.append(union.level.with_columns(counts=union.combined(counts, np.add)))
     reasons = [table.incomplete for table in tables] + [chosen.incomplete]
     return Table(chosen.spellings, tokenizer, levels, next(filter(None, reasons), None))
 

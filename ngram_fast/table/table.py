@@ -2,17 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from _ngram_core.base.arrays import F32, U32, AnyArray, Counts
+from _ngram_core.base.errors import InputError
 from _ngram_core.base.words import BOS, EOS
 from _ngram_core.table.rows import context_rows, find_rows, spell_rows
-from ngram_fast.job import Job
+from ngram_fast.job import Job, slices
+from ngram_fast.table.columns import combine_at, look_up, window_cuts
+from ngram_fast.table.routing import ColumnsOf
 from ngram_fast.text.spellings import Spellings
 from ngram_fast.text.tokenizer import Tokenizer
 
+MAX_NGRAMS_PER_ORDER = 3_000_000_000
 # Each column of values: its type, and what it holds in a row that only longer n-grams need.
 COLUMNS: dict[str, tuple[type[np.generic], float]] = {
     "counts": (np.uint64, 0),
@@ -61,26 +66,63 @@ class Level:
         merged = (self.columns | columns).items()
         return replace(self, columns={name: array for name, array in merged if array is not None})
 
-    def contexts(self) -> U32:
-        return context_rows(self.starts)
+    def contexts(self, rows: slice | None = None) -> U32:
+        rows = rows or slice(0, len(self))
+        return context_rows(self.starts, rows.start, rows.stop)
+
+    def context_spans(self) -> list[slice]:
+        """Cut the order below into tasks, none with too many contexts or too many rows."""
+        count = len(self.starts) - 1
+        firsts = np.array([span.start for span in slices(len(self))], np.uint32)
+        cuts = {*self.starts.searchsorted(firsts).tolist(), *(s.start for s in slices(count))}
+        return [slice(*bounds) for bounds in pairwise(sorted({*cuts, count}))]
 
     def find(self, contexts: U32, words: U32) -> U32:
         """Return the row in which each word follows its context, or MISSING."""
         return find_rows(self.starts, self.words, contexts, words)
 
-    def counts_are_totals(self, above: "Level") -> bool:
+    def find_all(
+        self, questions: ColumnsOf, out: U32, job: Job, spans: list[slice] | None = None
+    ) -> U32:
+        """Fill a column with `find` of the contexts and words that `questions` gives."""
+        by_rows = self.starts.searchsorted(window_cuts(self.words, job)).astype(np.uint32)
+        cuts = np.union1d(window_cuts(self.starts, job), by_rows)
+        return look_up(self.find, questions, cuts, out, job, spans)
+
+    def counts_are_totals(self, above: "Level", job: Job) -> bool:
         """Whether each row's count is also c(h), but where it ends a sentence."""
-        return bool(((above.context_totals() == self.counts) | (self.words == EOS)).all())
+        totals = above.context_totals(job)
+        return all(
+            ((totals[span] == self.counts[span]) | (self.words[span] == EOS)).all()
+            for span in slices(len(self))
+        )
 
-    def suffix_totals(self) -> Counts:
+    def suffix_totals(self, job: Job) -> Counts:
         """Return how often a listed word comes before each row of the order below."""
-        return np.bincount(self.suffixes, self.counts, len(self.starts) - 1).astype(np.uint64)
+        totals = np.zeros(len(self.starts) - 1, np.uint64)
+        combine_at(np.add, totals, self.suffixes, self.counts, job)
+        return totals
 
-    def context_totals(self) -> Counts:
+    def context_totals(self, job: Job) -> Counts:
         """Return c(h) for each row of the order below."""
-        running = np.zeros(len(self) + 1, np.uint64)
-        np.cumsum(self.counts, out=running[1:])
-        return np.diff(running[self.starts])
+        totals = np.empty(len(self.starts) - 1, np.uint64)
+
+        def add_up(contexts: slice) -> None:
+            starts = self.starts[contexts.start : contexts.stop + 1]
+            running = np.zeros(starts[-1] - starts[0] + 1, np.uint64)
+            np.cumsum(self.counts[starts[0] : starts[-1]], out=running[1:])
+            totals[contexts] = np.diff(running[starts - starts[0]])
+
+        job.map(add_up, self.context_spans())
+        return totals
+
+
+def check_size(ngrams: int) -> None:
+    if ngrams > MAX_NGRAMS_PER_ORDER:
+        raise InputError(
+            f"one order has more than the limit of {MAX_NGRAMS_PER_ORDER:,} n-grams; "
+            "lower the order, or limit the vocabulary"
+        )
 
 
 def ngram_ids(levels: list[Level], rows: slice | None = None) -> U32:

@@ -5,21 +5,21 @@ from functools import partial
 
 import numpy as np
 
-from _ngram_core.base.arrays import U32
+from _ngram_core.base.arrays import U32, U64, AnyArray, Counts
 from _ngram_core.base.errors import InputError
 from _ngram_core.base.words import MARKERS
 from _ngram_core.table.counting import tally
 from _ngram_core.table.rows import gather
 from _ngram_core.text.collector import WordCollector
-from ngram_fast.job import Job
+from ngram_fast.job import Job, slices
+from ngram_fast.space import Pile
 from ngram_fast.text.files import whole_tokens
 from ngram_fast.text.sources import Reader, Source
 from ngram_fast.text.spellings import Spellings
 from ngram_fast.text.tokenizer import Tokenizer
 from ngram_fast.text.word_choice import WordChoice
 
-# Positions in the corpus are 32-bit.
-MAX_TOKENS = 4_000_000_000
+MOST_NARROW_COUNT = 2**32 - 1
 EMPTY = "is empty: it has no line or sentence with a word in it"
 
 
@@ -29,42 +29,58 @@ class Corpus:
     tokenizer: Tokenizer
     # The sentences end to end, each between its markers.
     ids: U32
-    word_counts: U32
+    word_counts: Counts
     incomplete: str | None = None
 
 
 def read_corpus(
     source: Source, reader: Reader, tokenizer: Tokenizer, choice: WordChoice, job: Job
 ) -> Corpus:
-    reader = replace(reader, regroup=partial(whole_tokens, characters=tokenizer.unit == "char"))
-    words = WordCollector()
-    encoder = tokenizer.encoder(words)
-    chunks = []
-    tokens = 0
-    for block in reader.blocks(source):
-        chunks.append(encoder.encode_block(block))
-        tokens += len(chunks[-1])
-        job.report("reading tokens", tokens, None)
-        if tokens > MAX_TOKENS:
-            raise InputError(f"the corpus has more than the limit of {MAX_TOKENS:,} tokens")
-    if not tokens:
-        raise InputError(f"the corpus {EMPTY}")
+    words, ids, counts, tokenizer = collect(source, reader, tokenizer, job)
+    corpus, new_ids = settle(words, counts, tokenizer, choice)
+    job.space.hold_vocabulary(0, 0)
+    job.map(lambda span: gather(new_ids, ids[span], ids[span]), slices(len(ids)))
+    return replace(corpus, ids=ids)
 
-    counts = np.zeros(len(words), np.uint32)
-    ids = np.concatenate(chunks)
-    chunks.clear()
-    tally(ids, counts)
-    chosen = choice.choose(words, counts)
-    gather(chosen.new_ids, ids, ids)
-    word_counts = np.bincount(chosen.new_ids[: len(counts)], counts, len(chosen.spellings))
-    if tokenizer.integers or encoder.saw_integers:
-        tokenizer = replace(tokenizer, integers=True)
-        for word in chosen.spellings.words()[len(MARKERS) :]:
-            if not word.isdecimal():
-                raise InputError(f"a model of integers cannot also have the word {word!r}")
-    return Corpus(
-        chosen.spellings, tokenizer, ids, word_counts.astype(np.uint32), chosen.incomplete
+
+def collect(
+    source: Source, reader: Reader, tokenizer: Tokenizer, job: Job
+) -> tuple[WordCollector, U32, U64, Tokenizer]:
+    """Return a text's words as they come, its ids among them, their counts, and its tokenizer."""
+    reader = replace(reader, regroup=partial(whole_tokens, characters=tokenizer.unit == "char"))
+    words, pile = WordCollector(), Pile(np.uint32, job.space)
+    encoder = tokenizer.encoder(words)
+    for block in reader.blocks(source):
+        pile.append(encoder.encode_block(block))
+        job.space.hold_vocabulary(len(words), words.text_bytes)
+        job.report("reading tokens", len(pile), None)
+    ids, counts = pile.whole(), np.zeros(len(words), np.uint64)
+    for span in slices(len(ids)):
+        tally(ids[span], counts)
+    return (
+        words,
+        ids,
+        counts,
+        replace(tokenizer, integers=tokenizer.integers or encoder.saw_integers),
     )
+
+
+def settle(
+    words: WordCollector, counts: U64, tokenizer: Tokenizer, choice: WordChoice
+) -> tuple[Corpus, U32]:
+    """Return a corpus with its final vocabulary but no ids yet, and each collected word's id."""
+    if not (tokens := int(counts.sum())):
+        raise InputError(f"the corpus {EMPTY}")
+    chosen = choice.choose(words, counts)
+    word_counts = np.bincount(chosen.new_ids[: len(counts)], counts, len(chosen.spellings))
+    for word in chosen.spellings.words()[len(MARKERS) :] if tokenizer.integers else ():
+        if not word.isdecimal():
+            raise InputError(f"a model of integers cannot also have the word {word!r}")
+    narrowest: AnyArray = word_counts.astype(
+        np.uint32 if tokens <= MOST_NARROW_COUNT else np.uint64
+    )
+    no_ids = np.zeros(0, np.uint32)
+    return Corpus(chosen.spellings, tokenizer, no_ids, narrowest, chosen.incomplete), chosen.new_ids
 
 
 @dataclass(frozen=True)

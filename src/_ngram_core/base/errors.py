@@ -1,5 +1,9 @@
 """The errors and warnings that the library raises for bad files and bad data."""
 
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class Error(Exception):
     """A file or some data cannot be used. The message says why."""
@@ -21,6 +25,13 @@ class UnsupportedError(Error):
     """This model cannot answer the query."""
 
 
+class ResourceError(Error, OSError):
+    """A job needs more memory or disk than it has."""
+
+    def __str__(self) -> str:
+        return self.strerror or super().__str__()
+
+
 class DiscountWarning(UserWarning):
     """The corpus is too small or too regular to estimate some order's discounts."""
 
@@ -31,3 +42,15 @@ class ArpaWarning(UserWarning):
 
 def damaged(file_name: str, detail: str = "a checksum does not match") -> ModelFileError:
     return ModelFileError(f"{file_name} is damaged ({detail}); restore it or train it again")
+
+
+@contextmanager
+def no_room(where: object) -> Iterator[None]:
+    """Say which disk is full, if writing fails for that reason."""
+    try:
+        yield
+    except OSError as error:
+        if isinstance(error, Error) or error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        message = f"there is no room for {where}: {error.strerror}; free some, or use another disk"
+        raise ResourceError(error.errno, message) from None

@@ -1,30 +1,27 @@
-from _ngram_core.base.arrays import U8, U32, U64, AnyArray, Counts
+from _ngram_core.base.arrays import U8, U32, U64, AnyArray
 
 def dictionary_encode(values: AnyArray, most_codes: int) -> tuple[AnyArray, AnyArray] | None: ...
-def ngram_hashes(context_hashes: U64, contexts: U32, words: U32) -> U64: ...
-def frequent_first(counts: Counts | None, rows: int) -> U32: ...
+def ngram_hashes(context_hashes: U64, words: U32) -> U64: ...
 
-class LevelBuilder:
+class TierBuilder:
     def __init__(
         self,
         *,
-        contexts: U32,
-        words: U32,
-        context_hashes: U64,
-        context_slots: U32,
-        context_slot_count: int,
+        number: int,
+        first_line: int,
+        lines: int,
+        shift: int,
         lanes: int,
-        values: AnyArray | None,
-        weights: AnyArray | None,
-        slots: U32 | None,
+        context_slot_count: int,
     ) -> None: ...
+    def windows(self, hashes: U64, words: U32, rare: U8) -> U8: ...
+    def aim(self, hashes: U64, slots: U32, words: U32) -> tuple[U32, U32]: ...
     def place(
         self,
-        pending: U32,
-        spilled: U8,
+        window: int,
         lines: U8,
-        tier_number: int,
-        first_line: int,
-        low: int,
-        high: int,
+        targets: U32,
+        keys: U32,
+        value_column: AnyArray | None = None,
+        weight_column: AnyArray | None = None,
     ) -> None: ...

@@ -3,18 +3,22 @@
 import numpy as np
 
 cimport cython
+from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from _ngram_core.base.bits cimport extend_hash, prefetch
 from _ngram_core.base.column cimport Column, bits_at, column_of
-from _ngram_core.base.words cimport word_t
+from _ngram_core.base.words cimport MISSING, word_t
 from _ngram_core.store.index cimport key_for, line_for
 from _ngram_core.store.lines cimport Line, Tier, claim_lane, make_tier
 
 
 cdef enum:
-    BATCH = 128
+    LOOKAHEAD = 16
+    TAG_BITS = 3
+    # Ctrl-C gets through after so many.
+    SIGNAL_ROWS = 1 << 22
     MAX_CODES = 1 << 16
     CODE_TABLE_BITS = 18
 
@@ -31,6 +35,9 @@ def dictionary_encode(values, size_t most_codes):
     most_codes = min(most_codes, <size_t>MAX_CODES)
     with nogil:
         for row in range(rows):
+            if row % SIGNAL_ROWS == 0:
+                with gil:
+                    PyErr_CheckSignals()
             bits = bits_at(column, row)
             at = extend_hash(0, bits) >> 64 - CODE_TABLE_BITS
             while table[at] and distinct[table[at] - 1] != bits:
@@ -48,29 +55,13 @@ def dictionary_encode(values, size_t most_codes):
     return np.asarray(codes), codebook
 
 
-def ngram_hashes(
-    const uint64_t[::1] context_hashes, const uint32_t[::1] contexts, const word_t[::1] words
-):
+def ngram_hashes(const uint64_t[::1] context_hashes, const word_t[::1] words):
     cdef uint64_t[::1] hashes = np.empty(len(words), np.uint64)
     cdef Py_ssize_t row
     with nogil:
         for row in range(len(words)):
-            hashes[row] = extend_hash(context_hashes[contexts[row]], words[row])
-    return np.asarray(hashes)
-
-
-def frequent_first(counts, size_t rows):
-    """Return the rows with a count above 1 and then the others, so that rare n-grams spill."""
-    cdef Column column = column_of(counts)
-    cdef uint32_t[::1] order = np.empty(rows + 1, np.uint32)
-    cdef size_t row, done = 0
-    cdef bint frequent
-    with nogil:
-        for frequent in range(1, -1, -1):
-            for row in range(rows):
-                order[done] = row
-                done += (bits_at(column, row) > 1) == frequent
-    return np.asarray(order)[:rows]
+            hashes[row] = extend_hash(context_hashes[row], words[row])
+    return hashes.base
 
 
 cdef inline void write_field(
@@ -90,81 +81,67 @@ cdef inline void write_field(
 
 
 @cython.final
-cdef class LevelBuilder:
-    """Places the n-grams of one order. A line holds its keys, then its values, then its weights."""
+cdef class TierBuilder:
+    """Places n-grams in one tier, in windows of 2^shift lines.
 
-    cdef const uint32_t[::1] contexts
-    cdef const word_t[::1] words
-    cdef const uint64_t[::1] context_hashes
-    cdef const uint32_t[::1] context_slots
-    cdef uint32_t context_slot_count
-    cdef uint32_t lanes
-    cdef object values, weights
-    cdef uint32_t[::1] slots
+    A line holds its keys, then its values, then its weights.
+    """
 
-    def __init__(
-        self, *, contexts, words, context_hashes, context_slots, context_slot_count, lanes,
-        values, weights, slots
-    ):
-        self.contexts = contexts
-        self.words = words
-        self.context_hashes = context_hashes
-        self.context_slots = context_slots
-        self.context_slot_count = context_slot_count
-        self.lanes = lanes
-        self.values = values
-        self.weights = weights
-        self.slots = slots
+    cdef Tier tier
+    cdef uint32_t lanes, context_slot_count
+    cdef int shift
+
+    def __init__(self, *, number, first_line, lines, shift, lanes, context_slot_count):
+        self.tier = make_tier(number, first_line, lines)
+        self.shift, self.lanes, self.context_slot_count = shift, lanes, context_slot_count
+
+    def windows(self, const uint64_t[::1] hashes, const word_t[::1] words, const uint8_t[::1] rare):
+        """Return twice each n-gram's window, plus one if it is rare, so that it is placed later."""
+        cdef uint8_t[::1] windows = np.empty(len(words), np.uint8)
+        cdef Tier tier = self.tier
+        cdef int shift = self.shift
+        cdef Py_ssize_t i
+        with nogil:
+            for i in range(len(words)):
+                windows[i] = 2 * (line_for(&tier, hashes[i], words[i]) >> shift) + rare[i]
+        return windows.base
+
+    def aim(self, const uint64_t[::1] hashes, const uint32_t[::1] slots, const word_t[::1] words):
+        """Return each n-gram's line in its window, above its spill tag; and its key."""
+        cdef uint32_t[::1] targets = np.empty(len(words), np.uint32)
+        cdef uint32_t[::1] keys = np.empty(len(words), np.uint32)
+        cdef Tier tier = self.tier
+        cdef uint32_t mask = (1U << self.shift) - 1, slot_count = self.context_slot_count
+        cdef Py_ssize_t i
+        with nogil:
+            for i in range(len(words)):
+                targets[i] = (line_for(&tier, hashes[i], words[i]) & mask) << TAG_BITS | (
+                    slots[i] + words[i] & (1 << TAG_BITS) - 1
+                )
+                keys[i] = key_for(&tier, slot_count, slots[i], words[i])
+        return targets.base, keys.base
 
     def place(
-        self,
-        const uint32_t[::1] pending,
-        uint8_t[::1] spilled,
-        uint8_t[:, ::1] lines,
-        int tier_number,
-        uint32_t first_line,
-        uint32_t low,
-        uint32_t high,
+        self, uint32_t window, uint8_t[:, ::1] lines, uint32_t[::1] targets,
+        const uint32_t[::1] keys, value_column=None, weight_column=None,
     ):
-        """Put in a tier the rows that belong in its lines `low` to `high`; flag those that spill.
-
-        Threads that take different lines give the same result as one.
-        """
-        cdef Tier tier = make_tier(tier_number, first_line, lines.shape[0])
-        cdef Column values = column_of(self.values), weights = column_of(self.weights)
-        cdef uint32_t values_at = 4 * self.lanes
-        cdef uint32_t weights_at = values_at + values.width * self.lanes
-        cdef uint32_t positions[BATCH + 1]
-        cdef uint32_t numbers[BATCH + 1]
-        cdef size_t j, count, done = 0, size = len(pending)
-        cdef uint32_t row, slot, slot_count = self.context_slot_count
-        cdef bint wants_slots = self.slots is not None
-        cdef word_t word
+        """Fill a window's lines. Each target gives way to its slot, or to MISSING if it spills."""
+        cdef Column values = column_of(value_column), weights = column_of(weight_column)
+        cdef uint32_t lanes = self.lanes, first = self.tier.first + (window << self.shift), number
+        cdef uint32_t values_at = 4 * lanes, weights_at = values_at + values.width * lanes
+        cdef size_t i, size = len(keys)
         cdef Line* line
         cdef int lane
         with nogil:
-            while done < size:
-                count = 0
-                while done < size and count < BATCH:
-                    row = pending[done]
-                    positions[count] = done
-                    numbers[count] = line_for(
-                        &tier, self.context_hashes[self.contexts[row]], self.words[row]
-                    )
-                    count += numbers[count] - low < high - low
-                    done += 1
-                for j in range(count):
-                    prefetch(&lines[numbers[j], 0])
-                for j in range(count):
-                    row = pending[positions[j]]
-                    line = <Line*>&lines[numbers[j], 0]
-                    slot, word = self.context_slots[self.contexts[row]], self.words[row]
-                    lane = claim_lane(line, self.lanes, slot + word)
-                    if lane < 0:
-                        spilled[positions[j]] = True
-                        continue
-                    (<uint32_t*>line)[lane] = key_for(&tier, slot_count, slot, word)
-                    write_field(line, values_at, lane, values, row)
-                    write_field(line, weights_at, lane, weights, row)
-                    if wants_slots:
-                        self.slots[row] = (first_line + numbers[j]) * self.lanes + lane
+            for i in range(size):
+                prefetch(&lines[targets[min(i + LOOKAHEAD, size - 1)] >> TAG_BITS, 0])
+                number = targets[i] >> TAG_BITS
+                line = <Line*>&lines[number, 0]
+                lane = claim_lane(line, lanes, targets[i])
+                if lane < 0:
+                    targets[i] = MISSING
+                    continue
+                (<uint32_t*>line)[lane] = keys[i]
+                write_field(line, values_at, lane, values, i)
+                write_field(line, weights_at, lane, weights, i)
+                targets[i] = (first + number) * lanes + lane

@@ -48,10 +48,13 @@ cdef class Shard:
     def __len__(self):
         return self.size
 
-    def __getitem__(self, size_t i):
-        if i >= self.size:
-            raise IndexError(i)
-        return self.text.data[self.start(i):self.info(i).end]
+    def keys(self):
+        """Return the keys end to end, and their bounds as uint32."""
+        cdef uint32_t[::1] bounds = np.zeros(self.size + 1, np.uint32)
+        cdef size_t i
+        for i in range(self.size):
+            bounds[i + 1] = self.info(i).end
+        return self.text.data[:self.text.size], bounds.base.tobytes()
 
     cdef inline KeyInfo* info(self, size_t i) noexcept nogil:
         return <KeyInfo*>self.infos.data + i
@@ -66,7 +69,7 @@ cdef class Shard:
         self.size += 1
         return 0
 
-    cdef number_keys(self):
+    def number_keys(self):
         """Work out the ids that marisa will give, which is far quicker than asking for each.
 
         In label order it numbers keys breadth first in a path-compressed trie. A key's depth is
@@ -153,8 +156,7 @@ cdef class ShardCutter:
                 self.visit(shard)
         if not shard.size:
             return None
-        shard.first_key = shard[0]
-        shard.number_keys()
+        shard.first_key = shard.text.data[:shard.info(0).end]
         return shard
 
     cdef int visit(self, Shard shard) except -1 nogil:

@@ -19,7 +19,12 @@ cdef enum:
     LOOKAHEAD = 24
 
 
-def tally(const uint32_t[::1] rows, uint32_t[::1] counts):
+ctypedef fused count_t:
+    uint32_t
+    uint64_t
+
+
+def tally(const uint32_t[::1] rows, count_t[::1] counts):
     """Add one to `counts` at each of `rows`."""
     cdef Py_ssize_t i, size = len(rows)
     with nogil:

@@ -3,10 +3,9 @@ from _ngram_core.base.arrays import F32, F64, U32, Counts
 def counts_of_counts(counts: Counts, largest: int) -> list[int]: ...
 def interpolate(
     starts: U32,
-    suffixes: U32,
     counts: Counts,
     missing: Counts | None,
-    lower: F32 | None,
+    mixes: bool,
     probabilities: F32,
     gammas: F32,
     first_context: int,
@@ -19,11 +18,7 @@ def interpolate(
 ) -> None: ...
 def normalise(
     starts: U32,
-    suffixes: U32,
-    context_suffixes: U32,
     leftovers: F32 | None,
-    lower: F64,
-    lower_masses: F64,
     logprobs: F32,
     probabilities: F64,
     masses: F64,

@@ -5,12 +5,7 @@ import numpy as np
 from libc.math cimport M_LN10, M_LOG10E, exp, log
 from libc.stdint cimport uint32_t, uint64_t
 
-from _ngram_core.base.bits cimport prefetch
 from _ngram_core.base.column cimport Column, bits_at, column_of
-
-
-cdef enum:
-    LOOKAHEAD = 24
 
 
 def counts_of_counts(counts, size_t largest):
@@ -27,10 +22,9 @@ def counts_of_counts(counts, size_t largest):
 
 def interpolate(
     const uint32_t[::1] starts,
-    const uint32_t[::1] suffixes,
     counts,
     missing,
-    const float[::1] lower,
+    bint mixes,
     float[::1] probabilities,
     float[::1] gammas,
     size_t first_context,
@@ -41,22 +35,20 @@ def interpolate(
     double per_type,
     double reserve,
 ):
-    """The loop behind `Discounting`, which explains the formula. `lower` may be None.
+    """The loop behind `Discounting`, which explains the formula.
 
+    If it `mixes`, `probabilities` starts with those of the rows' suffixes.
     `missing`, if not None, is how often each context was followed by words that it does not list.
     """
     cdef Column column = column_of(counts), unlisted = column_of(missing)
-    cdef size_t context, row, last_row = len(suffixes) - 1
+    cdef size_t context, row
     cdef uint64_t count, highest = len(discounts) - 1
     cdef double total, taken, extra, share, gamma
-    cdef bint mixes = lower is not None
     with nogil:
         for context in range(first_context, stop_context):
             total = taken = bits_at(unlisted, context)
             extra = 0
             for row in range(starts[context], starts[context + 1]):
-                if mixes:
-                    prefetch(&lower[suffixes[min(row + LOOKAHEAD, last_row)]])
                 count = bits_at(column, row)
                 total += count
                 taken += discounts[min(count, highest)]
@@ -67,18 +59,14 @@ def interpolate(
             for row in range(starts[context], starts[context + 1]):
                 count = bits_at(column, row)
                 probabilities[row] = (count - discounts[min(count, highest)]) * share + (
-                    gamma * lower[suffixes[row]] if mixes else 0
+                    gamma * probabilities[row] if mixes else 0
                 )
             gammas[context] = gamma
 
 
 def normalise(
     const uint32_t[::1] starts,
-    const uint32_t[::1] suffixes,
-    const uint32_t[::1] context_suffixes,
     const float[::1] leftovers,
-    const double[::1] lower,
-    const double[::1] lower_masses,
     float[::1] logprobs,
     double[::1] probabilities,
     double[::1] masses,
@@ -89,19 +77,19 @@ def normalise(
     """Give each context the back-off that spreads what its rows leave over the other words.
 
     `masses` gets each context's total as it is stored. Subtracting from that, not from 1, keeps
-    the result right when the other words have almost nothing.
+    the result right when the other words have almost nothing. It and `probabilities` start with
+    the values of the suffixes.
     """
-    cdef size_t context, row, last_row = len(suffixes) - 1
+    cdef size_t context, row
     cdef double listed, others, leftover, scale
     with nogil:
         for context in range(first_context, stop_context):
             listed = 0
-            others = lower_masses[context_suffixes[context]]
+            others = masses[context]
             for row in range(starts[context], starts[context + 1]):
-                prefetch(&lower[suffixes[min(row + LOOKAHEAD, last_row)]])
+                others -= probabilities[row]
                 probabilities[row] = exp(logprobs[row] * M_LN10)
                 listed += probabilities[row]
-                others -= lower[suffixes[row]]
             backoffs[context] = 0
             masses[context] = others
             if not listed:

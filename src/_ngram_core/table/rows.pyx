@@ -15,22 +15,28 @@ cdef enum:
     SEARCHES = 64
 
 
-def context_rows(const uint32_t[::1] starts):
-    """Return each row's context, given where each context's rows start."""
-    cdef Py_ssize_t context, row, count = len(starts) - 1
-    cdef uint32_t[::1] contexts = np.zeros(<size_t>starts[count] + 1, np.uint32)
-    cdef uint32_t current = 0
+ctypedef fused bits_t:
+    uint32_t
+    uint64_t
+
+
+def context_rows(const uint32_t[::1] starts, size_t first, size_t stop):
+    """Return the contexts of a range of rows, given where each context's rows start."""
+    cdef size_t row, context = starts.base.searchsorted(np.uint32(first), "right") - 1
+    cdef uint32_t[::1] contexts = np.zeros(stop - first, np.uint32)
+    cdef uint32_t current = context
     # Two flat passes: a loop over each context's few rows would keep mispredicting its end.
     with nogil:
-        for context in range(count):
-            contexts[starts[context]] = context
-        for row in range(starts[count]):
+        while first < stop and starts[context + 1] < stop:
+            context += 1
+            contexts[starts[context] - first] = context
+        for row in range(stop - first):
             current = max(current, contexts[row])
             contexts[row] = current
-    return np.asarray(contexts)[:starts[count]]
+    return contexts.base
 
 
-def gather(const uint32_t[::1] values, const uint32_t[::1] rows, uint32_t[::1] out):
+def gather(const bits_t[::1] values, const uint32_t[::1] rows, bits_t[::1] out):
     """out = values[rows], and MISSING for a row that `values` lacks. `out` may be `rows`."""
     cdef size_t i, size = len(rows), last = len(values) - 1
     if not len(values):
@@ -89,50 +95,50 @@ def find_rows(
             for i in range(first, first + count):
                 if not spans[i - first] or words[rows[i]] != targets[i]:
                     rows[i] = MISSING
-    return np.asarray(rows)
+    return rows.base
 
 
-def file_by_context(
-    const uint32_t[::1] contexts, const word_t[::1] words, uint32_t[::1] cursors,
-    uint64_t[::1] items, uint32_t first_context, uint32_t stop_context,
+def sort_by_context(
+    const uint32_t[::1] contexts,
+    word_t[::1] words,
+    uint32_t[::1] sources,
+    uint32_t[::1] ends,
+    uint32_t first_context,
+    uint32_t first_row,
 ):
-    """File the rows of a range of contexts, each as its word above its number."""
-    cdef uint32_t batch[SEARCHES + 1]
-    cdef uint32_t places[SEARCHES]
-    cdef size_t j, count, row = 0, size = len(words)
-    with nogil:
-        while row < size:
-            count = 0
-            while row < size and count < SEARCHES:
-                batch[count] = row
-                count += contexts[row] - first_context < stop_context - first_context
-                row += 1
-            for j in range(count):
-                prefetch(&cursors[contexts[batch[j]]])
-            for j in range(count):
-                places[j] = cursors[contexts[batch[j]]]
-                cursors[contexts[batch[j]]] += 1
-                prefetch(&items[places[j]])
-            for j in range(count):
-                items[places[j]] = <uint64_t>words[batch[j]] << 32 | batch[j]
+    """Sort in place the words of all the rows of a range of contexts; return if any is repeated.
 
-
-def sort_contexts(
-    const uint32_t[::1] starts, uint64_t[::1] items, word_t[::1] words, uint32_t[::1] sources
-):
-    """Sort each context's items, and split them into words and the rows that they came from."""
-    cdef Py_ssize_t context, last = len(starts) - 1
-    cdef uint64_t[::1] spare = np.empty(starts[last] - starts[0] + 1, np.uint64)
-    cdef size_t row
+    `sources` gets the row that each came from, and `ends` where each context's rows end.
+    `sources` may be `contexts`, and `ends` starts as zeros.
+    """
+    cdef size_t context, row, size = len(words), start = 0
+    cdef uint64_t[::1] items = np.empty(size + 1, np.uint64)
+    cdef uint32_t most = 0
+    cdef bint repeats = False
     with nogil:
-        for context in range(last):
-            if starts[context + 1] - starts[context] > 1:
-                sort_items(
-                    &items[starts[context]], starts[context + 1] - starts[context], &spare[0]
-                )
-        for row in range(starts[0], starts[last]):
+        for row in range(size):
+            ends[contexts[row] - first_context] += 1
+        for context in range(<size_t>len(ends)):
+            most = max(most, ends[context])
+            ends[context], start = start, start + ends[context]
+        for row in range(size):
+            context = contexts[row] - first_context
+            items[ends[context]] = <uint64_t>words[row] << 32 | row
+            ends[context] += 1
+    cdef uint64_t[::1] spare = np.empty(<size_t>most + 1, np.uint64)
+    with nogil:
+        start = 0
+        for context in range(<size_t>len(ends)):
+            if ends[context] - start > 1:
+                sort_items(&items[start], ends[context] - start, &spare[0])
+                for row in range(start + 1, ends[context]):
+                    repeats |= items[row] >> 32 == items[row - 1] >> 32
+            start = ends[context]
+            ends[context] += first_row
+        for row in range(size):
             words[row] = items[row] >> 32
-            sources[row] = <uint32_t>items[row]
+            sources[row] = <uint32_t>items[row] + first_row
+    return repeats
 
 
 def spell_rows(list words, list starts, size_t first, size_t stop):

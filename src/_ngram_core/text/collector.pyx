@@ -82,6 +82,10 @@ cdef class WordCollector(Lexicon):
     def __len__(self):
         return self.size
 
+    @property
+    def text_bytes(self):
+        return self.text.size
+
     def __getitem__(self, size_t word):
         if word >= self.size:
             raise IndexError(word)

@@ -20,6 +20,9 @@ cdef enum Framing:
     SKIP_BLANK = 4
     # Markers stand for themselves wherever they are.
     LITERAL = 8
+    # The sentence has begun in an earlier block, or will end in a later one.
+    BEGUN = 16
+    UNFINISHED = 32
 
 
 @cython.final
@@ -36,6 +39,7 @@ cdef class Encoder:
     cdef Buffer bare_ids
     cdef Buffer bodies
     cdef size_t body_start
+    cdef bint begun
     cdef Token pending[LOOKUP_BATCH + WORDS_PER_SCAN]
     cdef uint8_t digits[LOOKUP_BATCH * NUMBER_BYTES]
     cdef size_t pending_count
@@ -48,6 +52,7 @@ cdef class Encoder:
     cdef int stage_block(self, block) except -1
     cdef int encode(self, int framing) except -1 nogil
 
+    cdef int emit_unfinished(self) except -1 nogil
     cdef int stage_lines(self, const uint8_t* text, size_t length) except -1 nogil
     cdef int stage_text(self, str text, int kind) except -1
     cdef int stage_normalized(self, str token) except -1

@@ -102,10 +102,11 @@ cdef class Encoder:
         free(self.ends.data)
 
     def encode_block(self, block):
-        """Return the ids, markers included, of the sentences that end in this block."""
+        """Return the block's ids, markers included, but for the last few of an unfinished line."""
         self.stage_block(block)
         with nogil:
             self.encode(ADD_BOS | ADD_EOS | SKIP_BLANK)
+            self.emit_unfinished()
         return copy_ids(self)
 
     def encode_prompt(self, prompt):
@@ -119,6 +120,16 @@ cdef class Encoder:
         self.stage(tokens)
         self.encode(LITERAL)
         return copy_ids(self)
+
+    cdef int emit_unfinished(self) except -1 nogil:
+        """Only the last two tokens of a line can turn out to be its end marker."""
+        cdef word_t* bare = <word_t*>self.bare_ids.data
+        cdef size_t count = self.bare_ids.size // sizeof(word_t)
+        if count > 4:
+            self.frame(bare, count - 2, self.characters, ADD_BOS | UNFINISHED | BEGUN * self.begun)
+            bare[0], bare[1] = bare[count - 2], bare[count - 1]
+            self.bare_ids.size, self.begun = 2 * sizeof(word_t), True
+        return 0
 
     cdef int stage_block(self, block) except -1:
         """A block is a list of sentences, or UTF-8 lines whose last may go on in the next block."""
@@ -232,7 +243,8 @@ cdef class Encoder:
         cdef const Body* body = <const Body*>self.bodies.data
         cdef word_t* bare = <word_t*>self.bare_ids.data
         for _ in range(self.bodies.size // sizeof(Body)):
-            self.frame(bare + start, body.end - start, body.has_gaps, framing)
+            self.frame(bare + start, body.end - start, body.has_gaps, framing | BEGUN * self.begun)
+            self.begun = False
             start = body.end
             body += 1
         # What is left belongs to a line that goes on in the next block.
@@ -298,18 +310,19 @@ cdef class Encoder:
         return 0
 
     cdef int frame(self, const word_t* body, size_t length, bint gaps, int framing) except -1 nogil:
-        cdef bint bos = framing & ADD_BOS != 0, eos = framing & ADD_EOS != 0
+        cdef bint bos = framing & (ADD_BOS | BEGUN) == ADD_BOS, eos = framing & ADD_EOS != 0
         cdef size_t i, marker_length
         # With `gaps`, the space that sets a marker apart from the text goes with the marker.
-        if length and body[0] == BOS and (gaps or not framing & LITERAL):
+        cdef bint strips = gaps or not framing & LITERAL
+        if length and body[0] == BOS and strips and not framing & BEGUN:
             marker_length = min(length, <size_t>1 + gaps)
             bos = True
             body += marker_length
             length -= marker_length
-        if length and body[length - 1] == EOS and (gaps or not framing & LITERAL):
+        if length and body[length - 1] == EOS and strips and not framing & UNFINISHED:
             eos = True
             length -= min(length, <size_t>1 + gaps)
-        if length == 0 and framing & SKIP_BLANK:
+        if length == 0 and framing & (SKIP_BLANK | BEGUN) == SKIP_BLANK:
             return 0
 
         cdef word_t* out = <word_t*>push(&self.ids, (bos + length + eos) * sizeof(word_t))

@@ -1,0 +1,149 @@
+"""Where a job's columns go: into memory while there is room, and then into mapped files."""
+
+import mmap
+import os
+import tempfile
+import weakref
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from io import BufferedRandom
+from typing import BinaryIO, cast
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from _ngram_core.base.allocator import Allocator, restore
+from _ngram_core.base.arrays import AnyArray
+from _ngram_core.base.errors import OptionError, ResourceError, no_room
+from ngram_fast.memory import readable
+
+# Smaller arrays are the temporaries of one task, and always stay in memory.
+LEAST_SPILLED = 6 << 20
+# Arrays of up to a window's size are a stage's working memory, and so may fill more of it.
+COLUMNS_SHARE, WORKING_SHARE, WINDOW_SHARE = 0.45, 0.7, 1 / 16
+# The hash table of words as it doubles, and their ranking.
+BYTES_PER_WORD = 150
+
+
+class Space:
+    """The files have no names, so nothing is left of them however the job ends."""
+
+    def __init__(self, budget: int, folder: str | os.PathLike[str] | None) -> None:
+        self.budget = budget
+        # How much may be read or written at random.
+        self.window = int(budget * WINDOW_SHARE)
+        self.has_spilled = False
+        self._folder = None if folder is None else os.fspath(folder)
+        self._vocabulary_bytes = 0
+        self._allocator = Allocator(self._place, LEAST_SPILLED)
+
+    def serve_thread(self) -> object:
+        return self._allocator.install()
+
+    @contextmanager
+    def bounding(self) -> Iterator[None]:
+        """Govern every numpy array that the block makes, temporaries included."""
+        previous = self.serve_thread()
+        try:
+            yield
+        except MemoryError as error:
+            failure, self._allocator.failure = self._allocator.failure, None
+            raise failure or error from None
+        finally:
+            restore(previous)
+
+    def has_room(self, size: int, share: float = COLUMNS_SHARE) -> bool:
+        return self._allocator.in_memory + self._vocabulary_bytes + size <= share * self.budget
+
+    def hold_vocabulary(self, words: int, text_bytes: int) -> None:
+        """The words are hashed in memory while text is read. Give 0 when that is over."""
+        self._vocabulary_bytes = words * BYTES_PER_WORD + 2 * text_bytes
+        if self._vocabulary_bytes > WORKING_SHARE * self.budget:
+            raise ResourceError(
+                f"the {words:,} different words so far do not fit in {readable(self.budget)}; "
+                "raise memory= (--memory), or normalise the text"
+            )
+
+    def new_file(self) -> BufferedRandom:
+        try:
+            return tempfile.TemporaryFile(prefix=".ngram-fast-", dir=self._folder)
+        except OSError as error:
+            raise OptionError(
+                f"cannot make scratch files in {self._where()}: {error.strerror}"
+            ) from None
+
+    @contextmanager
+    def spooled_file(self, most_in_memory: int) -> Iterator[BinaryIO]:
+        with (
+            self._needing_room(),
+            tempfile.SpooledTemporaryFile(most_in_memory, dir=self._folder) as file,
+        ):
+            yield cast(BinaryIO, file)
+
+    def spilling(self) -> AbstractContextManager[None]:
+        self.has_spilled = True
+        return self._needing_room()
+
+    def _needing_room(self) -> AbstractContextManager[None]:
+        return no_room(f"scratch files in {self._where()}")
+
+    def _where(self) -> str:
+        return f"{self._folder or tempfile.gettempdir()} (temp_dir=, --temp-dir)"
+
+    def _place(self, size: int) -> mmap.mmap | None:
+        if self.has_room(size, WORKING_SHARE if size <= self.window else COLUMNS_SHARE):
+            return None
+        with self.new_file() as file, self.spilling():
+            # Finding the disk full on a write through the mapping would kill the process.
+            if hasattr(os, "posix_fallocate"):
+                os.posix_fallocate(file.fileno(), 0, size)
+            else:
+                file.writelines(bytes(LEAST_SPILLED) for _ in range(0, size, LEAST_SPILLED))
+                file.flush()
+            return mmap.mmap(file.fileno(), size)
+
+
+class Pile:
+    """A column that grows at its end. It keeps the arrays that it is given."""
+
+    def __init__(self, dtype: DTypeLike, space: Space) -> None:
+        self._dtype, self._space = np.dtype(dtype), space
+        self._parts: list[AnyArray] = []
+        self._file: BufferedRandom | None = None
+        self._size = 0
+
+    def __len__(self) -> int:
+        return self._size
+
+    def append(self, values: AnyArray) -> None:
+        # A view would keep more alive, and only arrays that own their memory are counted.
+        self._parts.append(np.require(values, self._dtype, ["C"] if self._file else ["C", "O"]))
+        self._size += values.size
+        # There must be room to join the parts as well.
+        if self._file or not self._space.has_room(self._size * self._dtype.itemsize):
+            if not self._file:
+                self._file = self._space.new_file()
+                self._close = weakref.finalize(self, self._file.raw.close)
+            with self._space.spilling():
+                while self._parts:
+                    self._file.write(self._parts.pop(0).data)
+                self._file.flush()
+
+    def parts(self) -> list[AnyArray]:
+        """End it, and return the flat column in pieces that split no appended array."""
+        parts, self._parts = [part.reshape(-1) for part in self._parts], []
+        if self._file:
+            if self._size:
+                parts = [np.frombuffer(mmap.mmap(self._file.fileno(), 0), self._dtype)]
+            self._close()
+        return parts
+
+    def whole(self) -> AnyArray:
+        parts = self.parts()
+        if len(parts) == 1:
+            return parts[0]
+        column, stop = np.empty(self._size, self._dtype), self._size
+        while parts:
+            stop -= len(part := parts.pop())
+            column[stop : stop + len(part)] = part
+        return column

@@ -1,0 +1,96 @@
+"""Operations on whole columns. They work span by span, and sweep whatever may be on disk."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from _ngram_core.base.arrays import U32, AnyArray, Counts
+from _ngram_core.table.counting import tally
+from _ngram_core.table.rows import gather
+from ngram_fast.job import Job, slices
+from ngram_fast.table.routing import MOST_WINDOWS, ColumnsOf, Routing, as_bits
+
+
+def computed(
+    size: int, dtype: DTypeLike, values_of: Callable[[slice], ArrayLike], job: Job
+) -> AnyArray:
+    column = np.empty(size, dtype)
+    job.map(lambda span: column.__setitem__(span, values_of(span)), slices(size))
+    return column
+
+
+def accumulate(column: AnyArray) -> None:
+    """Replace each value with the sum so far."""
+    for span in slices(len(column)):
+        part = column[max(span.start - 1, 0) : span.stop]
+        np.cumsum(part, out=part)
+
+
+def taken(values: AnyArray, rows: U32) -> AnyArray:
+    """values[rows] for one span, and for a row that does not exist the bits of MISSING."""
+    out = np.empty(len(rows), values.dtype)
+    gather(as_bits(values), rows, as_bits(out))
+    return out
+
+
+def window_cuts(column: AnyArray, job: Job) -> U32:
+    """Return where the column's windows start after the first; none if it stays in memory."""
+    if not job.space.has_spilled or column.nbytes <= 2 * job.space.window:
+        return np.zeros(0, np.uint32)
+    windows = min(math.ceil(column.nbytes / job.space.window), MOST_WINDOWS // 2)
+    return np.linspace(0, len(column), windows + 1)[1:-1].astype(np.uint32)
+
+
+def look_up(
+    answer: Callable[..., AnyArray],
+    questions: ColumnsOf,
+    cuts: U32,
+    out: AnyArray,
+    job: Job,
+    spans: list[slice] | None = None,
+) -> AnyArray:
+    """Fill `out` with answer(*questions(span)), which reads where the first column points."""
+    spans = spans or slices(len(out))
+    if not len(cuts) or not spans:
+        job.map(lambda span: out.__setitem__(span, answer(*questions(span))), spans)
+        return out
+    routing = Routing.by_keys(spans, lambda span: questions(span)[0], cuts, job)
+    sent = routing.send(questions, [np.uint32] * len(questions(spans[0])))
+    answers = sent[0].view(out.dtype) if out.itemsize == 4 else np.empty_like(out)
+    job.map(
+        lambda span: answers.__setitem__(span, answer(*(column[span] for column in sent))),
+        slices(len(out)),
+    )
+    job.map(lambda span: routing.bring_back(answers, span, out[span]), spans)
+    return out
+
+
+def gathered(values: AnyArray, rows: U32, job: Job) -> AnyArray:
+    """values[rows]"""
+    out, cuts = np.empty(len(rows), values.dtype), window_cuts(values, job)
+    return look_up(lambda part: taken(values, part), lambda span: [rows[span]], cuts, out, job)
+
+
+def combine_at(combine: np.ufunc, out: AnyArray, rows: U32, values: AnyArray, job: Job) -> None:
+    """combine.at(out, rows, values)"""
+    rows, values = _by_window(out, [rows, values], job)
+    for span in slices(len(rows)):
+        combine.at(out, rows[span], values[span].astype(out.dtype, copy=False))
+
+
+def tallied(rows: U32, size: int, job: Job, dtype: DTypeLike = np.uint32) -> Counts:
+    """Return how often each of `size` rows is named."""
+    counts = np.zeros(size, dtype)
+    (rows,) = _by_window(counts, [rows], job)
+    for span in slices(len(rows)):
+        tally(rows[span], counts)
+    return counts
+
+
+def _by_window(target: AnyArray, columns: list[AnyArray], job: Job) -> list[AnyArray]:
+    if not len(cuts := window_cuts(target, job)):
+        return columns
+    routing = Routing.by_keys(slices(len(columns[0])), columns[0].__getitem__, cuts, job)
+    return routing.send(lambda span: [c[span] for c in columns], [c.dtype for c in columns])

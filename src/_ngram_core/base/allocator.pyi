@@ -1,0 +1,13 @@
+from collections.abc import Callable
+from mmap import mmap
+from typing import final
+
+@final
+class Allocator:
+    failure: BaseException | None
+    def __init__(self, place: Callable[[int], mmap | None], least: int) -> None: ...
+    @property
+    def in_memory(self) -> int: ...
+    def install(self) -> object: ...
+
+def restore(handler: object) -> None: ...

@@ -1,0 +1,52 @@
+"""From the index's lines back to n-grams."""
+
+import numpy as np
+
+from libc.stdint cimport uint32_t, uint64_t
+
+from _ngram_core.base.bits cimport load32
+from _ngram_core.store.index cimport Index, Level, read_field, word_for
+from _ngram_core.store.lines cimport Line, Tier, checked_line
+
+
+def read_lines(Index index not None, int n, uint32_t first_line, uint32_t stop_line):
+    """Return the entries' slots, context slots, upper bits of the last word, values and weights."""
+    cdef const Level* level = index.levels + n
+    cdef size_t done = 0, most = <size_t>(stop_line - first_line) * level.lanes
+    cdef uint32_t[:, ::1] numbers = np.empty((3, most), np.uint32)
+    cdef double[:, ::1] fields = np.empty((2, most))
+    cdef const Line* line
+    cdef uint32_t number, lane, key
+    with nogil:
+        for number in range(first_line, stop_line):
+            line = checked_line(&level.lines, number)
+            for lane in range(level.lanes):
+                key = load32(line.payload + 4 * lane)
+                if not key:
+                    break
+                numbers[0, done] = number * level.lanes + lane
+                numbers[1, done] = (key - 1) % level.context_slots
+                numbers[2, done] = (key - 1) // level.context_slots
+                fields[0, done] = read_field(&level.value, line, lane)
+                fields[1, done] = read_field(&level.weight, line, lane)
+                done += 1
+    return [*numbers.base[:, :done], *fields.base[:, :done]]
+
+
+def last_words(
+    Index index not None, int n, const uint32_t[::1] slots, const uint64_t[::1] context_hashes,
+    const uint32_t[::1] upper_bits,
+):
+    """`slots` ascend."""
+    cdef const Level* level = index.levels + n
+    cdef const Tier* tier = level.lines.tiers
+    cdef uint32_t[::1] words = np.empty(len(slots), np.uint32)
+    cdef uint32_t number
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(len(slots)):
+            number = slots[i] // level.lanes
+            while number >= tier.first + tier.size:
+                tier += 1
+            words[i] = word_for(tier, context_hashes[i], number - tier.first, upper_bits[i])
+    return words.base

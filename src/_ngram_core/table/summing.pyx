@@ -1,0 +1,74 @@
+"""Adding up the sorted counts of several shards, one order at a time.
+
+Each shard's rows are taken in their order, so a merged row is described by which shards have it.
+Those are its members: each is twice the shard's number, plus one for the row's last.
+"""
+
+import numpy as np
+
+from libc.stdint cimport uint32_t, uint64_t
+
+from _ngram_core.base.column cimport Column, bits_at, column_of
+from _ngram_core.base.words cimport word_t
+from _ngram_core.table.sorting cimport sort_items
+
+
+cdef struct Cursor:
+    const uint32_t* starts
+    const word_t* words
+    Column counts
+    size_t word_row
+    size_t count_row
+
+
+def sum_order(list shards, const uint32_t[::1] contexts, size_t context_count):
+    """Each shard is (starts, words, counts), and `contexts` are the members of the order below.
+
+    Return the merged starts, words and counts, and their members.
+    """
+    cdef bytearray room = bytearray(len(shards) * sizeof(Cursor))
+    cdef Cursor* cursors = <Cursor*><char*>room
+    cdef Cursor* cursor
+    cdef size_t i, j, size, most = 0, total = 0, used = 0, rows = 0, done = 0, context = 0
+    for i, (own_starts, own_words, own_counts) in enumerate(shards):
+        cursors[i].starts = <const uint32_t*>column_of(own_starts).data
+        cursors[i].words = <const word_t*>column_of(own_words).data
+        cursors[i].counts = column_of(own_counts)
+        total += len(own_words)
+        most += int(np.diff(own_starts).max(initial=0))
+    cdef uint32_t[::1] starts = np.zeros(context_count + 1, np.uint32)
+    cdef word_t[::1] words = np.empty(total, np.uint32)
+    cdef uint64_t[::1] counts = np.empty(total, np.uint64)
+    cdef uint32_t[::1] members = np.empty(total, np.uint32)
+    cdef uint64_t[::1] items = np.empty(most + 1, np.uint64), spare = np.empty(most + 1, np.uint64)
+    cdef uint64_t count = 0
+    cdef bint last, several = False
+    with nogil:
+        for i in range(<size_t>len(contexts)):
+            cursor = cursors + (contexts[i] >> 1)
+            size = cursor.starts[1] - cursor.starts[0]
+            for j in range(size):
+                items[used + j] = <uint64_t>cursor.words[cursor.word_row + j] << 32 | contexts[i] >> 1
+            cursor.starts += 1
+            cursor.word_row += size
+            used += size
+            if not contexts[i] & 1:
+                several = True
+                continue
+            if several:
+                sort_items(&items[0], used, &spare[0])
+            items[used] = ~0ULL
+            for j in range(used):
+                cursor = cursors + <uint32_t>items[j]
+                count += bits_at(cursor.counts, cursor.count_row)
+                cursor.count_row += 1
+                last = items[j] >> 32 != items[j + 1] >> 32
+                words[rows], counts[rows] = items[j] >> 32, count
+                members[done + j] = 2 * <uint32_t>items[j] + last
+                rows += last
+                count &= <uint64_t>last - 1
+            done += used
+            context += 1
+            starts[context] = rows
+            used, several = 0, False
+    return np.asarray(starts), np.asarray(words)[:rows], np.asarray(counts)[:rows], members.base
