@@ -8,6 +8,7 @@ import struct
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
+from operator import index
 from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
 import numpy as np
@@ -26,6 +27,7 @@ VERSION = 1
 ALIGNMENT = 64
 # Between these, Ctrl-C can get through.
 BYTES_AT_ONCE = 1 << 24
+SPARE_BYTES = 16
 # The magic, the version, where the header starts, its length, and its hash: the fingerprint.
 PREAMBLE = struct.Struct("<8sQQQ16s16x")
 SPARE_BYTES = 16
@@ -126,7 +128,17 @@ class Container:
 
     @cached_property
     def header(self) -> Json:
-        header: Json = json.loads(self._header_text)
+        try:
+            header: Json = json.loads(self._header_text)
+            end = PREAMBLE.size
+            for _, offset, size, _ in header["sections"]:
+                if index(offset) < end or index(size) < 0:
+                    raise ValueError("its sections overlap")
+                end = offset + size
+            if end > len(self.data) - len(self._header_text):
+                raise ValueError("a section lies outside it")
+        except (ValueError, LookupError, TypeError, RecursionError) as error:
+            raise damaged(self.name, f"its header makes no sense: {error}") from error
         return header
 
     def section(self, number: int) -> Section:
