@@ -9,7 +9,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from _ngram_core.base.arrays import AnyArray
-from _ngram_core.base.errors import Error
+from _ngram_core.base.errors import Error, damaged
 from _ngram_core.store.index_builder import dictionary_encode
 from _ngram_core.store.trie import Trie
 from _ngram_core.store.trie_builder import Shard, ShardCutter
@@ -174,12 +174,16 @@ def read_trie(
         for n in range(len(sizes)):
             rows = np.flatnonzero(orders == n + 1)
             span = slice(done[n], done[n] + len(rows))
+            if span.stop > sizes[n]:
+                raise damaged(container.name, "its header miscounts the n-grams")
             for array, column in zip(arrays[n], columns, strict=False):
                 array[span] = column[rows]
             if n < len(starts):
                 # Depth first, a context's rows start after all those that came before it.
                 starts[n][span] = done[n + 1] + np.cumsum(orders == n + 2)[rows]
             done[n] = span.stop
+    if done[:-1] != sizes:
+        raise damaged(container.name, "its header miscounts the n-grams")
     levels = [Level.of_words(sizes[0])]
     for level_starts, (words, *_) in zip(starts, arrays[1:], strict=True):
         levels.append(linked(levels[-1], level_starts, words, job))
