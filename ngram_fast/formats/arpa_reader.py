@@ -101,7 +101,9 @@ class ArpaReader:
         if self._new_ids is not None and len(ids):
             if ids.max() == MISSING:
                 row, column = divmod(int(ids.argmax()), order)
-                word = _line(block, numbers["line"][row]).split()[1 + column]
+                # As bytes, since a string also splits at spaces that the parser keeps in words.
+                fields = _line(block, numbers["line"][row]).encode().split()
+                word = fields[1 + column].decode()
                 fault = int(numbers["line"][row]), f"{word!r} has no unigram; add one for it"
             written, ids = ids, np.empty_like(ids)
             gather(self._new_ids, written, ids)
