@@ -10,6 +10,7 @@ from _ngram_core.query.ngram_scorer import NgramScorer
 from _ngram_core.query.scorer import Scorer
 from _ngram_core.store.vocabulary import Vocabulary
 from ngram_fast.store.container import Container, Json
+from ngram_fast.store.header import check_header
 from ngram_fast.store.mixture_file import mixture_scorer, parts_of
 from ngram_fast.store.ngram_file import open_counter, open_scorer
 from ngram_fast.store.vocabulary import open_vocabulary
@@ -33,6 +34,7 @@ class OpenModel:
     def of(cls, container: Container) -> "OpenModel":
         """A kind, rule or setting that this release does not know is refused, never passed over."""
         try:
+            check_header(container)
             model = container.header["model"]
             tokenizer = Tokenizer.of(**container.header["tokenizer"])
             vocabulary = open_vocabulary(container, model["vocabulary"])

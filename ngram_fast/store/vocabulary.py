@@ -45,7 +45,10 @@ def write_marisa_vocabulary(writer: ContainerWriter, spellings: Spellings) -> Js
 def open_vocabulary(container: Container, spec: Json) -> Vocabulary:
     if spec["layout"] == "marisa":
         return MarisaVocabulary(
-            spec["size"], spec["id_width"], lambda: container.checked(spec["section"])
+            spec["size"],
+            spec["id_width"],
+            lambda: container.checked(spec["section"]),
+            container.name,
         )
     if spec["layout"] != "hashed":
         raise ValueError("the vocabulary has an unknown layout")

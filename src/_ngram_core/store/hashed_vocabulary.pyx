@@ -83,8 +83,9 @@ cdef class HashedVocabulary(Vocabulary):
     # size + 1 offsets, and after them the text that they point into.
     cdef Lines spellings
     cdef tuple sections
+    cdef bint text_is_found
 
-    def __init__(self, size_t size, LineSection table not None, LineSection spellings not None):
+    def __cinit__(self, size_t size, LineSection table not None, LineSection spellings not None):
         if not table.lines.tier_count:
             raise ValueError("the vocabulary has no table")
         self.size = size
@@ -156,6 +157,14 @@ cdef class HashedVocabulary(Vocabulary):
         return True
 
     cdef bytes spelling(self, word_t word):
+        if not self.text_is_found:
+            # The header's size says where the text starts.
+            if self.read(UNK) != b"<unk>":
+                report_damage(self.spellings.file_name)
+            self.text_is_found = True
+        return self.read(word)
+
+    cdef bytes read(self, word_t word):
         cdef size_t length
         cdef size_t offset = self.locate(word, &length)
         cdef bytes text = PyBytes_FromStringAndSize(NULL, length)

@@ -126,8 +126,12 @@ cdef class Index:
             for i in range(count):
                 prefetch(&hashes[contexts[min(i + 16, count - 1)]])
                 number = slots[i] // level.lanes
-                tier += number >= tier.first + tier.size
+                while number >= tier.first + tier.size:
+                    tier += 1
                 words[i] = word_for(tier, hashes[contexts[i]], number - tier.first, words[i])
+                # The bigrams' contexts are the words.
+                if words[i] >= self.levels[2].context_slots:
+                    report_damage(level.lines.file_name)
         return [np.asarray(column) for column in [<object>slots, contexts, words, values, weights]]
 
 

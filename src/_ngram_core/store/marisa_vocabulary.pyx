@@ -10,6 +10,8 @@ from _ngram_core.base.words cimport UNK, word_t
 from _ngram_core.store.vocabulary cimport Vocabulary
 from _ngram_core.text.lexicon cimport Token
 
+from _ngram_core.base.errors import damaged
+
 
 @cython.final
 cdef class MarisaVocabulary(Vocabulary):
@@ -19,17 +21,24 @@ cdef class MarisaVocabulary(Vocabulary):
     cdef object key_id, restore_key
     cdef const uint8_t[::1] section
     cdef size_t id_width
+    cdef str file_name
 
-    def __init__(self, size_t size, size_t id_width, fetch):
+    def __cinit__(self, size_t size, size_t id_width, fetch, str file_name):
         if not 1 <= id_width <= sizeof(word_t):
             raise ValueError("the vocabulary's id width is wrong")
         self.size = size
         self.id_width = id_width
         self.fetch = fetch
+        self.file_name = file_name
 
     cdef int open(self) except -1:
         section = self.fetch()
-        trie = BinaryTrie().map(section[(2 * self.size * self.id_width + 7) // 8 * 8:])
+        try:
+            trie = BinaryTrie().map(section[(2 * self.size * self.id_width + 7) // 8 * 8:])
+        except (RuntimeError, ValueError) as error:
+            raise damaged(self.file_name, "its words are not where its header says") from error
+        if <size_t>len(trie) != self.size:
+            raise damaged(self.file_name, "its header miscounts the words")
         self.section = section
         self.restore_key = trie.restore_key
         self.key_id = trie.get

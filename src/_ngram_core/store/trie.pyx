@@ -101,12 +101,15 @@ cdef class Trie:
         if shard is None:
             shard = OpenShard()
             shard.parts = parts = self.fetch_shard(number)
-            shard.marisa = BinaryTrie().map(parts[0])
+            try:
+                shard.marisa = BinaryTrie().map(parts[0])
+                keys = len(shard.marisa)
+                if self.value.part:
+                    shard.value = ShardColumn(parts[self.value.part], self.value, keys)
+                    shard.weight = ShardColumn(parts[self.weight.part], self.weight, keys)
+            except (RuntimeError, ValueError) as error:
+                raise damaged(self.file_name, "a shard does not fit its header") from error
             shard.key_id = shard.marisa.get
-            keys = len(shard.marisa)
-            if self.value.part:
-                shard.value = ShardColumn(parts[self.value.part], self.value, keys)
-                shard.weight = ShardColumn(parts[self.weight.part], self.weight, keys)
             self.shards[number] = shard
         return shard
 
@@ -191,6 +194,8 @@ cdef class Trie:
                 code += code_length(code[0])
                 order += 1
             if order and code == end:
+                if words[count] >= self.vocabulary_size:
+                    raise damaged(self.file_name, "the trie lists a word that does not exist")
                 orders[count] = order
                 values[count] = shard.value.read(key_id, order)
                 weights[count] = (
