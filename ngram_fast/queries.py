@@ -31,6 +31,12 @@ MOST_SENTENCES_PER_TASK = 16384
 LEAST_TEMPERATURE = 1e-9
 
 
+def _in_place(rows: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """Return rows that the core can read as structs."""
+    rows = np.ascontiguousarray(rows)
+    return rows if rows.flags.aligned else rows.copy()
+
+
 class Queries(Frontend):
     """The half of `Model` that scores, predicts and samples."""
 
@@ -142,7 +148,7 @@ class Queries(Frontend):
         return pack_states(self, list(states))
 
     def unpack_states(self, rows: NDArray[np.uint64]) -> list[State]:
-        return unpack_states(self, np.ascontiguousarray(rows))
+        return unpack_states(self, _in_place(rows))
 
     def step_batch(
         self, states: State | NDArray[np.uint64], words: ArrayLike
@@ -164,7 +170,7 @@ class Queries(Frontend):
         given = np.asarray(words)
         if given.ndim != 1 or (given.size and given.dtype.kind not in "iu"):
             raise TypeError("words must be a list or an array of ids")
-        return step_rows(self, np.ascontiguousarray(rows), given.astype(np.int64), keep_states)
+        return step_rows(self, _in_place(rows), given.astype(np.int64), keep_states)
 
     def distribution(self, context: Sentence = ()) -> NDArray[np.float64]:
         """Return log10 P(word | context) for every id in the vocabulary; -inf for `<s>`."""

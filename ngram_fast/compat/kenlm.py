@@ -54,13 +54,13 @@ class Model(KenlmFrontend):
     """A model file or an ARPA file."""
 
     def __init__(self, path: str | bytes | os.PathLike[str], config: Config | None = None) -> None:
-        self.path = os.fsencode(os.path.abspath(path))
         copied = config is not None and config.load_method >= LoadMethod.READ
         try:
             model = ng.load(os.fsdecode(path), mmap=not copied)
         except ng.Error as error:
             raise LoadError(str(error)) from error
         self._share(model)
+        self.path = os.fsencode(os.path.abspath(path))
         self.order = model.order
 
     def perplexity(self, sentence: str | bytes) -> float:

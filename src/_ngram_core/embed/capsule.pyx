@@ -53,6 +53,8 @@ cdef void close_model(ngf_model* model) noexcept:
     if model.owner != NULL:
         Py_DECREF(<object>model.owner)
     model.owner = NULL
+    # Every later step then has a bad id.
+    model.vocabulary_size = 0
 
 
 cdef int64_t rewritten_id(Owner owner, const char* word, size_t length) except -1 with gil:
@@ -83,6 +85,8 @@ cdef int failed() noexcept with gil:
 
 
 cdef int64_t word_id(const ngf_model* model, const char* word, size_t length) noexcept nogil:
+    if model.owner == NULL:
+        return NGF_FAILED
     cdef int64_t found = (<UncheckedLookUp>look_up)(model.owner, word, length)
     return failed() if found < 0 else found
 

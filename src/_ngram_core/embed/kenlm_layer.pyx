@@ -30,12 +30,20 @@ cdef class State:
     cdef bytearray large_data
 
     cdef int reset(self, uint64_t owner, size_t size) except -1:
-        self.data = <char*>self.inline_data
         if size > sizeof(self.inline_data):
             self.large_data = bytearray(size)
             self.data = self.large_data
+        else:
+            self.data = <char*>self.inline_data
         memset(self.data, 0, size)
         self.owner, self.size = owner, size
+        return 0
+
+    cdef inline int require(self, uint64_t owner, size_t size) except -1:
+        if not self.size:
+            return self.reset(owner, size)
+        if self.owner != owner or self.size != size:
+            raise OptionError("this state comes from another model")
         return 0
 
     cdef bytes key(self):
@@ -53,8 +61,9 @@ cdef class State:
         return State, (), (self.owner, self.data[:self.size] if self.size else b"")
 
     def __setstate__(self, tuple saved):
-        cdef bytes data = saved[1]
-        self.reset(saved[0], len(data))
+        cdef bytes data
+        owner, data = saved
+        self.reset(owner, len(data))
         memcpy(self.data, <const char*>data, len(data))
 
 
@@ -67,30 +76,37 @@ cdef class KenlmFrontend(Frontend):
         self, State state, word, State after, double* logprob, bint* unknown
     ) except -1:
         cdef Scorer scorer = self.open_scorer()
-        cdef Workspace workspace
-        cdef size_t i, size = scorer.state_size
-        cdef word_t target
-        cdef double part
-        cdef int matched = 1
-        if not state.size:
-            state.reset(self.identity, size)
-        if state.owner != self.identity or state.size != size:
-            raise OptionError("this state comes from another model")
+        cdef size_t size = scorer.state_size
+        if self.rewrites_words or after is state:
+            return self.step_on_copies(scorer, state, word, after, logprob, unknown)
+        # Finding the id can run any Python code, so the states are checked afterwards.
+        cdef word_t target = self.word_id(word)
+        state.require(self.identity, size)
         if after.owner != self.identity or after.size != size:
             after.reset(self.identity, size)
-        if not self.rewrites_words and after is not state:
-            target = self.word_id(word)
-            unknown[0] = target == UNK
+        unknown[0] = target == UNK
+        if size <= sizeof(state.inline_data):
             return scorer.advance(state.data, target, after.data, logprob)
+        # A trie lets other threads run, and they may give these states new memory.
+        cdef bytearray source = state.large_data, destination = after.large_data
+        return scorer.advance(<char*>source, target, <char*>destination, logprob)
 
-        workspace = self.encode_literally([word])
-        cdef bytearray current = bytearray(state.data[:size])
+    cdef int step_on_copies(
+        self, Scorer scorer, State state, word, State after, double* logprob, bint* unknown
+    ) except -1:
+        cdef Workspace workspace = self.encode_literally([word])
+        cdef size_t i, size = scorer.state_size
+        cdef double part
+        cdef int matched = 1
+        state.require(self.identity, size)
+        cdef bytearray current = bytearray(state.data[:size]), following = bytearray(size)
         logprob[0] = unknown[0] = 0
         for i in range(workspace.ends[0]):
-            matched = scorer.advance(<char*>current, workspace.words[i], after.data, &part)
-            memcpy(<char*>current, after.data, size)
+            matched = scorer.advance(<char*>current, workspace.words[i], <char*>following, &part)
+            current, following = following, current
             logprob[0] += part
             unknown[0] |= workspace.words[i] == UNK
+        after.reset(self.identity, size)
         memcpy(after.data, <char*>current, size)
         self.keep_workspace(workspace)
         return matched
@@ -114,7 +130,7 @@ cdef class KenlmFrontend(Frontend):
     def BeginSentenceWrite(self, State state not None):
         cdef Scorer scorer = self.open_scorer()
         if self.sentence_start is None:
-            self.start()
+            Frontend.start(self)
         state.reset(self.identity, scorer.state_size)
         memcpy(state.data, self.sentence_start.data, state.size)
 

@@ -127,12 +127,14 @@ cdef class Frontend:
         self, Scorer scorer not None, Vocabulary vocabulary not None, make_encoder,
         bint rewrites_words, uint64_t identity,
     ):
+        # A call that is under way would pair one model's ids with another's tables.
+        if self.make_encoder is not None:
+            raise UnsupportedError("a model cannot be initialised again; make a new one")
         self.scorer = scorer
         self.words = vocabulary
         self.make_encoder = make_encoder
         self.rewrites_words = rewrites_words
         self.identity = identity
-        self.spare = self.sentence_start = None
 
     def _release(self):
         self.scorer = self.words = self.spare = None
@@ -208,6 +210,8 @@ cdef class Frontend:
     def _score_into(self, list sentences not None, double[::1] totals, bint bos, bint eos):
         cdef Workspace workspace = self.take_workspace()
         cdef size_t i, start
+        if len(sentences) != len(totals):
+            raise RuntimeError("the list of sentences changed size while it was scored")
         for start in range(0, len(totals), SENTENCES_AT_ONCE):
             for sentence in sentences[start:start + SENTENCES_AT_ONCE]:
                 workspace.encoder.stage(sentence)

@@ -23,7 +23,7 @@ cdef class State:
         return (
             self.owner == that.owner
             and self.size == that.size
-            and memcmp(self.data, that.data, self.size) == 0
+            and (not self.size or memcmp(self.data, that.data, self.size) == 0)
         )
 
     def __hash__(self):

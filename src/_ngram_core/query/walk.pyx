@@ -257,7 +257,7 @@ cdef inline int begin_step(
         step.after.suffixes[i] = Suffix(0, 0, 0, 0)
     find_word(store, word, &entry)
     step.word, step.value, step.matched = word[0], entry.value, 1
-    step.after.history = min(<int>step.state.history + 1, order - 1) if needs_history(rule) else 0
+    step.after.history = min(<int>step.state.history, order - 2) + 1 if needs_history(rule) else 0
     step.after.depth = order > 1
     if order > 1:
         step.after.suffixes[0] = Suffix(extend_hash(0, word[0]), entry.weight, word[0], word[0])
