@@ -1,10 +1,14 @@
+import faulthandler
 import os
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 
+import _ngram_core
 from tests.corpora import zipf_corpus
+from tests.specimens import SEED
 
 settings.register_profile(
     "seeded",
@@ -19,12 +23,24 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_report_header():
+    return f"core: {Path(_ngram_core.__file__).parent}, seed: {SEED}"
+
+
 @pytest.fixture(scope="session")
 def data():
     folder = Path(os.environ.get("NGRAM_FAST_DATA", Path(__file__).parents[2] / "shared/data"))
     if not folder.is_dir():
         pytest.skip("NGRAM_FAST_DATA does not name the folder of outside test data")
     return folder
+
+
+@pytest.fixture
+def watchdog():
+    """End the run with a traceback if a test hangs, even in compiled code that holds the GIL."""
+    faulthandler.dump_traceback_later(600, exit=True, file=sys.__stderr__)
+    yield
+    faulthandler.cancel_dump_traceback_later()
 
 
 @pytest.fixture(params=["both", "trie", "index"])

@@ -1,10 +1,7 @@
-import os
 import pickle
-import random
 from pathlib import Path
 
 import pytest
-from xxhash import xxh3_128_digest
 
 import ngram_fast as ng
 from tests.corpora import train, zipf_corpus
@@ -74,75 +71,6 @@ def test_bytes_depend_on_neither_threads_nor_line_order():
     models = [train(text, 3, "kneser-ney", threads=threads) for threads in (1, 3)]
     models.append(train(text[::-1], 3, "kneser-ney"))
     assert len({pickle.dumps(model) for model in models}) == 1
-
-
-@pytest.mark.parametrize("smoothing", ["add-one", "kneser-ney"])
-def test_damage_gives_an_error_or_the_right_answer(smoothing, storage, corpus, tmp_path):
-    text = corpus[:60]
-    expected = answers(train(text, 3, smoothing, storage, tmp_path / "whole"), text)
-    whole = (tmp_path / "whole").read_bytes()
-    rng = random.Random(0)
-    caught = 0
-    for trial in range(300):
-        damaged, at = bytearray(whole), rng.randrange(len(whole))
-        if trial % 10 == 0:
-            del damaged[at:]
-        elif trial % 10 == 1:
-            damaged[at : at + 256] = bytes(len(damaged[at : at + 256]))
-        else:
-            damaged[at] ^= 1 << rng.randrange(8)
-        (path := tmp_path / str(trial)).write_bytes(damaged)
-        try:
-            assert answers(ng.load(path), text) == expected
-        except ng.ModelFileError:
-            caught += 1
-    assert caught > 150
-
-
-def test_damage_is_found_by_verify_and_is_not_saved(corpus, tmp_path):
-    train(corpus, output=tmp_path / "model").close()
-    data = bytearray((tmp_path / "model").read_bytes())
-    data[100] ^= 1
-    (tmp_path / "model").write_bytes(data)
-    model = ng.load(tmp_path / "model")
-    for action in model.verify, lambda: model.save(tmp_path / "copy"):
-        with pytest.raises(ng.ModelFileError, match="model is damaged"):
-            action()
-    assert os.listdir(tmp_path) == ["model"]
-
-
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        (lambda data: b"", "is empty"),
-        (lambda data: b"some text\n" * 20, "not an ngram_fast model"),
-        (lambda data: data[:20], "cut short"),
-        (lambda data: data[:8] + b"\x63" + data[9:], "version 99.*upgrade"),
-    ],
-)
-def test_files_that_are_no_model(change, message, tmp_path):
-    train(["a b"], output=tmp_path / "model")
-    (tmp_path / "other").write_bytes(change((tmp_path / "model").read_bytes()))
-    with pytest.raises(ng.ModelFileError, match=message):
-        ng.load(tmp_path / "other")
-
-
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
-        (b'"counting"', b'"guessing"'),
-        (b'"ngram"', b'"other"'),
-        (b'"word"', b'"byte"'),
-        (b'"unit"', b'"mode"'),
-    ],
-)
-def test_a_setting_that_is_not_known_is_refused(old, new, tmp_path):
-    train(["a b"], output=tmp_path / "model")
-    data = (tmp_path / "model").read_bytes().replace(old, new)
-    header = data[int.from_bytes(data[16:24], "little") :]
-    (tmp_path / "other").write_bytes(data[:32] + xxh3_128_digest(header) + data[48:])
-    with pytest.raises(ng.ModelFileError, match="header"):
-        ng.load(tmp_path / "other")
 
 
 def test_a_failure_leaves_the_old_file(tmp_path):

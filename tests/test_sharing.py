@@ -3,12 +3,15 @@
 import gc
 import multiprocessing
 import pickle
+import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import pytest
 
 import ngram_fast as ng
+from ngram_fast.decode import CTCDecoder
 from tests.corpora import train
+from tests.specimens import FRAMES, LABELS, QUERIES, put, specimen
 
 
 def test_threads_share_a_model(storage, corpus, held_out):
@@ -78,3 +81,51 @@ def test_parts_outlive_a_closed_model(storage, tmp_path):
     model = None
     gc.collect()
     assert (vocabulary[3:], next(sentences)) == (["a", "b"], ["a", "b"])
+
+
+def work(model, sentences):
+    return (
+        model.score_batch(sentences * 12, threads=2).tolist(),
+        model.perplexity(sentences, threads=2),
+        model.sample(5, seed=1),
+        CTCDecoder(LABELS, model).decode_batch([FRAMES] * 3, threads=2),
+    )
+
+
+def answer(models, sentences, results):
+    results.put([work(model, sentences) for model in models])
+
+
+@pytest.mark.usefixtures("watchdog")
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_processes_agree_after_threads_were_used(method, corpus, held_out, tmp_path):
+    """A forked child inherits the models with their caches; a spawned one unpickles them."""
+    models = [train(corpus, 3, "kneser-ney", s, tmp_path / s, threads=2) for s in ("both", "trie")]
+    models += [train(corpus, 2, storage="index"), ng.mix(models)]
+    threads = threading.active_count()
+    expected = [work(model, held_out) for model in models]
+    assert threading.active_count() == threads
+    context = multiprocessing.get_context(method)
+    results = context.Queue()
+    children = [context.Process(target=answer, args=(models, held_out, results)) for _ in range(3)]
+    for child in children:
+        child.start()
+    assert [results.get(timeout=300) for _ in children] == [expected] * 3
+    for child in children:
+        child.join()
+    assert [child.exitcode for child in children] == [0] * 3
+
+
+@pytest.mark.parametrize("kind", ["kneser-ney", "classes"])
+def test_many_threads_meet_cold_caches(kind, storage, tmp_path):
+    path = put(tmp_path / "model", specimen(kind, storage))
+    reads = [QUERIES[name] for name in ("score", "predict", "sample", "C API", "step_batch")] * 3
+    expected, started = [read(ng.load(path), None) for read in reads], threading.Barrier(len(reads))
+
+    def together(read, model):
+        started.wait()
+        return read(model, None)
+
+    with ThreadPoolExecutor(len(reads)) as pool:
+        for _ in range(3):
+            assert list(pool.map(together, reads, [ng.load(path)] * len(reads))) == expected
