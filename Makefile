@@ -5,13 +5,41 @@ TEST_EXTRAS ?= test
 # It pins an old numpy, but runs on the new one too.
 PYCTCDECODE := pyctcdecode==0.5.0 pygtrie
 
-.PHONY: demo test lint bench clean
+# What `make sanitize` runs: the tests that reach the most of the core for their time.
+CORE_TESTS := $(patsubst %,tests/test_%.py,against_reference arpa_import damage decoder embedding \
+	fuzz lifetime mixtures model_file sharing shrinking text_inputs vocabulary_options)
+TOO_SLOW := penn or real_text or samples_fit or cutoffs or larger_corpus or pyctcdecode or misses_no_byte \
+	or (high_orders and not kneser)
+TEST_PYTHON ?= .venv-$(TEST_EXTRAS)/bin/python
+# Python is not built with the sanitizer, so it is preloaded, with C++ for marisa's exceptions.
+# Subprocesses inherit all this. Pytest's usual capture would swallow the sanitizer's report.
+SANITIZED = LD_PRELOAD="$(shell $(CC) -print-file-name=libasan.so) $(shell $(CC) -print-file-name=libstdc++.so)" \
+	ASAN_OPTIONS=detect_leaks=0:abort_on_error=1:allocator_may_return_null=1:malloc_context_size=3:quarantine_size_mb=32 \
+	UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1 PYTHONMALLOC=malloc \
+	PYTHONPATH="$(CURDIR):$(CURDIR)/build/checked/lib" NGRAM_FAST_CHECKS=1 \
+	$(TEST_PYTHON) -m pytest --capture=sys -p no:cacheprovider --durations=5
+
+.PHONY: demo test sanitize fuzz lint bench clean
 
 demo: .venv-demo/installed
 	.venv-demo/bin/python examples/state_of_the_union.py
 
 test: .venv-$(TEST_EXTRAS)/installed
 	.venv-$(TEST_EXTRAS)/bin/python -m pytest $(ARGS)
+
+sanitize: build/checked/built
+	NGRAM_FAST_EXAMPLES=$${NGRAM_FAST_EXAMPLES:-10} NGRAM_FAST_TRIALS=$${NGRAM_FAST_TRIALS:-360} NGRAM_FAST_DATA=none \
+	$(SANITIZED) $(or $(ARGS),$(CORE_TESTS) -k 'not ($(TOO_SLOW))')
+
+# Some minutes of fresh cases. The header of the run shows its seed.
+fuzz: build/checked/built
+	NGRAM_FAST_SEED=$${NGRAM_FAST_SEED:-$$(date +%s)} NGRAM_FAST_EXAMPLES=$${NGRAM_FAST_EXAMPLES:-1000} \
+	$(SANITIZED) tests/test_fuzz.py $(ARGS)
+
+# A second copy of the core, which leaves the one in src alone.
+build/checked/built: $(CORE) $(shell find src -name '*.py') $(if $(filter file,$(origin TEST_PYTHON)),.venv-$(TEST_EXTRAS)/installed)
+	NGRAM_FAST_CHECKS=1 $(TEST_PYTHON) setup.py --quiet build --build-lib build/checked/lib
+	touch $@
 
 lint: .venv-lint/installed
 	.venv-lint/bin/ruff check .

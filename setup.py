@@ -1,4 +1,4 @@
-"""Compile the Cython core. NGRAM_FAST_CHECKS=1 turns bounds checks on."""
+"""Compile the Cython core. NGRAM_FAST_CHECKS=1 adds bounds checks and the sanitizers."""
 
 import os
 import sys
@@ -13,6 +13,7 @@ DIRECTIVES = {
     "language_level": 3,
     "boundscheck": CHECKS,
     "initializedcheck": CHECKS,
+    "show_performance_hints": not CHECKS,
     "wraparound": False,
     "cdivision": True,
     # Plain method descriptors are the quickest to call.
@@ -20,8 +21,13 @@ DIRECTIVES = {
     "embedsignature": True,
     "auto_pickle": False,
 }
+SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if CHECKS else []
+# Python's own flags have -fwrapv, which would hide signed overflow from the sanitizer.
+# The fallbacks read the same bytes as the SSE2 code, and no other build tests them.
+CHECKED = ["-Og", "-g1", "-fno-wrapv", "-DNGRAM_NO_SSE2", *SANITIZERS]
+LEVEL = CHECKED if CHECKS else ["-O3", "-g0"]
 # Fused multiply-adds would make scores, and so model files, differ between processors.
-FLAGS = [] if sys.platform == "win32" else ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"]
+FLAGS = [] if sys.platform == "win32" else [*LEVEL, "-ffp-contract=off", "-fno-math-errno"]
 # Cython's memoryview support, compiled once instead of into every module.
 SHARED = "_ngram_core.base._cython"
 INCLUDE = ["src", "ngram_fast/include"]
@@ -36,6 +42,7 @@ def extension(name: str, source: str) -> Extension:
         define_macros=[("NPY_TARGET_VERSION", "NPY_1_22_API_VERSION")],
         depends=HEADERS,
         extra_compile_args=FLAGS,
+        extra_link_args=SANITIZERS,
     )
 
 
@@ -57,5 +64,8 @@ if __name__ == "__main__":
             shared_utility_qualified_name=SHARED,
             nthreads=os.cpu_count(),
         ),
-        options={"build_ext": {"parallel": os.cpu_count()}},
+        options={
+            "build": {"build_base": "build/checked" if CHECKS else "build"},
+            "build_ext": {"parallel": os.cpu_count()},
+        },
     )
