@@ -20,9 +20,10 @@ from ngram_fast import options
 from ngram_fast.evaluation import Evaluation, summarise
 from ngram_fast.job import Job, Progress, slices, thread_count
 from ngram_fast.store.opening import OpenModel
+from ngram_fast.streaming import LineScoring, run_anywhere
 from ngram_fast.table.table import sums_to_one
 from ngram_fast.text.normalization import normalizer
-from ngram_fast.text.sources import Reader, Source, snapshots
+from ngram_fast.text.sources import Source, snapshots
 
 # Fewer sentences than this are scored sooner than a thread starts.
 LEAST_SENTENCES_PER_TASK = 1024
@@ -115,14 +116,16 @@ class Queries(Frontend):
         eos: bool = True,
         encoding: str = "utf-8",
         threads: int | None = 1,
+        client: Any = None,
     ) -> Iterator[NDArray[Any]]:
         """Score a source of any size, yielding arrays with a row for each line, blank or not.
 
         The fields are `logprob`, `known_logprob`, `tokens` and `unknown`. With one thread, a line
-        from a pipe is answered as soon as it arrives; more threads read ahead.
+        from a pipe is answered as soon as it arrives; more threads read ahead. A Dask `client`
+        has its workers do it.
         """
-        blocks = Reader(encoding).blocks(source)
-        return self._job(threads).stream(lambda b: self._score_block(b, bos, eos, False), blocks)
+        work = LineScoring(encoding, bos, eos).run
+        return run_anywhere(work, self, source, encoding, threads, client)
 
     def evaluate(
         self,
@@ -131,17 +134,24 @@ class Queries(Frontend):
         encoding: str = "utf-8",
         threads: int | None = None,
         progress: Progress | None = None,
+        client: Any = None,
     ) -> Evaluation:
         """Return a text's perplexity with and without unknown words, and its counts."""
         self._require_probabilities("perplexity")
-        job, blocks = self._job(threads, progress), Reader(encoding).blocks(source)
-        return summarise(job.stream(lambda b: self._score_block(b, True, True, True), blocks), job)
+        work = LineScoring(encoding, skip_blank=True).run
+        blocks = run_anywhere(work, self, source, encoding, threads, client)
+        return summarise(blocks, Job(progress=progress))
 
     def perplexity(
-        self, source: Source, *, encoding: str = "utf-8", threads: int | None = None
+        self,
+        source: Source,
+        *,
+        encoding: str = "utf-8",
+        threads: int | None = None,
+        client: Any = None,
     ) -> float:
         """Return a text's perplexity over its words and one `</s>` a sentence."""
-        return self.evaluate(source, encoding=encoding, threads=threads).perplexity
+        return self.evaluate(source, encoding=encoding, threads=threads, client=client).perplexity
 
     def pack_states(self, states: Iterable[State]) -> NDArray[np.uint64]:
         """Return states as the rows of an array. Equal states have equal rows."""
@@ -261,6 +271,6 @@ class Queries(Frontend):
         ids = encoder.encode_literally(text) if literally else encoder.encode_prompt(text)
         return [words[word] for word in ids.tolist()]
 
-    def _job(self, threads: int | None, progress: Progress | None = None) -> Job:
+    def _job(self, threads: int | None) -> Job:
         count = thread_count(threads)
-        return Job(1 if self._parts().scorer.needs_gil else count, progress)
+        return Job(1 if self._parts().scorer.needs_gil else count)

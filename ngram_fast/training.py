@@ -48,11 +48,20 @@ class Intake:
     def corpus(self, source: Source, job: Job) -> Corpus:
         return read_corpus(source, self.reader, self.tokenizer, self.choice, job)
 
-    def counts(self, source: Source, order: int, job: Job, *, count_files: bool = False) -> Table:
+    def counts(
+        self, source: Source, order: int, job: Job, count_files: bool = False, client: Any = None
+    ) -> Table:
         order = options.integer("order", order, 1, MAX_ORDER)
+        if count_files and client is not None:
+            raise OptionError("a cluster counts text; count files are read without one")
         if count_files:
             return read_counts(source, self.reader, order, self.tokenizer, self.choice, job)
-        return count_ngrams(self.corpus(source, job), order, job)
+        if client is None:
+            return count_ngrams(self.corpus(source, job), order, job)
+        from ngram_fast.cluster.counting import count_on_cluster  # It needs the dask extra.
+
+        reading = self.reader, self.tokenizer, self.choice
+        return count_on_cluster(client, source, *reading, order, job)
 
 
 def train(
@@ -75,6 +84,7 @@ def train(
     progress: Progress | None = None,
     memory: int | str | None = None,
     temp_dir: FilePath | None = None,
+    client: Any = None,
     **settings: Any,
 ) -> Model:
     """Count a corpus and return its model, mapped from `output` if that is given.
@@ -82,6 +92,7 @@ def train(
     `source` is a path, an open file, or an iterable of sentences or of `pathlib.Path`s. A file
     holds one sentence a line, or with `counts` an n-gram and its count, and may be compressed.
     `settings` go to the smoothing: `k`, `discount`, `alpha`, `weights` or `tune_on`.
+    What does not fit in `memory` goes to `temp_dir`. A Dask `client`'s workers do the counting.
     """
     job, target = (
         Job.of(threads, progress, memory, temp_dir, output),
@@ -91,7 +102,7 @@ def train(
     estimation = Estimation.of(smoothing, cutoffs, settings, intake.reader)
 
     def make() -> Table:
-        return estimation.apply(intake.counts(source, order, job, count_files=counts), job)
+        return estimation.apply(intake.counts(source, order, job, counts, client), job)
 
     return Model(target.write(make, job))
 
@@ -109,6 +120,7 @@ def train_arpa(
     progress: Progress | None = None,
     memory: int | str | None = None,
     temp_dir: FilePath | None = None,
+    client: Any = None,
     **given: Any,
 ) -> list[int]:
     """Like `train`, but write only an ARPA file; return how many n-grams each order has."""
@@ -120,7 +132,7 @@ def train_arpa(
     intake = Intake.of(output, **reading)
     estimation = Estimation.of(smoothing, cutoffs, given, intake.reader)
     table = target.write_arpa(
-        lambda: estimation.apply(intake.counts(source, order, job, count_files=counts), job), job
+        lambda: estimation.apply(intake.counts(source, order, job, counts, client), job), job
     )
     return [len(level) for level in table.levels]
 

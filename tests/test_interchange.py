@@ -216,3 +216,15 @@ def test_counts_with_gaps_still_sum_to_one(smoothing, storage, corpus, held_out)
 def test_bad_count_files(via, text, message):
     with pytest.raises(ng.Error, match=message):
         via.train(text.encode(), counts=True)
+
+
+@both
+def test_count_files_joined_end_to_end(via):
+    assert via.train("\ufeffa\t1\n\ufeffa\t2\n".encode(), order=1, counts=True).count("a") == 3
+
+
+@both
+@pytest.mark.parametrize("line", [b"cat\t1990\t3\t2\n", b"in 1984\t\n"])
+def test_columns_that_would_mislead(via, line):
+    with pytest.raises(ng.InputError, match="line 2: the tabs"):
+        via.train(b"a\t1\n" + line, order=1, counts=True)

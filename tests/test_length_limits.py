@@ -1,6 +1,7 @@
 """Endless words and lines, as a damaged or mistaken file has them."""
 
 import gzip
+import io
 import tracemalloc
 
 import pytest
@@ -79,3 +80,10 @@ def test_the_longest_word_survives_every_kind_of_file(tmp_path):
     (tmp_path / "words").write_text(f"a\n{word}x\n")
     with pytest.raises(ng.InputError, match="line 2: a word is longer"):
         ng.train(["a"], vocabulary=tmp_path / "words")
+
+
+def test_the_limit_holds_for_lists_and_in_scoring():
+    with pytest.raises(ng.InputError, match="limit of 16 MiB"):
+        ng.train([["x" * (MAX_WORD_BYTES + 1)]])
+    with pytest.raises(ng.InputError, match=r"line 2: .*limit of 16 MiB"):
+        ng.train(["a"]).perplexity(io.BytesIO(b"a\n" + b"x" * 2 * MAX_WORD_BYTES))

@@ -2,12 +2,15 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from typer import Argument, BadParameter, Option
 
+from _ngram_core.base.errors import ResourceError, UnsupportedError
 from ngram_fast.smoothing.registry import ESTIMATORS
 from ngram_fast.text.normalization import STEPS
 
@@ -23,7 +26,7 @@ def _a_file(path: Path) -> Path:
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model file or an ARPA file.")]
 ModelPaths = Annotated[list[Path], Argument(metavar="MODELS...", help="Model files or ARPA files.")]
 Files = Annotated[
-    list[Path] | None,
+    list[str] | None,
     Argument(help="Text, one sentence a line, compressed or not. Default, or -: standard input."),
 ]
 Output = Annotated[
@@ -62,9 +65,33 @@ Weights = Annotated[str | None, Option(help="Interpolation weights, as in 0.7,0.
 TuneOn = Annotated[Path | None, Option(help="Held-out text to fit the weights on.")]
 
 
-def source_of(files: list[Path] | None) -> list[Path | IO[Any]]:
-    paths = files or [Path("-")]
-    return [sys.stdin.buffer if str(path) == "-" else path for path in paths]
+def source_of(files: list[str] | None, client: Any = None) -> list[Any]:
+    """For a cluster the names stay strings, as they may be URLs."""
+    named = Path if client is None else str
+    return [sys.stdin.buffer if name == "-" else named(name) for name in files or ["-"]]
+
+
+@contextmanager
+def connected(address: str | None) -> Iterator[Any]:
+    """Yield a Dask client, or None without an address."""
+    if address is None:
+        yield None
+        return
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise UnsupportedError("--scheduler needs Dask: install ngram-fast[dask]") from None
+    try:
+        client = Client(address)
+    except ValueError as error:
+        raise BadParameter(
+            f"--scheduler takes an address such as tcp://host:8786: {error}"
+        ) from None
+    try:
+        with client:
+            yield client
+    except (KilledWorker, CancelledError) as error:
+        raise ResourceError(f"the cluster gave up, perhaps for lack of memory: {error}") from None
 
 
 def listed(name: str, text: str | None, convert: Callable[[str], Number]) -> list[Number] | None:

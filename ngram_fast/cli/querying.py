@@ -1,11 +1,15 @@
 """The verbs that put questions to a model."""
 
+import os
+import re
 import sys
+from collections.abc import Iterator
 from dataclasses import asdict
-from pathlib import Path
-from typing import Annotated
+from itertools import chain
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from numpy.typing import NDArray
+from typer import Argument, BadParameter, Option
 
 import ngram_fast as ng
 from ngram_fast.cli.arguments import (
@@ -13,11 +17,19 @@ from ngram_fast.cli.arguments import (
     Encoding,
     Files,
     ModelPath,
+    Scheduler,
     Threads,
     as_typed,
+    connected,
     source_of,
 )
 from ngram_fast.cli.console import print_lines, print_record, progress_bars, to_json
+from ngram_fast.documents import DocumentScoring
+from ngram_fast.streaming import run_anywhere
+
+JSON_LINES = re.compile(r"\.(jsonl|ndjson)(\.\w+)?\Z", re.IGNORECASE)
+SCORE_FIELDS = ["logprob", "tokens", "unknown"]
+SCORE_RECORD = '{"logprob": %r, "tokens": %d, "unknown": %d}\n'
 
 
 def score(
@@ -25,30 +37,61 @@ def score(
     files: Files = None,
     bos: Annotated[bool, Option(help="Put <s> before each line.")] = True,
     eos: Annotated[bool, Option(help="Score </s> after each line.")] = True,
+    jsonl: Annotated[
+        bool | None, Option(help="Read JSON documents, and add a perplexity. Default: for *.jsonl.")
+    ] = None,
+    text_field: Annotated[str, Option(help="The documents' field to score.")] = "text",
+    perplexity_field: Annotated[str, Option(help="The field to add.")] = "perplexity",
+    min_perplexity: Annotated[float | None, Option(help="Drop documents below this.")] = None,
+    max_perplexity: Annotated[float | None, Option(help="Drop documents above this.")] = None,
     encoding: Encoding = "utf-8",
     threads: Threads = None,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
-    """Print each line's log10 probability."""
-    source = source_of(files)
-    # Whoever writes to a pipe may wait for each line's score, so reading ahead could deadlock.
-    if threads is None and not all(isinstance(f, Path) and f.is_file() for f in source):
-        threads = 1
-    blocks = ng.load(model).score_stream(
-        source, bos=bos, eos=eos, encoding=encoding, threads=threads
+    """Print each line's log10 probability, or each JSON document with its perplexity."""
+    documents = DocumentScoring(
+        as_typed(text_field), as_typed(perplexity_field), min_perplexity, max_perplexity, encoding
     )
-    lines = 0
-    with progress_bars(wanted=not sys.stdout.isatty()) as progress:
-        for scores in blocks:
-            if as_json:
-                fields = ["logprob", "tokens", "unknown"]
-                rows = scores[fields].tolist()
-                print_lines(to_json(dict(zip(fields, row, strict=True))) for row in rows)
-            else:
-                print_lines(map("{:.6f}".format, scores["logprob"].tolist()))
-            lines += len(scores)
+    if jsonl is None:
+        jsonl = any(map(JSON_LINES.search, files or []))
+    if not jsonl and documents != DocumentScoring(encoding=encoding):
+        raise BadParameter("fields and perplexity limits are for --jsonl")
+    if jsonl and (not bos or not eos or text_field == perplexity_field):
+        raise BadParameter("--jsonl takes no --no-bos or --no-eos, and two different fields")
+    # Whoever writes to a pipe may wait for each line's score, so reading ahead could deadlock.
+    if threads is None and not all(map(os.path.isfile, files or ["-"])):
+        threads = 1
+    loaded, lines = ng.load(model), 0
+    with connected(scheduler) as client, progress_bars(not sys.stdout.isatty()) as progress:
+        source = source_of(files, client)
+        if jsonl:
+            kept = run_anywhere(documents.run, loaded, source, encoding, threads, client)
+            printed: Iterator[int] = map(_print_documents, kept)
+        else:
+            blocks = loaded.score_stream(
+                source, bos=bos, eos=eos, encoding=encoding, threads=threads, client=client
+            )
+            printed = (_print_scores(scores, as_json) for scores in blocks)
+        for count in printed:
             if progress:
-                progress("scoring lines", lines, None)
+                progress("printing lines", lines := lines + count, None)
+
+
+def _print_documents(lines: list[str]) -> int:
+    print_lines(lines)
+    return len(lines)
+
+
+def _print_scores(scores: NDArray[Any], as_json: bool) -> int:
+    # One format for the whole block is several times quicker than one for each line.
+    if as_json:
+        values = tuple(chain.from_iterable(scores[SCORE_FIELDS].tolist()))
+        text = (SCORE_RECORD * len(scores) % values).replace("-inf", "null")
+    else:
+        text = "%.6f\n" * len(scores) % tuple(scores["logprob"].tolist())
+    print(text, end="", flush=True)
+    return len(scores)
 
 
 def perplexity(
@@ -56,12 +99,17 @@ def perplexity(
     files: Files = None,
     encoding: Encoding = "utf-8",
     threads: Threads = None,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Print a text's perplexity, with and without unknown words."""
-    with progress_bars() as progress:
+    with connected(scheduler) as client, progress_bars() as progress:
         evaluation = ng.load(model).evaluate(
-            source_of(files), encoding=encoding, threads=threads, progress=progress
+            source_of(files, client),
+            encoding=encoding,
+            threads=threads,
+            progress=progress,
+            client=client,
         )
     print_record(asdict(evaluation), as_json)
 

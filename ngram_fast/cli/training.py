@@ -41,6 +41,7 @@ def train(
     threads: a.Threads = None,
     memory: a.Memory = None,
     temp_dir: a.TempDir = None,
+    scheduler: a.Scheduler = None,
     as_json: a.AsJson = False,
 ) -> None:
     """Count a corpus and write its model: add-one, or with --classes kneser-ney, by default."""
@@ -60,12 +61,12 @@ def train(
         "temp_dir": temp_dir,
         **a.smoothing_settings(k, discount, alpha, weights, tune_on),
     }
-    if (counts or cutoffs or quantize) if classes else seed is not None:
+    if (counts or cutoffs or quantize or scheduler) if classes else seed is not None:
         raise BadParameter(
-            "--seed needs --classes, which takes no --counts, --cutoffs or --quantize"
+            "--seed needs --classes, which takes no --counts, --cutoffs, --quantize or --scheduler"
         )
-    source = a.source_of(files)
-    with progress_bars() as progress:
+    with a.connected(scheduler) as client, progress_bars() as progress:
+        source = a.source_of(files, client)
         if classes:
             chosen = int(classes) if classes.isdecimal() else classes
             record = ng.train_classes(
@@ -73,7 +74,7 @@ def train(
             ).info()
         else:
             given |= {"counts": counts, "cutoffs": a.listed("cutoffs", cutoffs, int)}
-            given |= {"quantize": quantize, "progress": progress}
+            given |= {"quantize": quantize, "progress": progress, "client": client}
             if names_arpa(output):
                 if given.pop("storage") != "both":
                     raise BadParameter("an ARPA file takes no --storage")
@@ -105,7 +106,7 @@ def compare(
     with progress_bars() as progress:
         rows = ng.compare(
             a.source_of(files),
-            {str(path): a.source_of([path]) for path in test},
+            {str(path): a.source_of([str(path)]) for path in test},
             a.listed("orders", orders, int) or (),
             smoothings.replace(",", " ").split(),
             unit=unit,

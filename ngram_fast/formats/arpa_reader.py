@@ -215,7 +215,7 @@ def _line(block: memoryview, number: int) -> str:
 
 
 def _what_is_wrong(line: str, order: int) -> str:
-    fields = line.split() or [line]
+    fields = line.split(maxsplit=order + 2) or [line]
     numbers = [fields[0], *fields[order + 1 :]]
     if any("nan" in number.lower() for number in numbers):
         return "NaN is no log-probability or back-off; build the model again"

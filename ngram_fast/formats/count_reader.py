@@ -1,6 +1,7 @@
 """From count files to a table."""
 
 import codecs
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
@@ -27,6 +28,8 @@ from ngram_fast.text.word_choice import WordChoice
 
 MAX_COUNT = 2**53
 WORDS_PER_TASK = 1 << 19
+# A year and two counts, as in Google Books; or an empty cell after words that end in a number.
+OTHER_COLUMNS = re.compile(rb"^[^\t\n]+(\t\d{4}\t\d+\t\d+|(?<=\d)\t)\n", re.MULTILINE)
 # For each order, the n-grams' ids and their counts.
 Entries = list[tuple[Pile, Pile]]
 
@@ -66,14 +69,17 @@ def _parse(
     """Add to `entries`, and return the markers that were met."""
     line, markers = 1, set()
     for block in blocks:
-        parser = LineParser(words, block.replace(codecs.BOM_UTF8, b"", line == 1))
+        # Files joined end to end have a byte order mark at the start of any line.
+        block = block.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
+        _refuse_other_columns(block[:4096], name, line)
+        parser = LineParser(words, block)
         parser.parse_counts(len(entries))
         line += parser.lines
         if parser.lines < count_lines(block):
             text = block.split(b"\n")[parser.lines][:80].decode(errors="replace")
             raise InputError(
                 f"{name}, line {line}: expected an n-gram and then a whole count below 2^53, "
-                f"but found {text!r}"
+                f"but found {text!r}; write the words, a tab and the count, with no title or quotes"
             )
         ids, numbers = parser.results()
         ends = np.cumsum(numbers["order"], dtype=np.intp)
@@ -86,6 +92,14 @@ def _parse(
         job.space.hold_vocabulary(len(words), words.text_bytes)
         job.report("reading lines", line, None)
     return markers
+
+
+def _refuse_other_columns(start: bytes, name: str, first_line: int) -> None:
+    if found := OTHER_COLUMNS.search(start):
+        raise InputError(
+            f"{name}, line {first_line + count_lines(start[: found.start()])}: the tabs do not set "
+            "one count apart from its n-gram; keep only those two columns"
+        )
 
 
 def _normalized(spellings: Spellings, tokenizer: Tokenizer) -> Spellings:

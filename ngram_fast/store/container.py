@@ -30,7 +30,6 @@ BYTES_AT_ONCE = 1 << 24
 SPARE_BYTES = 16
 # The magic, the version, where the header starts, its length, and its hash: the fingerprint.
 PREAMBLE = struct.Struct("<8sQQQ16s16x")
-SPARE_BYTES = 16
 UNSAVED_SHARE = 1 / 8
 
 
@@ -163,6 +162,7 @@ class Container:
         return data
 
     def verify(self) -> None:
+        # No hash covers the preamble's spare bytes or the padding, but they are all zero.
         end = PREAMBLE.size - SPARE_BYTES
         for number in range(len(self.header["sections"])):
             self.checked(number)

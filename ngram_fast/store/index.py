@@ -6,6 +6,7 @@ import numpy as np
 
 from _ngram_core.base.arrays import F64, U32, U64, AnyArray
 from _ngram_core.base.errors import damaged
+from _ngram_core.base.words import MISSING
 from _ngram_core.store.index import Index
 from _ngram_core.store.index_builder import dictionary_encode
 from _ngram_core.store.index_reader import last_words, read_lines
@@ -116,6 +117,8 @@ def read_index(
         words = _last_words(index, n, slots, gathered(hashes, contexts, job), upper_bits, job)
         sorting = Sorting(contexts, words, len(level), job)
         level = linked(level, sorting.starts, sorting.words, job)
+        if level.suffixes.max(initial=0) == MISSING:
+            raise damaged(container.name, "its index lacks an n-gram's suffix")
         levels.append(
             level.with_columns(**dict(zip(names, map(sorting.sorted, values), strict=True)))
         )

@@ -72,10 +72,10 @@ def refuse_all_but_counts(path: FilePath) -> None:
         raise OptionError(f"{path} is a model's name; give the counts another")
     if os.path.isfile(path):
         try:
-            start = next(Reader().blocks(path), b"")
+            start = next(next(Reader().files(path))[0], b"")
         except InputError:
             start = b"not text"
-        if isinstance(start, bytes) and start and not COUNT_LINE.match(start):
+        if start and not COUNT_LINE.match(start):
             raise OptionError(f"{path} exists and holds no counts; choose another output path")
 
 

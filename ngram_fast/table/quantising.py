@@ -36,11 +36,11 @@ def quantise(table: Table, bits: int, job: Job) -> Table:
 
 def _is_ordinary(values: F32) -> NDArray[np.bool_]:
     """Zeros and NaN carry meanings, so they stay. Each of them, and -inf, takes a code."""
-    return (values >= FLOOR) & (values != 0)
+    return np.asarray((values >= FLOOR) & (values != 0))
 
 
 def _is_lowest(values: F32) -> NDArray[np.bool_]:
-    return (values > -np.inf) & (values < FLOOR)
+    return np.isfinite(values) & (values < FLOOR)
 
 
 def _survey(values: F32) -> tuple[float, float, float, set[float]]:

@@ -9,9 +9,9 @@ from typing import IO, Any
 import numpy as np
 
 from _ngram_core.base.errors import InputError, OptionError
+from _ngram_core.base.words import MAX_WORD_BYTES
 
 BLOCK_BYTES = 1 << 20
-MAX_WORD_BYTES = 16 << 20
 # For a line of an ARPA file, a count file or a word list, which holds only a few words.
 MAX_ENTRY_BYTES = 4 * MAX_WORD_BYTES
 SPACES = b" \t\n\v\f"
@@ -41,6 +41,10 @@ class TooLongError(InputError):
     """A word or a line is over its limit."""
 
 
+class Continuation(io.BytesIO):
+    """Lines from within a plain file, whose first bytes say nothing of what the file is."""
+
+
 def read_text(file: IO[Any], name: str, encoding: str, *, strict: bool = True) -> Iterator[bytes]:
     """Yield a file's text. A block holds whatever had arrived, so it may end anywhere.
 
@@ -54,7 +58,8 @@ def _decoded(file: IO[Any], name: str, encoding: str, strict: bool) -> Iterator[
     decoder, is_utf8 = _decoder(encoding), codecs.lookup(encoding).name == "utf-8"
     line, after_return = 1, False
     for number, chunk in enumerate(_chunks(file, name)):
-        if number == 0:
+        at_start = number == 0 and not isinstance(file, Continuation)
+        if at_start:
             _check_start(chunk, name, encoding, strict)
         try:
             if isinstance(chunk, str):
@@ -68,18 +73,18 @@ def _decoded(file: IO[Any], name: str, encoding: str, strict: bool) -> Iterator[
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
                 before = error.object[: error.start].decode(error.encoding, "replace").encode()
-                line += _with_newlines(before, after_return).count(b"\n")
+                line += with_newlines(before, after_return).count(b"\n")
             raise wrong_encoding(f"{name}, line {line}", encoding) from None
         if block:
-            block, after_return = _with_newlines(block, after_return), block.endswith(b"\r")
-            if number == 0 and strict:
+            block, after_return = with_newlines(block, after_return), block.endswith(b"\r")
+            if at_start and strict:
                 # The encoding or the line ends may have hidden what it is.
                 _refuse_other_files(block, name)
             line += count_lines(block)
             yield block
 
 
-def _with_newlines(block: bytes, after_return: bool) -> bytes:
+def with_newlines(block: bytes, after_return: bool) -> bytes:
     block = block.removeprefix(b"\n") if after_return else block
     return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
 
@@ -122,7 +127,7 @@ class _Nameless(io.RawIOBase):
 def _chunks(file: IO[Any], name: str) -> Iterator[bytes | str]:
     """Yield the file's bytes, or its text if it decodes itself; the last chunk is empty."""
     try:
-        if isinstance(file.read(0), bytes):
+        if isinstance(file.read(0), bytes) and not isinstance(file, Continuation):
             from xopen import xopen  # Slow to import, and scoring strings never needs it.
 
             file = xopen(io.BufferedReader(_Nameless(file)), "rb", threads=0)
@@ -197,10 +202,11 @@ def whole_lines(blocks: Iterator[bytes]) -> Iterator[bytes]:
         yield b"".join([*held, b"\n"])
 
 
-def whole_tokens(blocks: Iterator[bytes], name: str, characters: bool) -> Iterator[bytes]:
+def whole_tokens(
+    blocks: Iterator[bytes], name: str, characters: bool, line: int = 1
+) -> Iterator[bytes]:
     """Regroup blocks so that none ends inside a token, however long the line."""
     held = bytearray()
-    line = 1
     for block in blocks:
         # What is held has no break past its start, and a pipe's blocks are small.
         new = len(held)

@@ -67,7 +67,12 @@ class Reader:
 
     def _item_blocks(self, items: Iterator[Any]) -> Iterator[Block]:
         items = snapshots(items)
-        first = list(islice(items, 100))
+        first = []
+        # A generator may close a file as it moves on, so only strings are read ahead.
+        for item in islice(items, 100):
+            first.append(item)
+            if not isinstance(item, str):
+                break
         if _name_files(first):
             raise InputError(
                 f"{first[0]!r} looks like a file's name, but strings in a list are sentences; "

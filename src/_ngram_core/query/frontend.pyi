@@ -1,12 +1,15 @@
 from collections.abc import Callable
 from typing import NamedTuple, SupportsIndex, TypeVar
 
+import numpy as np
+
 from _ngram_core.base.arrays import F64, U32, AnyArray, Sentence
 from _ngram_core.query.scorer import Scorer
 from _ngram_core.query.state import State
 from _ngram_core.store.vocabulary import Vocabulary
 from _ngram_core.text.encoder import Encoder
 
+SENTENCE_SCORE: np.dtype[np.void]
 _Subclass = TypeVar("_Subclass", bound=type[Frontend])
 
 class TokenScore(NamedTuple):

@@ -6,7 +6,6 @@ cimport cython
 from libc.stdint cimport uint32_t, uint64_t
 from libc.stdlib cimport calloc, free, malloc
 
-from _ngram_core.base.bits cimport load32, prefetch
 from _ngram_core.base.words cimport word_t
 from _ngram_core.store.entry cimport ABSENT, FAILED, HOT_WORDS, Entry, place_t
 from _ngram_core.store.lines cimport (
@@ -16,7 +15,6 @@ from _ngram_core.store.lines cimport (
     Tier,
     checked_line,
     may_have_spilled,
-    report_damage,
 )
 
 
@@ -88,51 +86,6 @@ cdef class Index:
         cdef double[:, ::1] entries = np.empty((count, 2))
         read_unigrams(self.levels + 1, count, <Entry*>&entries[0, 0])
         return np.asarray(entries).T
-
-    def entries(
-        self, int n, size_t count, const uint32_t[::1] row_by_slot, const uint64_t[::1] hashes
-    ):
-        """Return the n-grams by slot: their slots, context rows, words, values and weights.
-
-        `row_by_slot` and `hashes` describe the order below.
-        """
-        cdef const Level* level = self.levels + n
-        cdef uint32_t[::1] slots = np.empty(count, np.uint32)
-        cdef uint32_t[::1] contexts = np.empty(count, np.uint32), words = np.empty(count, np.uint32)
-        cdef double[::1] values = np.empty(count), weights = np.empty(count)
-        cdef const Tier* tier = level.lines.tiers
-        cdef const Line* line
-        cdef uint32_t number, lane, key
-        cdef size_t i, done = 0
-        with nogil:
-            for number in range(level.lines.count):
-                line = checked_line(&level.lines, number)
-                for lane in range(level.lanes):
-                    key = load32(line.payload + 4 * lane)
-                    if not key:
-                        break
-                    if done == count:
-                        report_damage(level.lines.file_name)
-                    slots[done] = number * level.lanes + lane
-                    contexts[done] = (key - 1) % level.context_slots
-                    words[done] = (key - 1) // level.context_slots
-                    values[done] = read_field(&level.value, line, lane)
-                    weights[done] = read_field(&level.weight, line, lane)
-                    done += 1
-            if done != count:
-                report_damage(level.lines.file_name)
-            for i in range(count):
-                contexts[i] = row_by_slot[contexts[i]]
-            for i in range(count):
-                prefetch(&hashes[contexts[min(i + 16, count - 1)]])
-                number = slots[i] // level.lanes
-                while number >= tier.first + tier.size:
-                    tier += 1
-                words[i] = word_for(tier, hashes[contexts[i]], number - tier.first, words[i])
-                # The bigrams' contexts are the words.
-                if words[i] >= self.levels[2].context_slots:
-                    report_damage(level.lines.file_name)
-        return [np.asarray(column) for column in [<object>slots, contexts, words, values, weights]]
 
 
 cdef int read_unigram(const Level* level, word_t word, Entry* entry) except -1 nogil:

@@ -6,7 +6,7 @@ from libc.stdint cimport uint32_t, uint64_t
 
 from _ngram_core.base.bits cimport load32
 from _ngram_core.store.index cimport Index, Level, read_field, word_for
-from _ngram_core.store.lines cimport Line, Tier, checked_line
+from _ngram_core.store.lines cimport Line, Tier, checked_line, report_damage
 
 
 def read_lines(Index index not None, int n, uint32_t first_line, uint32_t stop_line):
@@ -49,4 +49,7 @@ def last_words(
             while number >= tier.first + tier.size:
                 tier += 1
             words[i] = word_for(tier, context_hashes[i], number - tier.first, upper_bits[i])
+            # The bigrams' contexts are the words.
+            if words[i] >= index.levels[2].context_slots:
+                report_damage(level.lines.file_name)
     return words.base

@@ -21,7 +21,9 @@ from _ngram_core.text.lexicon cimport (
 )
 
 from _ngram_core.base.errors import InputError
-from _ngram_core.base.words import MARKERS
+from _ngram_core.base.words import MARKERS, MAX_WORD_BYTES
+
+cdef size_t LONGEST = MAX_WORD_BYTES
 
 
 cdef struct Slot:
@@ -119,6 +121,9 @@ cdef class WordCollector(Lexicon):
         if token.length == 0:
             with gil:
                 raise InputError("a token is the empty string; drop it from its sentence")
+        if token.length > LONGEST:
+            with gil:
+                raise InputError(f"a token is longer than the limit of {LONGEST >> 20} MiB")
         if end != self.text.size + token.length:
             with gil:
                 raise InputError("the distinct words take more than the limit of 4 GiB")

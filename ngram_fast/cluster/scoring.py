@@ -1,0 +1,48 @@
+"""Putting a model to work on shards, on the workers."""
+
+import os
+import pickle
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
+
+from distributed import Client, Future
+
+from _ngram_core.base.errors import OptionError
+from ngram_fast.cluster.shards import Shard, plan_shards, thread_total
+from ngram_fast.text.sources import Reader, Source
+
+Result = TypeVar("Result")
+
+
+def on_cluster(
+    client: Client,
+    model: Any,
+    source: Source,
+    encoding: str,
+    work: Callable[[Any, Source, int], Iterable[Result]],
+) -> Iterator[Result]:
+    """Yield what `work` yields for each shard, in order, with only a few shards under way."""
+    threads = thread_total(client)
+    if model.path is None or not os.path.exists(model.path):
+        raise OptionError("save the model, as .ngf, where every worker can map it at the same path")
+    shards = plan_shards(source, Reader(encoding), threads)
+    # As a task's result it is opened once on each worker, since it travels as its path.
+    mapped = client.submit(pickle.loads, pickle.dumps(model))
+
+    def results() -> Iterator[Result]:
+        running: deque[Future[list[Result]]] = deque()
+        for shard in shards:
+            running.append(client.submit(_run, work, mapped, shard, pure=False))
+            if len(running) > 2 * threads:
+                yield from running.popleft().result()
+        while running:
+            yield from running.popleft().result()
+
+    return results()
+
+
+def _run(
+    work: Callable[[Any, Source, int], Iterable[Result]], model: Any, shard: Shard
+) -> list[Result]:
+    return list(work(model, shard.opened(), 1))

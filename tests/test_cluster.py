@@ -1,0 +1,142 @@
+"""A real Dask cluster, with worker processes on loopback."""
+
+import gzip
+import json
+import logging
+import os
+import signal
+import zipfile
+
+import numpy as np
+import pytest
+
+import ngram_fast as ng
+from tests.command import output, records
+from tests.corpora import train, zipf_corpus
+
+distributed = pytest.importorskip("distributed")
+TEXT = zipf_corpus(sentences=24_000, words=3000, seed=7)
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            local_directory=tmp_path_factory.mktemp("dask"),
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    """One that is split, one that cannot be, and some that share a shard."""
+    folder = tmp_path_factory.mktemp("texts")
+    parts = [TEXT[:16_000], TEXT[16_000:23_000], [], *([line] for line in TEXT[23_000:23_010])]
+    for number, lines in enumerate([*parts, TEXT[23_010:]]):
+        data = "\r\n".join(lines).encode("utf-8-sig" if lines else "utf-8")
+        (folder / f"{number:02}.txt").write_bytes(gzip.compress(data, 0) if number == 1 else data)
+    return sorted(folder.iterdir())
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"order": 5, "smoothing": "kneser-ney"},
+        {"order": 1},
+        {"order": 4, "unit": "char", "normalize": "upper"},
+        {"min_count": 3, "cutoffs": [0, 0, 1], "smoothing": "good-turing"},
+        {"vocabulary": ["w1", "w2", "never"]},
+    ],
+    ids=str,
+)
+def test_the_file_is_that_of_a_local_run(client, files, options):
+    assert train(files, client=client, **options).fingerprint == train(TEXT, **options).fingerprint
+
+
+def test_many_shards_whose_lines_look_like_other_files(client, tmp_path, monkeypatch):
+    monkeypatch.setattr("ngram_fast.cluster.shards.MOST_SHARD_BYTES", 500)
+    lines = ["w1", *(f"{'BZh' if i % 2 else 'PAR1' + chr(21)} w{i}" for i in range(1000))]
+    (path := tmp_path / "text").write_text("\n".join(lines))
+    assert train(path, client=client).fingerprint == train(lines).fingerprint
+
+
+def test_paths_go_through_fsspec(client, files, tmp_path):
+    with zipfile.ZipFile(tmp_path / "texts.zip", "w") as archive:
+        for file in files:
+            archive.write(file, file.name)
+    (tmp_path / "wide").write_text("\n".join(TEXT), "utf-16")
+    expected = train(TEXT).fingerprint
+    for source in f"file://{files[0].parent}/*.txt", f"zip://*.txt::{tmp_path}/texts.zip":
+        assert train(source, client=client).fingerprint == expected
+    assert train(tmp_path / "wide", client=client, encoding="utf-16").fingerprint == expected
+
+
+@pytest.mark.parametrize("stage", ["reading on the cluster", "counting on the cluster"])
+def test_a_worker_is_killed_in_mid_job(client, files, stage):
+    client.wait_for_workers(2)
+    pids, killed = client.run(os.getpid), []
+
+    def kill_the_busiest(reported, done, _):
+        if (reported, done) == (stage, 1):
+            held = client.has_what()
+            killed.append(max(pids, key=lambda worker: len(held[worker])))
+            assert held[killed[0]]
+            os.kill(pids[killed[0]], signal.SIGKILL)
+
+    model = train(files, 4, "kneser-ney", client=client, progress=kill_the_busiest)
+    assert len(killed) == 1
+    assert model.fingerprint == train(TEXT, 4, "kneser-ney").fingerprint
+
+
+def mappings(path):
+    with open("/proc/self/maps") as maps:
+        return maps.read().count(path)
+
+
+def test_scoring(client, files, tmp_path):
+    client.wait_for_workers(2)
+    model = train(TEXT[::9], 3, "kneser-ney", output=tmp_path / "model")
+    assert vars(model.evaluate(files, client=client)) == pytest.approx(vars(model.evaluate(TEXT)))
+    blocks = []
+    for block in model.score_stream(files, eos=False, client=client):
+        blocks.append(block["logprob"])
+        assert max(client.run(mappings, model.path).values()) == 1
+    assert np.concatenate(blocks).tolist() == model.score_batch(TEXT, eos=False).tolist()
+
+
+def test_the_command(client, files, tmp_path):
+    model, cluster = tmp_path / "model", f"--scheduler={client.scheduler.address}"
+    (record,) = records("train", f"file://{files[0].parent}/*", "-o", model, cluster)
+    assert record["fingerprint"] == train(TEXT).fingerprint
+    documents = tmp_path / "crawl.jsonl"
+    documents.write_text("".join(json.dumps({"text": line}) + "\n" for line in TEXT[:9000]))
+    for arguments in ("score", model, documents, "--max-perplexity=999"), ("score", model, *files):
+        assert output(*arguments, cluster) == output(*arguments)
+    assert records("perplexity", model, *files, cluster)[0]["sentences"] == len(TEXT)
+
+
+def test_errors(client, files, tmp_path):
+    (tmp_path / "bad").write_bytes(b"w1 w2\n" * 50_000 + b"caf\xe9\n")
+    (tmp_path / "empty").touch()
+    for source, message in (
+        (tmp_path / "bad", r"bad past byte [\d,]+, line \d+: this is not utf-8"),
+        (tmp_path / "empty", "is empty"),
+        (f"{tmp_path}/*.gz", "no file"),
+        (tmp_path, "no regular file"),
+        ("nothing://text", "fsspec cannot open"),
+        ([["a", "b"]], "give paths or URLs"),
+    ):
+        with pytest.raises(ng.InputError, match=message):
+            train(source, client=client)
+    with pytest.raises(ng.OptionError, match="also an input"):
+        train(f"{tmp_path}/b*", output=tmp_path / "bad", client=client)
+    with pytest.raises(ng.OptionError, match="save the model"):
+        train(["a"]).evaluate(files, client=client)

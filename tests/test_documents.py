@@ -1,0 +1,73 @@
+"""`score` on JSON Lines."""
+
+import gzip
+import json
+
+import pytest
+
+from tests.corpora import train
+from tests.interfaces import Refusal, call
+
+
+@pytest.fixture
+def model(corpus, tmp_path):
+    return train(corpus, 3, "kneser-ney", output=tmp_path / "model", normalize="lower")
+
+
+def score(model, text, *arguments, **options):
+    return call("score", model.path, "--jsonl", *arguments, stdin=text.encode(), **options)
+
+
+def test_each_document_gets_its_perplexity(model, held_out, tmp_path):
+    texts = ["\n".join(held_out[i : i + i % 5 + 1]) for i in range(150)]
+    texts += ["W1 é\r\n\r\nw2\rw3\n", "w1 \u2028 w2"]
+    documents = [{"id": i, "text": text, "more": {"a": [1]}} for i, text in enumerate(texts)]
+    lines = "\r\n\r\n".join(json.dumps(document, ensure_ascii=False) for document in documents)
+    (path := tmp_path / "crawl.jsonl.gz").write_bytes(gzip.compress(lines.encode("utf-8-sig")))
+    expected = [model.perplexity(text.replace("\r", "\n").split("\n")) for text in texts]
+    found = list(map(json.loads, call("score", model.path, path)))
+    assert [document.pop("perplexity") for document in found] == pytest.approx(expected)
+    assert found == documents
+
+    least, most = sorted(expected)[30] + 1e-6, sorted(expected)[90] + 1e-6
+    kept = score(model, lines, min_perplexity=least, max_perplexity=most)
+    ids = [i for i, value in enumerate(expected) if least <= value <= most]
+    assert [json.loads(line)["id"] for line in kept] == ids
+
+
+def test_the_rest_is_passed_on_as_written(model):
+    line = '{"n": 1.10000000000000000001,"body":"w1 \\ud800"}'
+    (found,) = score(model, line, text_field="body", perplexity_field="ppl")
+    assert found.startswith(line[:-1] + ', "ppl": ')
+    assert json.loads(found)["ppl"] == pytest.approx(model.perplexity(["w1 unknown"]))
+
+
+def test_scoring_again_replaces_the_perplexity(model):
+    (found,) = score(model, '{"perplexity": 1, "text": "w1"}')
+    expected = [("text", "w1"), ("perplexity", pytest.approx(model.perplexity(["w1"])))]
+    assert json.loads(found, object_pairs_hook=list) == expected
+
+
+def test_a_document_without_words_has_none_and_passes_no_limit(model):
+    assert score(model, '{"text": " \\n"}') == ['{"text": " \\n", "perplexity": null}']
+    assert score(model, '{"text": ""}', max_perplexity=1e9) == []
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('{"text": "w1"', "not one JSON object"),
+        ('["w1"]', "--text-field"),
+        ('{"text": null}', "--text-field"),
+        ("[" * 100_000, "recursion"),
+    ],
+    ids=range(4),
+)
+def test_bad_documents(model, line, message):
+    with pytest.raises(Refusal, match=f"line 3: .*{message}"):
+        score(model, f'{{"text": "w1"}}\n\n{line}\n')
+
+
+def test_a_limit_needs_documents(model):
+    with pytest.raises(Refusal, match="--jsonl"):
+        call("score", model.path, stdin=b"w1", max_perplexity=100)
