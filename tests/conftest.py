@@ -1,6 +1,7 @@
 import faulthandler
 import os
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -37,9 +38,13 @@ def data():
 
 @pytest.fixture
 def watchdog():
-    """End the run with a traceback if a test hangs, even in compiled code that holds the GIL."""
-    faulthandler.dump_traceback_later(600, exit=True, file=sys.__stderr__)
-    yield
+    """End the run with a traceback if a test hangs, even in compiled code that holds the GIL.
+
+    A test of many cases calls it before each, to start the wait again.
+    """
+    restart = partial(faulthandler.dump_traceback_later, 180, exit=True, file=sys.__stderr__)
+    restart()
+    yield restart
     faulthandler.cancel_dump_traceback_later()
 
 

@@ -42,7 +42,7 @@ def spoil(whole, rng):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_damage_gives_an_error_or_the_right_answer(kind, storage, tally, tmp_path):
+def test_damage_gives_an_error_or_the_right_answer(kind, storage, tally, watchdog, tmp_path):
     whole, rng = specimen(kind, storage), random.Random(f"{kind} {storage} {SEED}")
     path, expected, before = put(tmp_path / "model", whole), {}, tally.copy()
     for name, read in READINGS.items():
@@ -52,6 +52,7 @@ def test_damage_gives_an_error_or_the_right_answer(kind, storage, tally, tmp_pat
             continue
     costly = [name for name in expected if name in REWORKINGS]
     for trial in range(-(-TRIALS // (3 * len(KINDS)))):
+        watchdog()
         put(path, spoil(whole, rng))
         tally["trials"] += 1
         with pytest.raises(ng.ModelFileError):

@@ -203,13 +203,14 @@ def header(rng, folder):
 
 
 @pytest.mark.parametrize("target", [arpa, counts, numbers, tokeniser, header])
-def test_fuzz(target, tmp_path):
+def test_fuzz(target, watchdog, tmp_path):
     accepted = []
 
     @seed(SEED)
     @settings(max_examples=CASES)
     @given(st.integers(0, 2**64))
     def check(case):
+        watchdog()
         accepted.append(target(random.Random(case), tmp_path))
 
     check()
