@@ -7,15 +7,21 @@ import gzip
 import html
 import random
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
 import zlib
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from importlib.metadata import distribution
+from itertools import repeat
 from pathlib import Path
 
+import ngram_fast as ng
+
 TOKENS = {"heldout": 1_100_000, "train": 20_000_000}
+SAMPLED_AT_ONCE = 10_000_000
 PROSE = {
     "dict-gcide": "dictd/*.dict.dz",
     "dict-wn": "dictd/*.dict.dz",
@@ -79,6 +85,25 @@ def build(folder: Path) -> None:
             lines.append(sentences.pop())
             wanted -= lines[-1].count(" ") + 1
         (folder / f"{name}.txt").write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+def _sampled(model: ng.Model, seed: int) -> str:
+    lines, tokens = [], 0
+    for words in model.sample_tokens(SAMPLED_AT_ONCE, seed=seed):
+        lines.append(" ".join(words) + "\n")
+        if (tokens := tokens + len(words)) >= SAMPLED_AT_ONCE:
+            break
+    return "".join(lines)
+
+
+def enlarge(folder: Path) -> None:
+    """Write large.txt: train.txt, and nine times as much sampled from its Kneser-Ney trigram."""
+    with tempfile.TemporaryDirectory(dir=folder) as scratch, ProcessPoolExecutor() as pool:
+        model = ng.train(folder / "train.txt", 3, "kneser-ney", output=Path(scratch, "model"))
+        seeds = range(9 * TOKENS["train"] // SAMPLED_AT_ONCE)
+        with open(shutil.copy(folder / "train.txt", scratch), "a", encoding="utf-8") as file:
+            file.writelines(pool.map(_sampled, repeat(model), seeds))
+        Path(file.name).rename(folder / "large.txt")
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from typing import BinaryIO, cast
 import numpy as np
 from numpy.typing import DTypeLike
 
-from _ngram_core.base.allocator import Allocator, restore
+from _ngram_core.base.allocator import Allocator, restore, trim_heap
 from _ngram_core.base.arrays import AnyArray
 from _ngram_core.base.errors import OptionError, ResourceError, no_room
 from ngram_fast.memory import readable
@@ -21,6 +21,8 @@ from ngram_fast.memory import readable
 LEAST_SPILLED = 6 << 20
 # Arrays of up to a window's size are a stage's working memory, and so may fill more of it.
 COLUMNS_SHARE, WORKING_SHARE, WINDOW_SHARE = 0.45, 0.7, 1 / 16
+# Once columns are on disk, the page cache needs the room more than other columns do.
+SPILLED_SHARE = 0.2
 # The hash table of words as it doubles, and their ranking.
 BYTES_PER_WORD = 150
 
@@ -52,7 +54,8 @@ class Space:
         finally:
             restore(previous)
 
-    def has_room(self, size: int, share: float = COLUMNS_SHARE) -> bool:
+    def has_room(self, size: int, working: bool = False) -> bool:
+        share = WORKING_SHARE if working else SPILLED_SHARE if self.has_spilled else COLUMNS_SHARE
         return self._allocator.in_memory + self._vocabulary_bytes + size <= share * self.budget
 
     def hold_vocabulary(self, words: int, text_bytes: int) -> None:
@@ -91,8 +94,9 @@ class Space:
         return f"{self._folder or tempfile.gettempdir()} (temp_dir=, --temp-dir)"
 
     def _place(self, size: int) -> mmap.mmap | None:
-        if self.has_room(size, WORKING_SHARE if size <= self.window else COLUMNS_SHARE):
+        if self.has_room(size, working=size <= self.window):
             return None
+        trim_heap()
         with self.new_file() as file, self.spilling():
             # Finding the disk full on a write through the mapping would kill the process.
             if hasattr(os, "posix_fallocate"):
@@ -121,13 +125,15 @@ class Pile:
         self._size += values.size
         # There must be room to join the parts as well.
         if self._file or not self._space.has_room(self._size * self._dtype.itemsize):
-            if not self._file:
+            if is_moving := self._file is None:
                 self._file = self._space.new_file()
                 self._close = weakref.finalize(self, self._file.raw.close)
             with self._space.spilling():
                 while self._parts:
                     self._file.write(self._parts.pop(0).data)
                 self._file.flush()
+            if is_moving:
+                trim_heap()
 
     def parts(self) -> list[AnyArray]:
         """End it, and return the flat column in pieces that split no appended array."""

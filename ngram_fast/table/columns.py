@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -37,7 +38,7 @@ def taken(values: AnyArray, rows: U32) -> AnyArray:
 
 def window_cuts(column: AnyArray, job: Job) -> U32:
     """Return where the column's windows start after the first; none if it stays in memory."""
-    if not job.space.has_spilled or column.nbytes <= 2 * job.space.window:
+    if not job.space.has_spilled or column.nbytes <= job.space.window:
         return np.zeros(0, np.uint32)
     windows = min(math.ceil(column.nbytes / job.space.window), MOST_WINDOWS // 2)
     return np.linspace(0, len(column), windows + 1)[1:-1].astype(np.uint32)
@@ -75,22 +76,33 @@ def gathered(values: AnyArray, rows: U32, job: Job) -> AnyArray:
 
 def combine_at(combine: np.ufunc, out: AnyArray, rows: U32, values: AnyArray, job: Job) -> None:
     """combine.at(out, rows, values)"""
-    rows, values = _by_window(out, [rows, values], job)
-    for span in slices(len(rows)):
-        combine.at(out, rows[span], values[span].astype(out.dtype, copy=False))
+
+    def apply(part: AnyArray, rows: U32, values: AnyArray) -> None:
+        combine.at(part, rows, values.astype(part.dtype, copy=False))
+
+    _update(out, apply, [rows, values], job)
 
 
 def tallied(rows: U32, size: int, job: Job, dtype: DTypeLike = np.uint32) -> Counts:
     """Return how often each of `size` rows is named."""
     counts = np.zeros(size, dtype)
-    (rows,) = _by_window(counts, [rows], job)
-    for span in slices(len(rows)):
-        tally(rows[span], counts)
+    _update(counts, lambda part, rows: tally(rows, part), [rows], job)
     return counts
 
 
-def _by_window(target: AnyArray, columns: list[AnyArray], job: Job) -> list[AnyArray]:
-    if not len(cuts := window_cuts(target, job)):
-        return columns
-    routing = Routing.by_keys(slices(len(columns[0])), columns[0].__getitem__, cuts, job)
-    return routing.send(lambda span: [c[span] for c in columns], [c.dtype for c in columns])
+def _update(out: AnyArray, apply: Callable[..., None], columns: list[AnyArray], job: Job) -> None:
+    """Call apply(out, *columns) span by span. It writes where the first column points."""
+    spans = slices(len(columns[0]))
+    if not len(cuts := window_cuts(out, job)):
+        for span in spans:
+            apply(out, *(column[span] for column in columns))
+        return
+    routing = Routing.by_keys(spans, columns[0].__getitem__, cuts, job)
+    sent = routing.send(lambda span: [c[span] for c in columns], [c.dtype for c in columns])
+    bounds = pairwise([0, *cuts.tolist(), len(out)])
+    for window, (first, stop) in zip(routing.windows, bounds, strict=False):
+        # In a copy, or the kernel would write the same pages out again and again.
+        part, (rows, *others) = out[first:stop].copy(), (column[window] for column in sent)
+        for span in slices(len(rows)):
+            apply(part, rows[span] - np.uint32(first), *(column[span] for column in others))
+        out[first:stop] = part

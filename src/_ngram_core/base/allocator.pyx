@@ -25,6 +25,17 @@ cdef extern from "numpy/arrayobject.h":
     void* PyDataMem_DefaultHandler
 
 
+cdef extern from *:
+    """
+    #ifdef __GLIBC__
+    #include <malloc.h>
+    #else
+    #define malloc_trim(pad) 0
+    #endif
+    """
+    int malloc_trim(size_t pad) nogil
+
+
 cnp.import_array()
 cdef const char* CAPSULE_NAME = "mem_handler"
 cdef PyDataMemAllocator* usual = &(
@@ -87,6 +98,12 @@ cdef class Allocator:
             Py_INCREF(owner)
         header.size = size
         return header + 1
+
+
+def trim_heap():
+    """glibc keeps freed memory for reuse, where it would crowd the page cache out."""
+    with nogil:
+        malloc_trim(0)
 
 
 def restore(handler):
