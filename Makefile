@@ -48,7 +48,7 @@ lint: .venv-lint/installed
 	.venv-lint/bin/mypy
 
 bench: .venv-bench/installed
-	.venv-bench/bin/python -m pytest benchmarks $(ARGS)
+	.venv-bench/bin/python -m pytest $(or $(FILES),benchmarks) --write-page $(ARGS)
 
 .venv-%/installed: $(CORE)
 	$(PYTHON) -m venv .venv-$*

@@ -3,16 +3,17 @@
 import os
 import shutil
 import time
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
-from benchmarks import corpus
+from benchmarks import corpus, page
 from benchmarks.builds import Builds
 
 CACHE = Path(os.environ.get("NGRAM_FAST_BENCH", Path(__file__).parents[1] / ".cache/bench"))
-ROWS = []
+TABLES = defaultdict(list)
 
 
 @pytest.fixture(scope="session")
@@ -38,9 +39,10 @@ def builds(texts, tmp_path_factory):
 
 
 @pytest.fixture
-def figure():
-    """Add a row to the closing table."""
-    return lambda name, ours, peer="", ratio="": ROWS.append((name, ours, peer, ratio))
+def figure(request):
+    """Add a row to this file's table."""
+    rows = TABLES[request.path.stem]
+    return lambda name, ours, peer="", ratio="": rows.append((name, ours, peer, ratio))
 
 
 @dataclass
@@ -74,7 +76,17 @@ def race(benchmark):
     return run
 
 
-def pytest_terminal_summary(terminalreporter):
+def pytest_addoption(parser):
+    parser.addoption("--write-page", action="store_true", help="Update docs/benchmarks.md.")
+
+
+def pytest_terminal_summary(terminalreporter, config):
     terminalreporter.section("figures")
-    for row in ("", "ngram_fast", "peer", "ratio"), ("---",) * 4, *ROWS:
+    for row in (row for rows in TABLES.values() for row in rows):
         terminalreporter.line(f"| {' | '.join(row)} |")
+    if config.getoption("--write-page"):
+        gaps = terminalreporter.stats.keys() & {"deselected", "skipped", "failed", "error"}
+        is_whole = not gaps and not any("::" in argument for argument in config.args)
+        page.update(
+            {name: rows for name, rows in TABLES.items() if rows}, TABLES if is_whole else ()
+        )

@@ -23,7 +23,9 @@ def capped_group(cap):
     """Yield the process list of a new cgroup within our own, or None if there can be none."""
     for line in Path("/proc/self/cgroup").read_text().splitlines() if cap else ():
         _, controllers, path = line.split(":", 2)
-        if (limit := {"memory": "memory.limit_in_bytes", "": "memory.max"}.get(controllers)) is None:
+        if (
+            limit := {"memory": "memory.limit_in_bytes", "": "memory.max"}.get(controllers)
+        ) is None:
             continue
         group = Path("/sys/fs/cgroup", controllers, path[1:], f"ngram-fast-{os.getpid()}")
         if (group.parent / limit).exists() and os.access(group.parent, os.W_OK):

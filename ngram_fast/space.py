@@ -5,7 +5,7 @@ import os
 import tempfile
 import weakref
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from io import BufferedRandom
 from typing import BinaryIO, cast
 
@@ -25,6 +25,13 @@ COLUMNS_SHARE, WORKING_SHARE, WINDOW_SHARE = 0.45, 0.7, 1 / 16
 SPILLED_SHARE = 0.2
 # The hash table of words as it doubles, and their ranking.
 BYTES_PER_WORD = 150
+
+
+def with_huge_pages(memory: mmap.mmap) -> mmap.mmap:
+    """They spare most page faults, and for look-ups that land anywhere most TLB misses."""
+    with suppress(AttributeError, OSError):
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    return memory
 
 
 class Space:
@@ -104,7 +111,7 @@ class Space:
             else:
                 file.writelines(bytes(LEAST_SPILLED) for _ in range(0, size, LEAST_SPILLED))
                 file.flush()
-            return mmap.mmap(file.fileno(), size)
+            return with_huge_pages(mmap.mmap(file.fileno(), size))
 
 
 class Pile:
@@ -140,7 +147,9 @@ class Pile:
         parts, self._parts = [part.reshape(-1) for part in self._parts], []
         if self._file:
             if self._size:
-                parts = [np.frombuffer(mmap.mmap(self._file.fileno(), 0), self._dtype)]
+                parts = [
+                    np.frombuffer(with_huge_pages(mmap.mmap(self._file.fileno(), 0)), self._dtype)
+                ]
             self._close()
         return parts
 

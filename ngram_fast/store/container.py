@@ -6,7 +6,6 @@ import mmap
 import os
 import struct
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from functools import cached_property
 from operator import index
 from typing import Any, BinaryIO, NamedTuple, TypeAlias
@@ -17,7 +16,7 @@ from xxhash import xxh3_64, xxh3_64_intdigest, xxh3_128_digest
 
 from _ngram_core.base.errors import ModelFileError, damaged
 from ngram_fast.job import slices
-from ngram_fast.space import Space
+from ngram_fast.space import Space, with_huge_pages
 
 Json: TypeAlias = dict[str, Any]
 Part: TypeAlias = bytes | memoryview | NDArray[Any]
@@ -98,7 +97,7 @@ class Container:
 
     @classmethod
     def map(cls, file: BinaryIO, name: str) -> "Container":
-        return cls(_with_huge_pages(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)), name)
+        return cls(with_huge_pages(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)), name)
 
     @classmethod
     def read(cls, file: io.BufferedReader, name: str) -> "Container":
@@ -183,11 +182,4 @@ def _read_whole(file: Any) -> memoryview:
 
 
 def _private_memory(size: int) -> mmap.mmap:
-    return _with_huge_pages(mmap.mmap(-1, size, access=mmap.ACCESS_COPY))
-
-
-def _with_huge_pages(memory: mmap.mmap) -> mmap.mmap:
-    # Look-ups land anywhere, so with small pages most of them would miss the TLB as well.
-    with suppress(AttributeError, OSError):
-        memory.madvise(mmap.MADV_HUGEPAGE)
-    return memory
+    return with_huge_pages(mmap.mmap(-1, size, access=mmap.ACCESS_COPY))

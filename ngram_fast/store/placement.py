@@ -117,7 +117,7 @@ class Placement:
         """Yield the lines of the last of `sizes`, and return what spills from them."""
         job, context, first_line = self.job, waiting.context, sum(sizes[:-1])
         # On disk, each window that is being filled holds some pages, so there are fewer.
-        wanted = job.space.window // (4 * LINE_BYTES) if job.space.has_spilled else WINDOW_LINES
+        wanted = job.space.window // (2 * LINE_BYTES) if job.space.has_spilled else WINDOW_LINES
         shift = (max(wanted, -(-sizes[-1] // (MOST_WINDOWS // 2))) - 1).bit_length()
         builder = TierBuilder(
             number=len(sizes) - 1,

@@ -63,7 +63,7 @@ class Sorting:
 
 def _even_cuts(contexts: U32, job: Job) -> U32:
     # On disk, each window that is being filled holds some pages, so there are fewer.
-    rows = job.space.window // 64 if job.space.has_spilled else ROWS_PER_WINDOW
+    rows = job.space.window // 16 if job.space.has_spilled else ROWS_PER_WINDOW
     windows = min(len(contexts) // rows + 1, MOST_WINDOWS)
     sample = np.sort(contexts[:: len(contexts) // (windows * SAMPLES_PER_WINDOW) + 1])
     return np.unique(sample[np.arange(1, windows) * len(sample) // windows])
