@@ -1,7 +1,10 @@
 """Memory stays flat under load. Each test warms its caches, and then watches the process."""
 
 import gc
+import signal
+import time
 from collections import deque
+from contextlib import contextmanager
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -156,3 +159,47 @@ def test_the_cache_of_successors_is_bounded(figure):
         most = max(most, private_bytes() - before)
     figure(f"memory growth over predictions after {contexts:,} contexts", f"{most / MB:.0f} MB")
     assert most < 1.1 * CACHE
+
+
+@contextmanager
+def longest_wait():
+    """Yield a list that ends up with the most seconds for which no signal handler could run."""
+    last, longest = time.perf_counter(), [0.0]
+
+    def beat(*_):
+        nonlocal last
+        longest[0], last = max(longest[0], time.perf_counter() - last), time.perf_counter()
+
+    previous = signal.signal(signal.SIGALRM, beat)
+    signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
+    try:
+        yield longest
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+        beat()
+
+
+def test_ctrl_c(benchmark, texts, figure, tmp_path):
+    """On one thread, where the kernels themselves stand in the signal's way."""
+    model, text, arpa = None, texts / "train.txt", tmp_path / "model.arpa"
+    jobs = {
+        "`train`": lambda: ng.train(text, 4, "kneser-ney", output=tmp_path / "model", threads=1),
+        "`prune`": lambda: model.prune(1e-8, storage="index", threads=1),
+        "`to_arpa`": lambda: model.to_arpa(arpa, threads=1),
+        "an ARPA import": lambda: ng.load(arpa, quantize=8, threads=1),
+        "`extend`": lambda: model.extend(texts / "heldout.txt", threads=1),
+        "a static `mix`": lambda: ng.mix([model, model], static=True, storage="index", threads=1),
+        "`train_classes`": lambda: ng.train_classes(text, classes=50, threads=1),
+        "`perplexity`": lambda: model.perplexity(text, threads=1),
+    }
+
+    def run():
+        nonlocal model
+        for name, job in jobs.items():
+            with longest_wait() as longest:
+                made = job()
+            model = model or made
+            figure(f"longest wait for Ctrl-C, {name}, 20M tokens", f"{longest[0]:.2f} s")
+
+    benchmark.pedantic(run)

@@ -1,6 +1,8 @@
 """Fast n-gram language models: train, map, score and sample."""
 
 import os
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from _ngram_core.base.errors import (
     ArpaWarning,
@@ -12,21 +14,22 @@ from _ngram_core.base.errors import (
     ResourceError,
     UnsupportedError,
 )
-from _ngram_core.embed.capsule import C_API as _C_API  # noqa: F401
-from _ngram_core.query.frontend import TokenScore
-from _ngram_core.query.state import State
-from _ngram_core.store.vocabulary import Vocabulary
-from ngram_fast.classes import train_classes
-from ngram_fast.comparison import Comparison, compare, draw, tabulate
-from ngram_fast.evaluation import Evaluation
-from ngram_fast.loading import load
-from ngram_fast.mixing import mix
-from ngram_fast.model import Model
-from ngram_fast.rescoring import rescore
-from ngram_fast.spelling import correct
-from ngram_fast.training import merge, train, train_arpa
 
-__version__ = "0.1.0"
+if TYPE_CHECKING:
+    from _ngram_core.query.frontend import TokenScore
+    from _ngram_core.query.state import State
+    from _ngram_core.store.vocabulary import Vocabulary
+    from ngram_fast.classes import train_classes
+    from ngram_fast.comparison import Comparison, compare, draw, tabulate
+    from ngram_fast.evaluation import Evaluation
+    from ngram_fast.loading import load
+    from ngram_fast.mixing import mix
+    from ngram_fast.model import Model
+    from ngram_fast.rescoring import rescore
+    from ngram_fast.spelling import correct
+    from ngram_fast.training import merge, train, train_arpa
+
+__version__ = "0.2.0"
 __all__ = [
     "ArpaWarning",
     "Comparison",
@@ -60,3 +63,33 @@ __all__ = [
 def get_include() -> str:
     """Return the folder with ngram_fast.h and ngram_fast_api.pxd."""
     return os.path.join(os.path.dirname(__file__), "include")
+
+
+# Each is imported when it is first used, so a program pays only for what it needs.
+_HOMES = {
+    "_ngram_core.query.frontend": ["TokenScore"],
+    "_ngram_core.query.state": ["State"],
+    "_ngram_core.store.vocabulary": ["Vocabulary"],
+    "ngram_fast.classes": ["train_classes"],
+    "ngram_fast.comparison": ["Comparison", "compare", "draw", "tabulate"],
+    "ngram_fast.evaluation": ["Evaluation"],
+    "ngram_fast.loading": ["load"],
+    "ngram_fast.mixing": ["mix"],
+    "ngram_fast.model": ["Model"],
+    "ngram_fast.rescoring": ["rescore"],
+    "ngram_fast.spelling": ["correct"],
+    "ngram_fast.training": ["merge", "train", "train_arpa"],
+    "_ngram_core.embed.capsule": ["_C_API"],
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for module, names in _HOMES.items():
+            if name in names:
+                return globals().setdefault(name, getattr(import_module(module), name))
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

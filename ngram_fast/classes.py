@@ -17,7 +17,8 @@ from ngram_fast.description import CLASS_PREFIX, WORD_PREFIX
 from ngram_fast.estimation import Estimation
 from ngram_fast.job import Job, Progress
 from ngram_fast.model import Model
-from ngram_fast.store.mixture_file import Part, make_links, write_mixture
+from ngram_fast.store.mixture_file import write_mixture
+from ngram_fast.store.scorers import Part, make_links
 from ngram_fast.store.target import Target, names_arpa, write_container
 from ngram_fast.table.clustering import MAX_CLASSES, induce_classes
 from ngram_fast.table.counting import count_ngrams

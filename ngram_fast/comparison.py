@@ -15,7 +15,7 @@ from ngram_fast import options
 from ngram_fast.estimation import Estimation, lower_order
 from ngram_fast.job import Job, Progress
 from ngram_fast.store.atomic import replacing, require_writable
-from ngram_fast.store.ngram_file import open_scorer
+from ngram_fast.store.scorers import open_scorer
 from ngram_fast.store.target import Target
 from ngram_fast.text.corpus import HeldOut
 from ngram_fast.text.sources import FilePath, Source

@@ -4,10 +4,10 @@ import copy
 
 from _ngram_core.base.errors import UnsupportedError
 from _ngram_core.base.words import MARKERS
-from ngram_fast.store.container import Container, Json
-from ngram_fast.store.mixture_file import parts_of
-from ngram_fast.store.ngram_file import has_counts
+from ngram_fast.store.container import Container
+from ngram_fast.store.layout import Json, has_counts
 from ngram_fast.store.opening import OpenModel
+from ngram_fast.store.scorers import parts_of
 
 # In a class model's n-gram component, this sets a class apart from a word that has none.
 CLASS_PREFIX, WORD_PREFIX = "class:", "word:"

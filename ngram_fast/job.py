@@ -3,7 +3,6 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -74,6 +73,8 @@ class Job:
         if self.threads == 1:
             yield from map(task, items)
             return
+        from concurrent.futures import Future, ThreadPoolExecutor  # Slow to import.
+
         running: deque[Future[Result]] = deque()
         pool = ThreadPoolExecutor(self.threads, initializer=self.space.serve_thread)
         try:

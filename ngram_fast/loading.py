@@ -5,11 +5,9 @@ from collections.abc import Iterable
 
 from _ngram_core.base.errors import OptionError
 from ngram_fast import options
-from ngram_fast.formats.arpa_reader import read_arpa
 from ngram_fast.job import Job, Progress
 from ngram_fast.model import Model
-from ngram_fast.store.container import MAGIC, Container
-from ngram_fast.store.target import Target, Written
+from ngram_fast.store.container import MAGIC, Container, Written
 from ngram_fast.text.sources import FilePath, open_file, refuse_same
 from ngram_fast.text.tokenizer import Tokenizer
 
@@ -42,6 +40,10 @@ def load(
     with open_file(path, hints=False) as file:
         start = file.peek(len(MAGIC))[: len(MAGIC)]
         if not start or not MAGIC.startswith(start):
+            # Slow to import, and mapping a model never needs them.
+            from ngram_fast.formats.arpa_reader import read_arpa
+            from ngram_fast.store.target import Target
+
             floor = options.number("unknown_logprob", unknown_logprob, -1e6, 0)
             job = Job.of(threads, progress, memory, temp_dir, output)
             target = Target(output, storage or "index", quantize)

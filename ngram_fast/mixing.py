@@ -13,7 +13,9 @@ from _ngram_core.text.collector import WordCollector
 from ngram_fast import options
 from ngram_fast.job import Job, Progress
 from ngram_fast.model import Model
-from ngram_fast.store.mixture_file import Part, make_links, mixture_scorer, parts_of, write_mixture
+from ngram_fast.store.mixture_file import write_mixture
+from ngram_fast.store.ngram_file import read_table
+from ngram_fast.store.scorers import Part, make_links, mixture_scorer, parts_of
 from ngram_fast.store.target import Target, names_arpa, write_container
 from ngram_fast.table.backoff import require_backoff
 from ngram_fast.table.blending import blend
@@ -67,7 +69,9 @@ def mix(
     def make_static() -> Table:
         if any(model._description["kind"] != "ngram" for model in models):
             raise UnsupportedError("a static mixture takes n-gram models, not classes or mixtures")
-        tables = [model._table(job, counts=False, scores=True) for model in models]
+        tables = [
+            read_table(model._parts().container, job, counts=False, scores=True) for model in models
+        ]
         for table in tables:
             require_backoff(table, "make a static mixture with")
         return blend(tables, fitted(), spellings, links, job)

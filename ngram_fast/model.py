@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from typing import Any, BinaryIO, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,28 +12,14 @@ from _ngram_core.base.words import MARKERS
 from _ngram_core.query.frontend import adopt_hot_methods
 from ngram_fast import options
 from ngram_fast.description import describe, word_classes
-from ngram_fast.estimation import Estimation, counts_to_add_to, lower_order
-from ngram_fast.formats.writers import write_arpa, write_counts
 from ngram_fast.job import Job, Progress
 from ngram_fast.queries import Queries
-from ngram_fast.store.container import Container
-from ngram_fast.store.ngram_file import has_counts, read_table
+from ngram_fast.store.container import Container, Written
 from ngram_fast.store.opening import OpenModel
-from ngram_fast.store.target import (
-    Target,
-    Written,
-    names_arpa,
-    refuse_all_but_counts,
-    write_container,
-    writing_text,
-)
-from ngram_fast.table.counting import count_ngrams
-from ngram_fast.table.merging import merge_counts
-from ngram_fast.table.pruning import prune
-from ngram_fast.table.table import Table
-from ngram_fast.text.corpus import read_corpus
-from ngram_fast.text.sources import FilePath, Reader, Source, open_file, refuse_same
-from ngram_fast.text.word_choice import WordChoice
+from ngram_fast.text.sources import FilePath, Source, open_file
+
+if TYPE_CHECKING:
+    from ngram_fast.reworking import Reworking
 
 
 @adopt_hot_methods
@@ -96,17 +82,8 @@ class Model(Queries):
 
     def save(self, path: FilePath) -> None:
         """Write the model file. Any file at `path` stays whole until the new one replaces it."""
-        if names_arpa(path):
-            return self.to_arpa(path)
-        container = self._parts().container
-
-        def write(file: BinaryIO) -> None:
-            container.verify()
-            file.write(container.data)
-
-        write_container(path, write)
-        self._path = os.path.realpath(path)
-        return None
+        if self._reworking(path, None, None, None, None).save(path):
+            self._path = os.path.realpath(path)
 
     def to_arpa(
         self,
@@ -118,10 +95,7 @@ class Model(Queries):
         temp_dir: FilePath | None = None,
     ) -> None:
         """Write an ARPA file, compressed if the path ends in .gz, .bz2, .xz or .zst."""
-        job = Job.of(threads, progress, memory, temp_dir, path)
-        refuse_same(path, self._path)
-        with writing_text(path, job) as out:
-            write_arpa(out, self._table(job, counts=False, scores=True), job)
+        self._reworking(path, threads, progress, memory, temp_dir).to_arpa(path)
 
     def to_counts(
         self,
@@ -133,10 +107,7 @@ class Model(Queries):
         temp_dir: FilePath | None = None,
     ) -> None:
         """Write each n-gram, a tab and its count, compressed as in `to_arpa`."""
-        job = Job.of(threads, progress, memory, temp_dir, path)
-        refuse_all_but_counts(path)
-        with writing_text(path, job) as out:
-            write_counts(out, self._table(job, counts=True, scores=False), job)
+        self._reworking(path, threads, progress, memory, temp_dir).to_counts(path)
 
     def resmooth(
         self,
@@ -155,17 +126,9 @@ class Model(Queries):
         **settings: Any,
     ) -> "Model":
         """Estimate again from the stored counts, at the same order or a lower one."""
-        job, reader = (
-            Job.of(threads, progress, memory, temp_dir, output),
-            Reader(encoding, output=output),
-        )
-
-        def make() -> Table:
-            table = lower_order(self._table(job, counts=True, scores=False), order)
-            estimation = Estimation.like(table, smoothing, cutoffs, settings, reader)
-            return estimation.apply(table, job)
-
-        return Model(self._target(output, storage, quantize).write(make, job))
+        work = self._reworking(output, threads, progress, memory, temp_dir)
+        target = work.target(storage, quantize)
+        return Model(work.resmooth(target, smoothing, order, cutoffs, encoding, settings))
 
     def extend(
         self,
@@ -179,18 +142,8 @@ class Model(Queries):
         temp_dir: FilePath | None = None,
     ) -> "Model":
         """Return the model that training on its own text and on `source` would have given."""
-        job, reader = (
-            Job.of(threads, progress, memory, temp_dir, output),
-            Reader(encoding, output=output),
-        )
-
-        def make() -> Table:
-            old = counts_to_add_to(self._parts().container, job)
-            corpus = read_corpus(source, reader, old.tokenizer, WordChoice(), job)
-            merged = merge_counts([old, count_ngrams(corpus, old.order, job)], job)
-            return Estimation.like(old, None, None, {}, reader).apply(merged, job)
-
-        return Model(self._target(output, None, self._bits).write(make, job))
+        work = self._reworking(output, threads, progress, memory, temp_dir)
+        return Model(work.extend(work.target(None, self._bits), source, encoding))
 
     def prune(
         self,
@@ -213,13 +166,8 @@ class Model(Queries):
             raise OptionError("prune needs a threshold, such as 1e-8, or a size in n-grams")
         threshold = None if threshold is None else options.number("threshold", threshold, 0, 1e9)
         size = None if size is None else options.integer("size", size, 1)
-        job = Job.of(threads, progress, memory, temp_dir, output)
-
-        def make() -> Table:
-            table = self._table(job, counts=has_counts(self._description), scores=True)
-            return prune(table, threshold, size, job)
-
-        return Model(self._target(output, storage, quantize or self._bits).write(make, job))
+        work = self._reworking(output, threads, progress, memory, temp_dir)
+        return Model(work.prune(work.target(storage, quantize or self._bits), threshold, size))
 
     def convert(
         self,
@@ -233,19 +181,21 @@ class Model(Queries):
         temp_dir: FilePath | None = None,
     ) -> "Model":
         """Return the same model in another storage, or with its numbers in `quantize` bits."""
-        job, counts = (
-            Job.of(threads, progress, memory, temp_dir, output),
-            has_counts(self._description),
-        )
-        target = self._target(output, storage, quantize)
-        return Model(target.write(lambda: self._table(job, counts=counts, scores=True), job))
+        work = self._reworking(output, threads, progress, memory, temp_dir)
+        return Model(work.convert(work.target(storage, quantize)))
 
-    def _table(self, job: Job, *, counts: bool, scores: bool) -> Table:
-        return read_table(self._parts().container, job, counts=counts, scores=scores)
+    def _reworking(
+        self,
+        output: FilePath | None,
+        threads: int | None,
+        progress: Progress | None,
+        memory: int | str | None,
+        temp_dir: FilePath | None,
+    ) -> "Reworking":
+        from ngram_fast.reworking import Reworking  # Slow to import, and scoring never needs it.
 
-    def _target(self, output: FilePath | None, storage: str | None, quantize: int | None) -> Target:
-        refuse_same(output, self._path)
-        return Target(output, storage or self.storage, quantize)
+        job = Job.of(threads, progress, memory, temp_dir, output)
+        return Reworking(self._parts().container, self._path, self.storage, output, job)
 
     def close(self) -> None:
         """Let go of the file. Calls that are running finish or raise; later ones raise."""

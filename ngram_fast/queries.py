@@ -19,9 +19,9 @@ from _ngram_core.text.collector import WordCollector
 from ngram_fast import options
 from ngram_fast.evaluation import Evaluation, summarise
 from ngram_fast.job import Job, Progress, slices, thread_count
+from ngram_fast.smoothed import sums_to_one
 from ngram_fast.store.opening import OpenModel
 from ngram_fast.streaming import LineScoring, run_anywhere
-from ngram_fast.table.table import sums_to_one
 from ngram_fast.text.normalization import normalizer
 from ngram_fast.text.sources import Source, snapshots
 

@@ -19,7 +19,7 @@ import _ngram_core
 import ngram_fast as ng
 from ngram_fast.compat import kenlm as layer
 from ngram_fast.decode import CTCDecoder
-from ngram_fast.store.target import Written
+from ngram_fast.store.container import Written
 from tests.c_api import BAD_ID, FAILED, CModel
 from tests.corpora import train
 from tests.specimens import ASKED, FRAMES, LABELS, QUERIES, READINGS, TEXT, put, specimen

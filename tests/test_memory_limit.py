@@ -194,3 +194,11 @@ def test_the_command(tmp_path):
     assert record["fingerprint"] == train(["a b"]).fingerprint
     assert "at least 256M" in error(*arguments, "--memory=2M")
     assert "scratch files" in error(*arguments, "--temp-dir", tmp_path / "missing")
+
+
+def test_too_many_ngrams(cramped, monkeypatch, tmp_path):
+    train(TEXT, output=tmp_path / "model.arpa")
+    monkeypatch.setattr("ngram_fast.table.table.MAX_NGRAMS_PER_ORDER", 9000)
+    for call, source in (train, TEXT), (ng.load, tmp_path / "model.arpa"):
+        with pytest.raises(ng.InputError, match="limit of 9,000 n-grams"):
+            cramped(call, source)

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import ngram_fast as ng
+from ngram_fast.store.container import ContainerWriter
 from tests.corpora import train, zipf_corpus
 from tests.reference import SMOOTHINGS
 
@@ -114,3 +115,20 @@ def test_bad_outputs_are_refused(tmp_path):
         with pytest.raises(ng.OptionError, match="cannot write"):
             train(text, output=output)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["a b\n"]
+
+
+def test_a_file_above_4_gib(storage, corpus, held_out, tmp_path, monkeypatch):
+    """A hole before the first section takes no disk, and pushes every offset past 2^32."""
+    expected, start = (
+        answers(train(corpus, 3, "kneser-ney", storage), held_out),
+        ContainerWriter.__init__,
+    )
+
+    def leave_a_hole(writer, file, seed):
+        start(writer, file, seed)
+        file.seek(2**32 + 2**20)
+
+    monkeypatch.setattr(ContainerWriter, "__init__", leave_a_hole)
+    model = train(corpus, 3, "kneser-ney", storage, tmp_path / "model")
+    assert model.info()["bytes"] > 2**32
+    assert answers(model, held_out) == expected

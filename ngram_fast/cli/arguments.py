@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -11,7 +10,6 @@ from typing import Annotated, Any, TypeVar
 from typer import Argument, BadParameter, Option
 
 from _ngram_core.base.errors import ResourceError, UnsupportedError
-from ngram_fast.smoothing.registry import ESTIMATORS
 from ngram_fast.text.normalization import STEPS
 
 Number = TypeVar("Number")
@@ -57,13 +55,6 @@ WordList = Annotated[Path | None, Option(help="The words to know, one a line.")]
 MinCount = Annotated[int, Option(help="Rarer words count as <unk>.")]
 MaxVocabulary = Annotated[int | None, Option(help="Know only this many words.")]
 
-Smoothing = Annotated[str | None, Option(help=f"One of {', '.join(ESTIMATORS)}.")]
-K = Annotated[float | None, Option("--k", help="What add-k adds. Default: 0.1.")]
-Discount = Annotated[float | None, Option(help="For absolute. Default: estimated.")]
-Alpha = Annotated[float | None, Option(help="For stupid-backoff. Default: 0.4.")]
-Weights = Annotated[str | None, Option(help="Interpolation weights, as in 0.7,0.3.")]
-TuneOn = Annotated[Path | None, Option(help="Held-out text to fit the weights on.")]
-
 
 def source_of(files: list[str] | None, client: Any = None) -> list[Any]:
     """For a cluster the names stay strings, as they may be URLs."""
@@ -77,6 +68,8 @@ def connected(address: str | None) -> Iterator[Any]:
     if address is None:
         yield None
         return
+    from concurrent.futures import CancelledError
+
     try:
         from distributed import Client, KilledWorker
     except ImportError:
@@ -99,17 +92,6 @@ def listed(name: str, text: str | None, convert: Callable[[str], Number]) -> lis
         return None if text is None else [convert(item) for item in text.replace(",", " ").split()]
     except ValueError:
         raise BadParameter(f"--{name} takes numbers joined by commas, not {text!r}") from None
-
-
-def smoothing_settings(
-    k: float | None,
-    discount: float | None,
-    alpha: float | None,
-    weights: str | None,
-    tune_on: Path | None,
-) -> dict[str, Any]:
-    numbers = listed("weights", weights, float)
-    return {"k": k, "discount": discount, "alpha": alpha, "weights": numbers, "tune_on": tune_on}
 
 
 def as_typed(argument: str) -> str:

@@ -6,9 +6,10 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ngram_fast.job import Progress
+if TYPE_CHECKING:
+    from ngram_fast.job import Progress
 
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")
 
@@ -61,7 +62,7 @@ def _readable(value: object) -> str:
 
 
 @contextmanager
-def progress_bars(wanted: bool = True) -> Iterator[Progress | None]:
+def progress_bars(wanted: bool = True) -> Iterator["Progress | None"]:
     """Show each stage on standard error, if that is a terminal."""
     if not (wanted and sys.stderr.isatty()):
         yield None

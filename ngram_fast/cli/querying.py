@@ -26,6 +26,7 @@ from ngram_fast.cli.arguments import (
 from ngram_fast.cli.console import print_lines, print_record, progress_bars, to_json
 from ngram_fast.documents import DocumentScoring
 from ngram_fast.streaming import run_anywhere
+from ngram_fast.timing import time_model
 
 JSON_LINES = re.compile(r"\.(jsonl|ndjson)(\.\w+)?\Z", re.IGNORECASE)
 SCORE_FIELDS = ["logprob", "tokens", "unknown"]
@@ -163,3 +164,16 @@ def info(model: ModelPath, as_json: AsJson = False) -> None:
 def verify(model: ModelPath) -> None:
     """Check a whole model file. It prints nothing unless the file is damaged."""
     ng.load(model).verify()
+
+
+def bench(
+    model: ModelPath,
+    files: Files = None,
+    seconds: Annotated[float, Option(min=0, max=3600, help="How long to time each call.")] = 0.5,
+    encoding: Encoding = "utf-8",
+    as_json: AsJson = False,
+) -> None:
+    """Time a model's calls on up to 8 MiB of a text, in nanoseconds."""
+    times = time_model(model, source_of(files), encoding, seconds)
+    rows = (f"{call.replace('_', ' '):36}{ns:14,.0f} ns" for call, ns in times.items())
+    print_lines([to_json(times)] if as_json else rows)

@@ -9,6 +9,7 @@ from typer import BadParameter, Option
 
 import ngram_fast as ng
 from ngram_fast.cli import arguments as a
+from ngram_fast.cli import estimating as e
 from ngram_fast.cli.console import print_record, progress_bars
 from ngram_fast.store.atomic import require_writable
 from ngram_fast.text.sources import refuse_same
@@ -74,23 +75,23 @@ def _reestimating(summary: str, make: Callable[..., ng.Model]) -> Callable[..., 
     def verb(
         models: a.ModelPaths,
         output: a.Output,
-        smoothing: a.Smoothing = None,
+        smoothing: e.Smoothing = None,
         order: a.Order = None,
         storage: a.Storage = None,
         cutoffs: a.Cutoffs = None,
         quantize: a.Quantize = None,
-        k: a.K = None,
-        discount: a.Discount = None,
-        alpha: a.Alpha = None,
-        weights: a.Weights = None,
-        tune_on: a.TuneOn = None,
+        k: e.K = None,
+        discount: e.Discount = None,
+        alpha: e.Alpha = None,
+        weights: e.Weights = None,
+        tune_on: e.TuneOn = None,
         encoding: a.Encoding = "utf-8",
         threads: a.Threads = None,
         memory: a.Memory = None,
         temp_dir: a.TempDir = None,
         as_json: a.AsJson = False,
     ) -> None:
-        settings = a.smoothing_settings(k, discount, alpha, weights, tune_on)
+        settings = e.smoothing_settings(k, discount, alpha, weights, tune_on)
         settings |= {"cutoffs": a.listed("cutoffs", cutoffs, int), "quantize": quantize}
         task = _Task(output, threads, memory, temp_dir, as_json)
         task.make(make, task.load(models), smoothing, order, storage, encoding=encoding, **settings)
@@ -144,8 +145,8 @@ def prune(
 def mix(
     models: a.ModelPaths,
     output: a.Output,
-    weights: a.Weights = None,
-    tune_on: a.TuneOn = None,
+    weights: e.Weights = None,
+    tune_on: e.TuneOn = None,
     static: Annotated[bool, Option("--static", help="Merge them into one back-off model.")] = False,
     storage: a.Storage = None,
     encoding: a.Encoding = "utf-8",

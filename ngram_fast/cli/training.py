@@ -8,6 +8,7 @@ from typer import BadParameter, Option
 
 import ngram_fast as ng
 from ngram_fast.cli import arguments as a
+from ngram_fast.cli import estimating as e
 from ngram_fast.cli.console import print_lines, print_record, progress_bars, to_json
 from ngram_fast.comparison import SMOOTHINGS, chart_saver, tabulate
 from ngram_fast.store.target import names_arpa
@@ -18,7 +19,7 @@ def train(
     output: a.Output,
     files: a.Files = None,
     order: Annotated[int, Option(help="The length of the longest n-gram.")] = 3,
-    smoothing: a.Smoothing = None,
+    smoothing: e.Smoothing = None,
     storage: a.Storage = "both",
     unit: a.Unit = "word",
     normalize: a.Normalize = None,
@@ -32,11 +33,11 @@ def train(
     seed: Annotated[int | None, Option(help="Each seed induces other classes.")] = None,
     cutoffs: a.Cutoffs = None,
     quantize: a.Quantize = None,
-    k: a.K = None,
-    discount: a.Discount = None,
-    alpha: a.Alpha = None,
-    weights: a.Weights = None,
-    tune_on: a.TuneOn = None,
+    k: e.K = None,
+    discount: e.Discount = None,
+    alpha: e.Alpha = None,
+    weights: e.Weights = None,
+    tune_on: e.TuneOn = None,
     encoding: a.Encoding = "utf-8",
     threads: a.Threads = None,
     memory: a.Memory = None,
@@ -59,7 +60,7 @@ def train(
         "threads": threads,
         "memory": memory,
         "temp_dir": temp_dir,
-        **a.smoothing_settings(k, discount, alpha, weights, tune_on),
+        **e.smoothing_settings(k, discount, alpha, weights, tune_on),
     }
     if (counts or cutoffs or quantize or scheduler) if classes else seed is not None:
         raise BadParameter(

@@ -2,7 +2,6 @@
 
 import io
 import os
-import secrets
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -48,7 +47,7 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
     ):
         raise OptionError(f"cannot write to {os.fspath(path)!r}: it is not a regular file")
     folder = os.path.dirname(target)
-    temporary = os.path.join(folder, f".ngram-fast-{secrets.token_hex(8)}.tmp")
+    temporary = os.path.join(folder, f".ngram-fast-{os.urandom(8).hex()}.tmp")
     try:
         mode = _mode_of(target)
         nameless = _nameless_file(folder)

@@ -17,8 +17,8 @@ from xxhash import xxh3_64, xxh3_64_intdigest, xxh3_128_digest
 from _ngram_core.base.errors import ModelFileError, damaged
 from ngram_fast.job import slices
 from ngram_fast.space import Space, with_huge_pages
+from ngram_fast.store.layout import Json
 
-Json: TypeAlias = dict[str, Any]
 Part: TypeAlias = bytes | memoryview | NDArray[Any]
 
 MAGIC = b"\x89NGF\r\n\x1a\n"
@@ -169,6 +169,12 @@ class Container:
             if any(self.data[end:offset]):
                 raise damaged(self.name, "its padding is not zero")
             end = offset + size
+
+
+class Written(NamedTuple):
+    container: Container
+    # None if the model is only in memory.
+    path: str | os.PathLike[str] | None
 
 
 def _pieces(data: memoryview) -> list[memoryview]:

@@ -7,10 +7,8 @@ left to the reader of that content.
 from typing import Any
 
 from _ngram_core.base.words import MARKERS, MAX_ORDER, MISSING
-from ngram_fast.store.container import Container, Json
-from ngram_fast.store.index import KEY_BYTES
-from ngram_fast.store.lines import LINE_BYTES
-from ngram_fast.store.ngram_file import RULES, has_counts
+from ngram_fast.store.container import Container
+from ngram_fast.store.layout import KEY_BYTES, LINE_BYTES, RULES, Json, has_counts
 
 MAX_COUNT = 2**53
 MAX_SETTING = 1e100

@@ -1,4 +1,4 @@
-"""Writing, opening and reading back the index (index.pxd)."""
+"""Writing and reading back the index (index.pxd)."""
 
 from dataclasses import dataclass
 
@@ -12,9 +12,11 @@ from _ngram_core.store.index_builder import dictionary_encode
 from _ngram_core.store.index_reader import last_words, read_lines
 from ngram_fast.job import Job, slices
 from ngram_fast.space import Pile
-from ngram_fast.store.container import Container, ContainerWriter, Json
-from ngram_fast.store.lines import PAYLOAD_BYTES, open_lines, side_by_side, write_lines
+from ngram_fast.store.container import Container, ContainerWriter
+from ngram_fast.store.layout import KEY_BYTES, PAYLOAD_BYTES, Json
+from ngram_fast.store.lines import side_by_side, write_lines
 from ngram_fast.store.placement import Placed, Placement, level_hashes
+from ngram_fast.store.stores import open_index
 from ngram_fast.table.assembly import linked
 from ngram_fast.table.columns import computed, gathered
 from ngram_fast.table.sorting import Sorting
@@ -23,7 +25,6 @@ from ngram_fast.table.table import COLUMNS, Level
 # A larger codebook of back-offs misses the cache, which costs more than the bytes that it saves.
 MOST_FLOAT_CODES = 1 << 13
 MOST_CODES = 1 << 16
-KEY_BYTES = 4
 LINES_PER_TASK = 1 << 15
 
 
@@ -84,20 +85,6 @@ def write_index(
         specs.append(spec)
     job.report("building the index", total, total)
     return specs
-
-
-def open_index(container: Container, specs: list[Json], sizes: list[int]) -> Index:
-    def field(spec: Json) -> tuple[int, int, F64 | None]:
-        number = spec["codebook"]
-        codebook = None if number is None else np.frombuffer(container.checked(number))
-        return spec["offset"], spec["width"], codebook
-
-    levels = []
-    for size, spec in zip(sizes, specs, strict=True):
-        value = field(spec["value"])
-        weight = value if spec["weight"] == spec["value"] else field(spec["weight"])
-        levels.append((size, open_lines(container, spec), spec["lanes"], value, weight))
-    return Index(sizes[0], levels)
 
 
 def read_index(

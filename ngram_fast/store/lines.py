@@ -1,4 +1,4 @@
-"""Writing and opening sections of self-checking lines (lines.pxd)."""
+"""Writing sections of self-checking lines (lines.pxd)."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -6,14 +6,13 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from _ngram_core.store.lines import LineSection, seal
-from ngram_fast.store.container import Container, ContainerWriter, Json
+from _ngram_core.store.lines import seal
+from ngram_fast.store.container import ContainerWriter
+from ngram_fast.store.layout import LINE_BYTES, Json
 
 Lines = NDArray[np.uint8]
 Rows = NDArray[np.uint32]
 
-LINE_BYTES = 64
-PAYLOAD_BYTES = 60
 # Small tiers are filled loosely: they cost little space, and the series ends sooner.
 SMALL_TIER = 2048
 SMALL_TIER_LOAD = 0.4
@@ -73,8 +72,3 @@ def write_lines(writer: ContainerWriter, kind: str, tiers: Iterable[Lines]) -> J
             yield lines
 
     return {"section": writer.add(kind, sealed()), "salt": salt, "tiers": sizes}
-
-
-def open_lines(container: Container, spec: Json) -> LineSection:
-    data = container.unchecked(spec["section"])
-    return LineSection(data, spec["salt"], container.name, spec["tiers"])

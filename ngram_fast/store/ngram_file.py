@@ -1,34 +1,23 @@
-"""An n-gram model: from a table to a file, and from a file to a scorer or a table."""
+"""An n-gram model: from a table to a file, and back."""
 
 import json
-import math
 from dataclasses import asdict, replace
 from itertools import pairwise
 from typing import BinaryIO
 
 from _ngram_core.base.errors import UnsupportedError
-from _ngram_core.query.ngram_scorer import NgramScorer
 from _ngram_core.table.interpolation import mark_contexts
 from ngram_fast.job import Job, slices
-from ngram_fast.store.container import Container, ContainerWriter, Json
-from ngram_fast.store.index import open_index, read_index, write_index
-from ngram_fast.store.trie import open_trie, read_trie, write_trie
-from ngram_fast.store.vocabulary import (
-    open_vocabulary,
-    write_hashed_vocabulary,
-    write_marisa_vocabulary,
-)
+from ngram_fast.store.container import Container, ContainerWriter
+from ngram_fast.store.index import read_index, write_index
+from ngram_fast.store.layout import RULES, Json
+from ngram_fast.store.scorers import model_with_counts
+from ngram_fast.store.stores import open_vocabulary
+from ngram_fast.store.trie import read_trie, write_trie
+from ngram_fast.store.vocabulary import write_hashed_vocabulary, write_marisa_vocabulary
 from ngram_fast.table.table import Level, Table
 from ngram_fast.text.spellings import Spellings
 from ngram_fast.text.tokenizer import Tokenizer
-
-STORAGES = ("both", "trie", "index")
-# For each way of scoring, the columns that hold an n-gram's value and its weight as a context.
-RULES = {
-    "backoff": ("logprobs", "backoffs"),
-    "counting": ("counts", "counts"),
-    "counting with totals": ("counts", "totals"),
-}
 
 
 def write_ngram_model(file: BinaryIO, table: Table, storage: str, job: Job) -> None:
@@ -78,51 +67,9 @@ def _prepare(table: Table, job: Job) -> str:
     return "counting with totals"
 
 
-def _trie_has_counts(model: Json) -> bool:
-    return any(column["name"] == "counts" for column in model.get("trie", {}).get("columns", []))
-
-
-def has_counts(model: Json) -> bool:
-    return model["kind"] == "ngram" and (model["rule"] != "backoff" or _trie_has_counts(model))
-
-
-def open_scorer(container: Container) -> NgramScorer:
-    model = container.header["model"]
-    sizes, names, smoothing = model["ngrams"], RULES[model["rule"]], model["smoothing"]
-    index = open_index(container, model["index"], sizes) if "index" in model else None
-    trie = None
-    if "trie" in model:
-        trie = open_trie(container, model["trie"], sizes[0], () if index else names)
-    if model["rule"] == "backoff":
-        penalty = math.log10(smoothing.get("alpha", 1))
-        return NgramScorer(len(sizes), sizes[0], index, trie, None, penalty)
-    counting = smoothing["k"], model["tokens"], names[0] != names[1]
-    return NgramScorer(len(sizes), sizes[0], index, trie, counting)
-
-
-def open_counter(container: Container) -> NgramScorer:
-    """Return a scorer whose stored values are the raw counts."""
-    model = _model_with_counts(container)
-    if model["rule"] != "backoff":
-        return open_scorer(container)
-    sizes = model["ngrams"]
-    trie = open_trie(container, model["trie"], sizes[0], ["counts"])
-    return NgramScorer(len(sizes), sizes[0], None, trie, (0, 0, False))
-
-
-def _model_with_counts(container: Container) -> Json:
-    model: Json = container.header["model"]
-    if not has_counts(model):
-        raise UnsupportedError(
-            "this model has no counts: imports, mixtures, class models, quantised tries and "
-            "back-off models with only an index keep none"
-        )
-    return model
-
-
 def read_table(container: Container, job: Job, *, counts: bool, scores: bool) -> Table:
     """Read the `counts`, which must be there, or what the model `scores` with, or both."""
-    model = _model_with_counts(container) if counts else container.header["model"]
+    model = model_with_counts(container) if counts else container.header["model"]
     if model["kind"] != "ngram":
         raise UnsupportedError(
             "this takes a plain n-gram model, not a mixture or a class model; back-off n-gram "

@@ -9,11 +9,11 @@ from _ngram_core.base.errors import damaged
 from _ngram_core.query.ngram_scorer import NgramScorer
 from _ngram_core.query.scorer import Scorer
 from _ngram_core.store.vocabulary import Vocabulary
-from ngram_fast.store.container import Container, Json
+from ngram_fast.store.container import Container
 from ngram_fast.store.header import check_header
-from ngram_fast.store.mixture_file import mixture_scorer, parts_of
-from ngram_fast.store.ngram_file import open_counter, open_scorer
-from ngram_fast.store.vocabulary import open_vocabulary
+from ngram_fast.store.layout import Json
+from ngram_fast.store.scorers import mixture_scorer, open_counter, open_scorer, parts_of
+from ngram_fast.store.stores import open_vocabulary
 from ngram_fast.text.tokenizer import Tokenizer
 
 SCORERS: dict[str, Callable[[Container], Scorer]] = {

@@ -11,8 +11,9 @@ from _ngram_core.store.index_builder import TierBuilder, ngram_hashes
 from _ngram_core.store.lines import seal
 from ngram_fast.job import Job, slices
 from ngram_fast.space import Pile
-from ngram_fast.store.container import ContainerWriter, Json
-from ngram_fast.store.lines import LINE_BYTES, empty_lines, tier_lines
+from ngram_fast.store.container import ContainerWriter
+from ngram_fast.store.layout import LINE_BYTES, Json
+from ngram_fast.store.lines import empty_lines, tier_lines
 from ngram_fast.table.columns import computed, taken
 from ngram_fast.table.routing import MOST_WINDOWS, Routing
 from ngram_fast.table.table import Level

@@ -15,8 +15,9 @@ from ngram_fast.job import UNBOUNDED, Job
 from ngram_fast.memory import readable
 from ngram_fast.space import Space
 from ngram_fast.store.atomic import replacing
-from ngram_fast.store.container import MAGIC, Container
-from ngram_fast.store.ngram_file import STORAGES, write_ngram_model
+from ngram_fast.store.container import MAGIC, Container, Written
+from ngram_fast.store.layout import STORAGES
+from ngram_fast.store.ngram_file import write_ngram_model
 from ngram_fast.table.quantising import quantise
 from ngram_fast.table.table import Table
 from ngram_fast.text.sources import FILE_SUFFIXES, FilePath, Reader
@@ -29,13 +30,6 @@ COUNT_LINE = re.compile(rb"\s*[^\n]*\t\d+\n")
 
 def names_arpa(path: FilePath | None) -> bool:
     return path is not None and os.fspath(path).lower().endswith(ARPA_SUFFIXES)
-
-
-@dataclass(frozen=True)
-class Written:
-    container: Container
-    # None if the model is only in memory.
-    path: FilePath | None
 
 
 def write_container(

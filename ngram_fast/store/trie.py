@@ -1,9 +1,9 @@
-"""Writing, opening and reading back the trie (trie_codes.pxd)."""
+"""Writing and reading back the trie (trie_codes.pxd)."""
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
@@ -11,12 +11,13 @@ from xxhash import xxh3_64_intdigest
 from _ngram_core.base.arrays import AnyArray
 from _ngram_core.base.errors import Error, damaged
 from _ngram_core.store.index_builder import dictionary_encode
-from _ngram_core.store.trie import Trie
 from _ngram_core.store.trie_builder import Shard, ShardCutter
-from _ngram_core.store.trie_column import Encoding, gamma_column, packed_column
+from _ngram_core.store.trie_column import gamma_column, packed_column
 from ngram_fast.job import Job, slices
-from ngram_fast.store.container import Container, ContainerWriter, Json
+from ngram_fast.store.container import Container, ContainerWriter
+from ngram_fast.store.layout import Json
 from ngram_fast.store.marisa_pool import Build, marisa_builder
+from ngram_fast.store.stores import open_trie
 from ngram_fast.table.assembly import linked
 from ngram_fast.table.columns import computed
 from ngram_fast.table.table import COLUMNS, Level
@@ -123,38 +124,6 @@ def _encode(shard: Shard, columns: list[Column], build: Build) -> tuple[bytes, b
     parts = [marisa, *(column.encode(shard) for column in columns)]
     parts = [part + bytes(-len(part) % 8) for part in parts]
     return shard.first_key, b"".join([struct.pack(f"<{len(parts)}Q", *map(len, parts)), *parts])
-
-
-def open_trie(container: Container, spec: Json, vocabulary_size: int, names: Sequence[str]) -> Trie:
-    """`names` are the columns of values and weights. With none, it only lists successors."""
-    table = np.frombuffer(container.checked(spec["table"]), np.uint64)
-    ends, checksums, key_starts = table.reshape(3, -1)
-    shards = container.unchecked(spec["shards"])
-    sizes = struct.Struct(f"<{1 + len(spec['columns'])}Q")
-
-    def fetch_shard(number: int) -> list[memoryview]:
-        data = container.check(shards[ends[number] : ends[number + 1]], int(checksums[number + 1]))
-        bounds = accumulate(sizes.unpack_from(data), initial=sizes.size)
-        return [data[start:stop] for start, stop in pairwise(bounds)]
-
-    def encoding(part: int, column: Json) -> Encoding:
-        if "codebook" not in column:
-            return Encoding(part, column["bits"], None, None)
-        codebook = np.frombuffer(container.checked(column["codebook"]))
-        return Encoding(
-            part, column["bits"], codebook, np.array(column["codebook_starts"] or [0], np.uint64)
-        )
-
-    encodings = {
-        column["name"]: encoding(part, column)
-        for part, column in enumerate(spec["columns"], 1)
-        if column["name"] in names
-    }
-    first_keys = bytes(container.checked(spec["first_keys"]))
-    value = weight = Encoding(0, 0, None, None)
-    if names:
-        value, weight = encodings[names[0]], encodings[names[-1]]
-    return Trie(first_keys, key_starts, fetch_shard, value, weight, vocabulary_size, container.name)
 
 
 def read_trie(

@@ -1,13 +1,12 @@
-"""Writing and opening the vocabulary: hashed beside an index, else as a marisa trie."""
+"""Writing the vocabulary: hashed beside an index, else as a marisa trie."""
 
 import numpy as np
 from marisa_trie import BinaryTrie
 
-from _ngram_core.store.hashed_vocabulary import WORDS_PER_LINE, HashedVocabulary, place_words
-from _ngram_core.store.marisa_vocabulary import MarisaVocabulary
-from _ngram_core.store.vocabulary import Vocabulary
-from ngram_fast.store.container import Container, ContainerWriter, Json
-from ngram_fast.store.lines import PAYLOAD_BYTES, fill_tiers, open_lines, side_by_side, write_lines
+from _ngram_core.store.hashed_vocabulary import WORDS_PER_LINE, place_words
+from ngram_fast.store.container import ContainerWriter
+from ngram_fast.store.layout import PAYLOAD_BYTES, Json
+from ngram_fast.store.lines import fill_tiers, side_by_side, write_lines
 from ngram_fast.text.spellings import Spellings
 
 LOAD = 0.7
@@ -40,18 +39,3 @@ def write_marisa_vocabulary(writer: ContainerWriter, spellings: Spellings) -> Js
     ids = both_ways.view(np.uint8).reshape(-1, 4)[:, :width].tobytes()
     section = writer.add("word trie", [ids, bytes(-len(ids) % 8), trie.tobytes()])
     return {"size": len(words), "layout": "marisa", "id_width": width, "section": section}
-
-
-def open_vocabulary(container: Container, spec: Json) -> Vocabulary:
-    if spec["layout"] == "marisa":
-        return MarisaVocabulary(
-            spec["size"],
-            spec["id_width"],
-            lambda: container.checked(spec["section"]),
-            container.name,
-        )
-    if spec["layout"] != "hashed":
-        raise ValueError("the vocabulary has an unknown layout")
-    return HashedVocabulary(
-        spec["size"], open_lines(container, spec["table"]), open_lines(container, spec["spellings"])
-    )

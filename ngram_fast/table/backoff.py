@@ -11,8 +11,9 @@ from _ngram_core.base.errors import UnsupportedError
 from _ngram_core.base.words import BOS
 from _ngram_core.table import interpolation as loops
 from ngram_fast.job import Job, slices
+from ngram_fast.smoothed import sums_to_one
 from ngram_fast.table.columns import computed, gathered
-from ngram_fast.table.table import Level, Table, sentence_starts, sums_to_one
+from ngram_fast.table.table import Level, Table, sentence_starts
 
 
 def require_backoff(table: Table, action: str) -> None:

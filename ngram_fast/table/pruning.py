@@ -12,9 +12,10 @@ from _ngram_core.base.arrays import F64, AnyArray
 from _ngram_core.base.errors import OptionError
 from _ngram_core.base.words import BOS, EOS
 from ngram_fast.job import Job, slices
+from ngram_fast.smoothed import sums_to_one
 from ngram_fast.table.backoff import normalised, require_backoff, without_placeholders
 from ngram_fast.table.columns import accumulate, combine_at, computed, gathered
-from ngram_fast.table.table import Level, Table, sums_to_one
+from ngram_fast.table.table import Level, Table
 
 
 def cut_off(table: Table, cutoffs: Sequence[int], job: Job) -> Table:

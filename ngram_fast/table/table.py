@@ -140,11 +140,6 @@ def sentence_starts(levels: list[Level]) -> slice:
     return slice(first, stop)
 
 
-def sums_to_one(smoothing: dict[str, Any]) -> bool:
-    """Stupid back-off, which alone has an "alpha", gives scores that are no probabilities."""
-    return "alpha" not in smoothing
-
-
 @dataclass(frozen=True)
 class Table:
     spellings: Spellings

@@ -1,1 +1,1 @@
-C_API: object
+_C_API: object

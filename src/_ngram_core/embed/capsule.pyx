@@ -16,6 +16,7 @@ from ngram_fast_api cimport (
 
 from _ngram_core.base.words cimport UNK, word_t
 from _ngram_core.query.frontend cimport Frontend
+from _ngram_core.query.rewriter cimport Rewriter, id_at, id_count
 from _ngram_core.query.scorer cimport Scorer
 from _ngram_core.store.vocabulary cimport Vocabulary
 from _ngram_core.text.lexicon cimport Token, set_unpadded_token
@@ -29,8 +30,7 @@ ctypedef int (*UncheckedStep)(void*, const void*, word_t, void*, double*) noexce
 cdef class Owner:
     cdef Scorer scorer
     cdef Vocabulary vocabulary
-    cdef object make_encoder
-    cdef bint rewrites_words
+    cdef Rewriter rewriter
 
 
 cdef int open_model(object model, ngf_model* out) except -1:
@@ -39,8 +39,7 @@ cdef int open_model(object model, ngf_model* out) except -1:
     cdef Owner owner = Owner()
     owner.vocabulary = (<Frontend>model).words
     owner.scorer = (<Frontend>model).open_scorer()
-    owner.make_encoder = (<Frontend>model).make_encoder
-    owner.rewrites_words = (<Frontend>model).rewrites_words
+    owner.rewriter = (<Frontend>model).rewriter
     Py_INCREF(owner)
     out.state_size = owner.scorer.state_size
     out.vocabulary_size = owner.scorer.vocabulary_size
@@ -58,15 +57,14 @@ cdef void close_model(ngf_model* model) noexcept:
 
 
 cdef int64_t rewritten_id(Owner owner, const char* word, size_t length) except -1 with gil:
-    text = word[:length].decode("utf-8", "replace")
-    ids = owner.make_encoder(owner.vocabulary).encode_literally([text])
-    return ids.item() if len(ids) == 1 else UNK
+    ids = owner.rewriter.ids(word[:length].decode("utf-8", "replace"))
+    return id_at(ids, 0) if id_count(ids) == 1 else UNK
 
 
 cdef int64_t look_up(void* owner, const char* word, size_t length) except -1 nogil:
     cdef Token token
     cdef word_t found
-    if (<Owner>owner).rewrites_words:
+    if (<Owner>owner).rewriter is not None:
         return rewritten_id(<Owner>owner, word, length)
     set_unpadded_token(&token, <const uint8_t*>word, length)
     (<Owner>owner).vocabulary.look_up(&token, 1, &found)
@@ -112,4 +110,4 @@ api.close = close_model
 api.word_id = word_id
 api.step = step
 api.prefetch = prefetch
-C_API = PyCapsule_New(&api, NGF_CAPSULE_NAME, NULL)
+_C_API = PyCapsule_New(&api, NGF_CAPSULE_NAME, NULL)

@@ -10,6 +10,7 @@ from libc.string cimport memcpy, memset
 
 from _ngram_core.base.words cimport BOS, UNK, word_t
 from _ngram_core.query.frontend cimport Frontend, Workspace
+from _ngram_core.query.rewriter cimport id_at, id_count
 from _ngram_core.query.scorer cimport Scorer
 from _ngram_core.text.encoder cimport ADD_BOS, ADD_EOS, LITERAL
 
@@ -77,10 +78,15 @@ cdef class KenlmFrontend(Frontend):
     ) except -1:
         cdef Scorer scorer = self.open_scorer()
         cdef size_t size = scorer.state_size
-        if self.rewrites_words or after is state:
-            return self.step_on_copies(scorer, state, word, after, logprob, unknown)
+        cdef word_t target
         # Finding the id can run any Python code, so the states are checked afterwards.
-        cdef word_t target = self.word_id(word)
+        if self.rewriter is None and after is not state:
+            target = self.word_id(word)
+        else:
+            ids = self.ids_of(word)
+            if id_count(ids) != 1 or after is state:
+                return self.step_on_copies(scorer, state, ids, after, logprob, unknown)
+            target = id_at(ids, 0)
         state.require(self.identity, size)
         if after.owner != self.identity or after.size != size:
             after.reset(self.identity, size)
@@ -91,24 +97,30 @@ cdef class KenlmFrontend(Frontend):
         cdef bytearray source = state.large_data, destination = after.large_data
         return scorer.advance(<char*>source, target, <char*>destination, logprob)
 
+    cdef bytes ids_of(self, word):
+        cdef word_t target
+        rewriter = self.rewriter
+        if rewriter is not None:
+            return rewriter.ids(word)
+        target = self.word_id(word)
+        return (<char*>&target)[:sizeof(word_t)]
+
     cdef int step_on_copies(
-        self, Scorer scorer, State state, word, State after, double* logprob, bint* unknown
+        self, Scorer scorer, State state, bytes ids, State after, double* logprob, bint* unknown
     ) except -1:
-        cdef Workspace workspace = self.encode_literally([word])
         cdef size_t i, size = scorer.state_size
         cdef double part
         cdef int matched = 1
         state.require(self.identity, size)
         cdef bytearray current = bytearray(state.data[:size]), following = bytearray(size)
         logprob[0] = unknown[0] = 0
-        for i in range(workspace.ends[0]):
-            matched = scorer.advance(<char*>current, workspace.words[i], <char*>following, &part)
+        for i in range(id_count(ids)):
+            matched = scorer.advance(<char*>current, id_at(ids, i), <char*>following, &part)
             current, following = following, current
             logprob[0] += part
-            unknown[0] |= workspace.words[i] == UNK
+            unknown[0] |= id_at(ids, i) == UNK
         after.reset(self.identity, size)
         memcpy(after.data, <char*>current, size)
-        self.keep_workspace(workspace)
         return matched
 
     def BaseScore(self, State in_state not None, word, State out_state not None):
@@ -164,12 +176,12 @@ cdef class KenlmFrontend(Frontend):
 
     def __contains__(self, word):
         self.open_scorer()
-        if not self.rewrites_words:
+        if self.rewriter is None:
             return self.word_id(as_text(word)) != UNK
         return UNK not in self._ids([as_text(word)])
 
     def _share(self, Frontend model not None):
         Frontend.__init__(
-            self, model.open_scorer(), model.words, model.make_encoder, model.rewrites_words,
-            model.identity,
+            self, model.open_scorer(), model.words, model.make_encoder,
+            model.rewriter is not None, model.identity,
         )

@@ -3,6 +3,7 @@ from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 from _ngram_core.base.buffer cimport Buffer
 from _ngram_core.base.words cimport word_t
+from _ngram_core.query.rewriter cimport Rewriter
 from _ngram_core.query.scorer cimport Scorer
 from _ngram_core.query.state cimport State
 from _ngram_core.store.vocabulary cimport Vocabulary
@@ -40,8 +41,8 @@ cdef class Frontend:
     cdef Scorer scorer
     cdef Vocabulary words
     cdef object make_encoder
-    # Words must go through the encoder: they are normalised, or are a tokeniser's integers.
-    cdef bint rewrites_words
+    # None unless words must go through the encoder: to be normalised, or as a tokeniser's integers.
+    cdef Rewriter rewriter
     cdef State sentence_start
     cdef uint64_t identity
     cdef Workspace spare
@@ -53,5 +54,5 @@ cdef class Frontend:
     cdef long long word_id(self, word) except -1
     cdef State state_from(self, const word_t* context, size_t length)
     cdef Workspace encode_literally(self, tokens)
-    cdef tuple step_rewritten(self, State state, word)
+    cdef tuple take_steps(self, Scorer scorer, State state, bytes ids)
     cdef tuple take_step(self, State state, word)

@@ -16,6 +16,7 @@ from libc.string cimport memcpy
 
 from _ngram_core.base.buffer cimport reserve
 from _ngram_core.base.words cimport BOS, UNK, word_t
+from _ngram_core.query.rewriter cimport Rewriter, id_at, id_count
 from _ngram_core.query.rules cimport to_log10
 from _ngram_core.query.scorer cimport Scorer
 from _ngram_core.query.state cimport State, new_state
@@ -133,11 +134,11 @@ cdef class Frontend:
         self.scorer = scorer
         self.words = vocabulary
         self.make_encoder = make_encoder
-        self.rewrites_words = rewrites_words
+        self.rewriter = Rewriter(make_encoder, vocabulary) if rewrites_words else None
         self.identity = identity
 
     def _release(self):
-        self.scorer = self.words = self.spare = None
+        self.scorer = self.words = self.spare = self.rewriter = None
 
     @property
     def vocabulary(self):
@@ -279,26 +280,24 @@ cdef class Frontend:
         """
         return self.take_step(state, word)
 
-    cdef tuple step_rewritten(self, State state, word):
-        """Normalising may turn a word into several tokens, or none."""
-        cdef Workspace workspace = self.encode_literally([word])
+    cdef tuple take_steps(self, Scorer scorer, State state, bytes ids):
         cdef double logprob, total = 0
         cdef State after
         cdef size_t i
-        for i in range(workspace.ends[0]):
+        for i in range(id_count(ids)):
             after = new_state(self.identity, state.size)
-            workspace.scorer.advance(state.data, workspace.words[i], after.data, &logprob)
+            scorer.advance(state.data, id_at(ids, i), after.data, &logprob)
             state = after
             total += logprob
-        self.keep_workspace(workspace)
         return total, state
 
     cdef inline tuple take_step(self, State state, word):
         cdef Scorer scorer = self.open_scorer()
         if state.owner != self.identity or state.size != scorer.state_size:
             raise OptionError("this state comes from another model")
-        if self.rewrites_words:
-            return self.step_rewritten(state, word)
+        if self.rewriter is not None:
+            rewriter = self.rewriter
+            return self.take_steps(scorer, state, rewriter.ids(word))
         cdef word_t target = self.word_id(word)
         scorer.expect(state.data, target)
         # Allocating, and freeing the result of two steps ago, fill the wait for memory.

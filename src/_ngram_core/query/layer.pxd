@@ -13,8 +13,11 @@ cdef class Layer:
     cdef double* logprobs
     cdef Layer below
     cdef double backoff
-    # Positions by falling probability, once asked for.
+    # It lists every word, and all but <s> have the same probability.
+    cdef bint is_flat
+    # The first `ranked` positions by falling probability.
     cdef uint32_t* ranks
+    cdef size_t ranked
 
     # The sampler's notes, valid for the settings that it last saw here.
     cdef double* cumulative
@@ -30,7 +33,7 @@ cdef class Layer:
     cdef Layer finish(self)
     cdef Py_ssize_t position(self, word_t word) noexcept
     cdef double logprob(self, word_t word) noexcept
-    cdef int rank(self) except -1
+    cdef int rank_more(self) except -1
 
 
 cdef struct RankCursor:
@@ -47,5 +50,5 @@ cdef struct Ranking:
     double logprob
 
 
-cdef int start_ranking(Ranking* ranking, Layer top) except -1
-cdef bint next_ranked(Ranking* ranking) noexcept
+cdef void start_ranking(Ranking* ranking, Layer top) noexcept
+cdef bint next_ranked(Ranking* ranking) except -1

@@ -5,12 +5,15 @@ import numpy as np
 cimport cython
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport uint8_t, uint32_t
-from libc.stdlib cimport free, malloc, qsort
+from libc.stdlib cimport free, malloc, qsort, realloc
 from libc.string cimport memcpy
 
 from _ngram_core.base.words cimport BOS, UNK, word_t
 from _ngram_core.store.vocabulary cimport Vocabulary
 from _ngram_core.text.lexicon cimport utf8_of
+
+
+cdef size_t RANK_GROWTH = 32
 
 
 cdef struct Ranked:
@@ -79,20 +82,28 @@ cdef class Layer:
             return self.logprobs[at]
         return -INFINITY if self.below is None else self.backoff + self.below.logprob(word)
 
-    cdef int rank(self) except -1:
-        cdef size_t i
-        if self.ranks != NULL:
-            return 0
-        cdef bytearray room = bytearray(self.size * sizeof(Ranked))
-        cdef Ranked* ranked = <Ranked*><char*>room
-        for i in range(self.size):
-            ranked[i] = Ranked(self.logprobs[i], i)
-        qsort(ranked, self.size, sizeof(Ranked), by_falling_logprob)
-        self.ranks = <uint32_t*>malloc(self.size * sizeof(uint32_t) + 1)
-        if self.ranks == NULL:
+    cdef int rank_more(self) except -1:
+        """Most callers want only the best few, so each call ranks many times as many as before."""
+        cdef size_t i, kept = 0, wanted = min(max(RANK_GROWTH * self.ranked, RANK_GROWTH), self.size)
+        cdef size_t room = min(2 * wanted, self.size + 1)
+        cdef uint32_t* ranks = <uint32_t*>realloc(self.ranks, wanted * sizeof(uint32_t))
+        if ranks == NULL:
             raise MemoryError()
+        self.ranks = ranks
+        cdef bytearray memory = bytearray(room * sizeof(Ranked))
+        cdef Ranked* best = <Ranked*><char*>memory
+        cdef double worst = NAN
         for i in range(self.size):
-            self.ranks[i] = ranked[i].position
+            if not self.logprobs[i] <= worst:
+                best[kept] = Ranked(self.logprobs[i], i)
+                kept += 1
+            if kept == room:
+                qsort(best, kept, sizeof(Ranked), by_falling_logprob)
+                kept, worst = wanted, best[wanted - 1].logprob
+        qsort(best, kept, sizeof(Ranked), by_falling_logprob)
+        for i in range(wanted):
+            ranks[i] = best[i].position
+        self.ranked = wanted
         return 0
 
     def dense(self, size_t vocabulary_size):
@@ -123,19 +134,17 @@ cdef class Layer:
         return best
 
 
-cdef int start_ranking(Ranking* ranking, Layer top) except -1:
+cdef void start_ranking(Ranking* ranking, Layer top) noexcept:
     cdef double offset = 0
     ranking.layer_count = 0
     while top is not None:
-        top.rank()
         ranking.cursors[ranking.layer_count] = RankCursor(<void*>top, 0, offset)
         ranking.layer_count += 1
         offset += top.backoff
         top = top.below
-    return 0
 
 
-cdef bint next_ranked(Ranking* ranking) noexcept:
+cdef bint next_ranked(Ranking* ranking) except -1:
     cdef RankCursor* cursor
     cdef int i, best
     cdef uint32_t at
@@ -147,6 +156,8 @@ cdef bint next_ranked(Ranking* ranking) noexcept:
         for i in range(ranking.layer_count):
             cursor = ranking.cursors + i
             if cursor.next < (<Layer>cursor.layer).size:
+                if cursor.next == (<Layer>cursor.layer).ranked:
+                    (<Layer>cursor.layer).rank_more()
                 at = (<Layer>cursor.layer).ranks[cursor.next]
                 word = (<Layer>cursor.layer).words[at]
                 logprob = (<Layer>cursor.layer).logprobs[at] + cursor.offset

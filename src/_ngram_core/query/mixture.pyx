@@ -130,8 +130,9 @@ cdef class Mixture(Scorer):
                     component.weight * component.links[word].share
                     * inner[component.links[word].word]
                 )
-        for word in range(layer.size):
-            layer.logprobs[word] = to_log10(layer.logprobs[word])
+        totals = np.asarray(<double[:layer.size]>layer.logprobs)
+        with np.errstate(divide="ignore"):
+            np.log10(totals, out=totals)
         return layer.finish()
 
 

@@ -48,6 +48,7 @@ cdef class NgramScorer(NgramWalker):
             logprob = to_log10(add_k(&self.counting, 0, 0))
             for i in range(layer.size):
                 layer.logprobs[i] = logprob
+            layer.is_flat = True
             self.uniform = layer.finish()
         return self.uniform
 

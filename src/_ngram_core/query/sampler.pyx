@@ -7,7 +7,7 @@ pass over the vocabulary.
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport INFINITY, M_LN10, NAN, exp, isnan, log, log1p
+from libc.math cimport INFINITY, M_LN10, NAN, ceil, exp, isnan, log, log1p
 from libc.stdint cimport uint64_t
 from libc.stdlib cimport free
 
@@ -25,6 +25,8 @@ cdef enum:
     MAX_REJECTIONS = 200
     MAX_RESTARTS = 1000
     NO_WORD = -2
+
+cdef double LEAST_REJECTING_P = 0.05
 
 
 cdef inline double log_add(double a, double b) noexcept:
@@ -194,9 +196,9 @@ cdef class Sampler:
     cdef long long draw(self, Layer top) except -1:
         cdef Ranking ranking
         cdef long long word
+        cdef word_t last
         cdef int _
-        if self.top_k or self.top_p < 1:
-            start_ranking(&ranking, top)
+        start_ranking(&ranking, top)
         if self.top_k:
             return self.draw_from_best(&ranking, self.top_k, NAN)
         # No other thread can run from here to the draw, so the layers' notes stay ours.
@@ -209,10 +211,36 @@ cdef class Sampler:
                 if word != NO_WORD:
                     return word
         elif self.log_total(top) > top.log_proposal - 12:
+            last = self.last_in_flat_tail(top)
+            for _ in range(MAX_REJECTIONS if last else 0):
+                word = self.propose(top)
+                if word != NO_WORD and (word <= last or not top.is_flat and top.position(word) >= 0):
+                    return word
             return self.draw_from_best(&ranking, <size_t>-1, top.log_total)
         # A huge back-off weight hides nearly all the proposal's mass. List every word instead.
-        start_ranking(&ranking, top)
         return self.draw_from_best(&ranking, <size_t>-1, NAN)
+
+    cdef word_t last_in_flat_tail(self, Layer top) noexcept:
+        """Under add-k all unlisted words tie, and so go by id. Return the last within `top_p`.
+
+        It is 0 where walking through the ranking is needed, or as quick.
+        """
+        cdef Layer flat = top if top.is_flat else top.below
+        if flat is None or not flat.is_flat or self.top_p < LEAST_REJECTING_P:
+            return 0
+        cdef double listed = 0, each = self.log_mass(EOS, flat.logprobs[EOS]) - top.log_total
+        if top is not flat:
+            listed = top.own_share * exp(top.log_proposal - top.log_total)
+            each += self.log_backoff(top)
+        cdef double wanted = ceil((self.top_p - listed) / exp(each))
+        if not 2 < wanted < flat.size:
+            return 0
+        cdef size_t i, last = <size_t>wanted + (not self.with_unknown)
+        for i in range(0 if top is flat else top.size):
+            if top.words[i] > last:
+                break
+            last += top.words[i] >= EOS or top.words[i] == UNK and self.with_unknown
+        return min(last, flat.size - 1)
 
     cdef long long propose(self, Layer layer) noexcept:
         cdef Layer above = None
