@@ -1,7 +1,6 @@
 """Inputs and calls that nothing was tuned on, each beside its nearest peer."""
 
 import importlib
-import os
 import random
 import shutil
 import subprocess
@@ -137,7 +136,8 @@ def test_every_interface(benchmark, texts, c_score, figure, tmp_path, case):
         ("`score_batch`", "batch", "peer"),
         ("`step`", "step", "peer's steps"),
         ("the kenlm layer's `BaseScore`", "BaseScore", "peer's steps"),
-        ("the C API's example", "C", "peer"),
+        # The example splits at spaces, so it cannot pass a space as a token.
+        *[("the C API's example", "C", "peer")] * (model.unit == "word"),
     ):
         cells = (
             f"{times[mine]:.0f} ns",
@@ -177,7 +177,17 @@ def test_training_on_a_tiny_text(texts, race, figure, tmp_path):
     if not shutil.which("lmplz"):
         pytest.skip("lmplz is not on PATH")
     (text := tmp_path / "text").write_text("\n".join(penn(texts, "train")[:100]))
-    command = ["lmplz", "-o3", "-S20M", "--discount_fallback", "--text", text, "--arpa", os.devnull]
+    command = [
+        "lmplz",
+        "-o3",
+        "-S100M",
+        "--vocab_estimate=10000",
+        "--discount_fallback",
+        "--text",
+        text,
+        "--arpa",
+        tmp_path / "arpa",
+    ]
     times = race(
         lambda: kneser_ney(text), lambda: subprocess.run(command, capture_output=True, check=True)
     )

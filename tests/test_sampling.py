@@ -47,6 +47,7 @@ def assert_next_words_fit(model, prompt, **options):
         {"temperature": 3},
         {"top_k": 4},
         {"top_p": 0.77},
+        {"top_p": 0.933, "unknown": True},
         {"top_p": 0.61, "temperature": 2},
         {"top_k": 9, "top_p": 0.83, "temperature": 0.7},
     ],

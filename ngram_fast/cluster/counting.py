@@ -21,6 +21,7 @@ from ngram_fast.table.shards import (
     add_branches,
     cut_branch,
     join_branches,
+    narrowed,
     word_ranges,
 )
 from ngram_fast.table.table import Level, Table, check_size
@@ -78,8 +79,7 @@ def count_on_cluster(
         totals = client.compute(
             [
                 delayed(add_branches)(
-                    [delayed(_cut)(branch, words.start, words.stop) for branch in counted],
-                    corpus.word_counts.dtype,
+                    [delayed(_cut)(branch, words.start, words.stop) for branch in counted]
                 )
                 for words in word_ranges(corpus.word_counts, min(tokens, MOST_RANGE_TOKENS))
             ]
@@ -124,13 +124,15 @@ def _count(text: tuple[U32, Words], corpus: Corpus, order: int) -> Branch:
 
 def _cut(branch: Branch, first_word: int, stop_word: int) -> Branch:
     """A copy, so that the whole shard need not stay in memory for it."""
-    return [Rows(*map(np.copy, rows)) for rows in cut_branch(branch, slice(first_word, stop_word))]
+    cut = cut_branch(branch, slice(first_word, stop_word))
+    return [Rows(starts.copy(), words.copy(), narrowed(counts)) for starts, words, counts in cut]
 
 
 def _fetched(totals: list[Future[Branch]], job: Job) -> Iterator[Branch]:
-    """Take one range at a time, and let the cluster forget it."""
+    """Take a few ranges at a time, and let the cluster forget them."""
     count = len(totals)
-    for done in range(count):
+    job.report("counting on the cluster", 0, count)
+    branches = job.stream(Future.result, (totals.pop(0) for _ in range(count)))
+    for done, branch in enumerate(branches, 1):
         job.report("counting on the cluster", done, count)
-        yield totals.pop(0).result()
-    job.report("counting on the cluster", count, count)
+        yield branch

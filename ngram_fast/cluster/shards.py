@@ -16,6 +16,8 @@ from ngram_fast.text.files import Continuation
 from ngram_fast.text.sources import MissingFileError, Reader, Source, refuse_same
 
 LEAST_SHARD_BYTES, MOST_SHARD_BYTES = 1 << 16, 1 << 26
+# With fewer, Dask takes the tasks that cut them for cheap to move, and moves whole shards.
+LEAST_SHARDS = 6
 # How gzip, bzip2, xz and zstd begin. Such a file can be read only from its start.
 COMPRESSED = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 
@@ -50,7 +52,7 @@ def thread_total(client: Client) -> int:
 def plan_shards(source: Source, reader: Reader, threads: int) -> list[Shard]:
     """Return the shards in the text's order."""
     files = [(file, file.fs.size(file.path)) for file in _files(source, reader)]
-    wanted = sum(size for _, size in files) // (2 * threads) + 1
+    wanted = sum(size for _, size in files) // max(2 * threads, LEAST_SHARDS) + 1
     wanted = min(max(wanted, LEAST_SHARD_BYTES), MOST_SHARD_BYTES)
     shards: list[Shard] = []
     room = 0

@@ -59,7 +59,7 @@ def _by_shards(corpus: Corpus, order: int, shard_tokens: int, job: Job) -> Itera
     ranges = word_ranges(corpus.word_counts, shard_tokens // BRANCHES_PER_SHARD)
 
     def added(words: slice) -> Branch:
-        return add_branches([cut_branch(s, words) for s in shards], corpus.word_counts.dtype)
+        return add_branches([cut_branch(s, words) for s in shards])
 
     for done, branch in enumerate(job.stream(added, ranges), 1):
         job.report("adding up", done, len(ranges))

@@ -5,7 +5,6 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from _ngram_core.base.arrays import U32, Counts
 from _ngram_core.table.summing import sum_order
@@ -44,7 +43,12 @@ def cut_branch(branch: Branch, first_words: slice) -> Branch:
     return cut
 
 
-def add_branches(branches: list[Branch], dtype: DTypeLike) -> Branch:
+def narrowed(counts: Counts) -> Counts:
+    """Most counts are small, and branches travel."""
+    return counts.astype(np.min_scalar_type(counts.max(initial=0)))
+
+
+def add_branches(branches: list[Branch]) -> Branch:
     """Add up several shards' branches for the same words."""
     contexts = len(branches[0][0].starts) - 1
     members = 2 * np.arange(len(branches), dtype=np.uint32)
@@ -52,7 +56,7 @@ def add_branches(branches: list[Branch], dtype: DTypeLike) -> Branch:
     members, total = np.tile(members, contexts), []
     for shards in zip(*branches, strict=True):
         starts, words, counts, members = sum_order(list(shards), members, contexts)
-        total.append(Rows(starts, words, counts.astype(dtype)))
+        total.append(Rows(starts, words, narrowed(counts)))
         contexts = len(words)
     return total
 

@@ -3,32 +3,16 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
-from functools import cache, partial
-from itertools import groupby
+from functools import partial
 
 from _ngram_core.base.errors import OptionError
+from _ngram_core.text.punctuation import split_punctuation
 from ngram_fast import options
 
 Rewrite = Callable[[str], str]
 
 OTHER_SPACES = re.compile(r"[^\S \n]|\u200b")
 DIGIT = re.compile(r"\d")
-
-
-@cache
-def _punctuation() -> re.Pattern[str]:
-    """Matches a marker, or a character that is not part of a word."""
-    # Accents, vowel signs and joiners belong to their word, but \w leaves them out.
-    in_word = (
-        unicodedata.category(chr(code)) in ("Mn", "Mc", "Me", "Cf") for code in range(1 << 17)
-    )
-    ranges, code = "", 0
-    for wanted, run in groupby(in_word):
-        first, code = code, code + len(list(run))
-        ranges += f"{chr(first)}-{chr(code - 1)}" if wanted else ""
-    marker = r"(?<![^\s\ufeff])<(?:/?s|unk)>(?!\S)"
-    inside_word = r"(?<=\w)['\u2019-](?=\w)|(?<=\d)[.,](?=\d)"
-    return re.compile(rf"(?=[^\w\s]|_)({marker}|(?!{inside_word})[^{ranges}])")
 
 
 def _upper(text: str) -> str:
@@ -45,7 +29,7 @@ STEPS: dict[str, Rewrite] = {
     "spaces": partial(OTHER_SPACES.sub, " "),
     "lower": str.lower,
     "upper": _upper,
-    "punctuation": lambda text: " ".join(_punctuation().split(text)),
+    "punctuation": split_punctuation,
     "digits": partial(DIGIT.sub, "0"),
 }
 

@@ -111,7 +111,8 @@ def restore(handler):
 
 
 cdef void drop_capsule(object capsule) noexcept:
-    Py_DECREF(<object>(<PyDataMem_Handler*>PyCapsule_GetPointer(capsule, CAPSULE_NAME)).allocator.ctx)
+    cdef void* handler = PyCapsule_GetPointer(capsule, CAPSULE_NAME)
+    Py_DECREF(<object>(<PyDataMem_Handler*>handler).allocator.ctx)
 
 
 cdef void* empty(void* allocator, size_t size) noexcept with gil:

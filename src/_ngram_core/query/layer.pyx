@@ -84,8 +84,8 @@ cdef class Layer:
 
     cdef int rank_more(self) except -1:
         """Most callers want only the best few, so each call ranks many times as many as before."""
-        cdef size_t i, kept = 0, wanted = min(max(RANK_GROWTH * self.ranked, RANK_GROWTH), self.size)
-        cdef size_t room = min(2 * wanted, self.size + 1)
+        cdef size_t wanted = min(max(RANK_GROWTH * self.ranked, RANK_GROWTH), self.size)
+        cdef size_t i, kept = 0, room = min(2 * wanted, self.size + 1)
         cdef uint32_t* ranks = <uint32_t*>realloc(self.ranks, wanted * sizeof(uint32_t))
         if ranks == NULL:
             raise MemoryError()

@@ -214,7 +214,7 @@ cdef class Sampler:
             last = self.last_in_flat_tail(top)
             for _ in range(MAX_REJECTIONS if last else 0):
                 word = self.propose(top)
-                if word != NO_WORD and (word <= last or not top.is_flat and top.position(word) >= 0):
+                if 0 <= word <= last or word > last and not top.is_flat and top.position(word) >= 0:
                     return word
             return self.draw_from_best(&ranking, <size_t>-1, top.log_total)
         # A huge back-off weight hides nearly all the proposal's mass. List every word instead.

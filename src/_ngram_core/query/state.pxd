@@ -10,7 +10,6 @@ cdef class State:
     cdef uint64_t* data
     # Room for a 5-gram's state, which spares it a second allocation.
     cdef uint64_t inline_data[13]
-    cdef bytearray large_data
 
 
 cdef State new_state(uint64_t owner, size_t size)

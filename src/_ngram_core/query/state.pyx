@@ -1,6 +1,7 @@
 """The context that `start` and `step` pass along."""
 
 cimport cython
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.stdint cimport uint64_t
 from libc.string cimport memcmp, memcpy
 
@@ -15,6 +16,10 @@ cdef class State:
 
     def __init__(self):
         raise TypeError("states come from Model.start and Model.step")
+
+    def __dealloc__(self):
+        if self.data != self.inline_data:
+            PyMem_Free(self.data)
 
     def __eq__(self, other):
         if not isinstance(other, State):
@@ -41,8 +46,9 @@ cdef State new_state(uint64_t owner, size_t size):
     cdef State state = State.__new__(State)
     state.data = state.inline_data
     if size > sizeof(state.inline_data):
-        state.large_data = bytearray(size)
-        state.data = <uint64_t*><char*>state.large_data
+        state.data = <uint64_t*>PyMem_Malloc(size)
+        if state.data == NULL:
+            raise MemoryError()
     state.owner = owner
     state.size = size
     return state

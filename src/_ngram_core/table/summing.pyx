@@ -41,14 +41,15 @@ def sum_order(list shards, const uint32_t[::1] contexts, size_t context_count):
     cdef uint64_t[::1] counts = np.empty(total, np.uint64)
     cdef uint32_t[::1] members = np.empty(total, np.uint32)
     cdef uint64_t[::1] items = np.empty(most + 1, np.uint64), spare = np.empty(most + 1, np.uint64)
-    cdef uint64_t count = 0
+    cdef uint64_t shard, count = 0
     cdef bint last, several = False
     with nogil:
         for i in range(<size_t>len(contexts)):
-            cursor = cursors + (contexts[i] >> 1)
+            shard = contexts[i] >> 1
+            cursor = cursors + shard
             size = cursor.starts[1] - cursor.starts[0]
             for j in range(size):
-                items[used + j] = <uint64_t>cursor.words[cursor.word_row + j] << 32 | contexts[i] >> 1
+                items[used + j] = <uint64_t>cursor.words[cursor.word_row + j] << 32 | shard
             cursor.starts += 1
             cursor.word_row += size
             used += size
