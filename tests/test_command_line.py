@@ -1,13 +1,15 @@
 import gzip
 import os
 import subprocess
+import tomllib
 from contextlib import suppress
-from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 
 import ngram_fast as ng
 from tests.command import COMMAND, error, output, records, run
+from tests.corpora import train
 
 TEXT = "the café is open\nthe café is shut\nthe cat is [red]here\n"
 
@@ -85,7 +87,8 @@ def test_a_warning_takes_one_line(tmp_path):
 
 
 def test_version():
-    assert output("--version") == [f"ngram-fast {version('ngram-fast')}"]
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())
+    assert output("--version") == [f"ngram-fast {project['project']['version']}"]
 
 
 def test_a_closed_pipe_is_no_error_message(model):
@@ -195,3 +198,13 @@ def test_a_terminated_run_leaves_no_temporary_file(tmp_path):
         child.terminate()
         assert child.wait() == 143
     assert os.listdir(tmp_path) == []
+
+
+def test_bench(corpus, tmp_path):
+    for smoothing in "stupid-backoff", "kneser-ney":
+        train(corpus, 3, smoothing, output=tmp_path / "model")
+        (times,) = records("bench", tmp_path / "model", "--seconds=0", stdin=b"w1 w2\n\nnever\n")
+        assert ("sample_per_token" in times) == (smoothing == "kneser-ney")
+        assert times.keys() > {"load", "score_per_token", "step", "predict"}
+        assert min(times.values()) > 0
+    assert "is empty" in error("bench", tmp_path / "model", stdin=b"\n")

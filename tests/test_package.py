@@ -14,7 +14,7 @@ from tests.corpora import train
 
 DOCS = Path(__file__).parents[1] / "docs"
 OPTIONAL = {"dask", "distributed", "fsspec", "matplotlib", "flashlight", "torch"}
-SLOW = {"typer", "rich", "xopen", "rapidfuzz", "psutil", "ngram_fast.table", "ngram_fast.smoothing"}
+SLOW = {"click", "rich", "xopen", "rapidfuzz", "psutil", "ngram_fast.table", "ngram_fast.smoothing"}
 
 
 def imported_by(code):

@@ -1,65 +1,88 @@
-"""Arguments that several verbs share."""
+"""Arguments that several verbs share. Their names are those of the library's calls."""
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial, reduce
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Any
 
-from typer import Argument, BadParameter, Option
+import click
 
 from _ngram_core.base.errors import ResourceError, UnsupportedError
 from ngram_fast.text.normalization import STEPS
 
-Number = TypeVar("Number")
+Decorator = Callable[[Any], Any]
+option = partial(click.option, show_default=True)
 
 
-def _a_file(path: Path) -> Path:
+def together(*decorators: Decorator) -> Decorator:
+    return lambda verb: reduce(lambda done, decorate: decorate(done), reversed(decorators), verb)
+
+
+def list_of(convert: Callable[[str], Any]) -> dict[str, Any]:
+    """The settings of an option that takes values joined by commas."""
+
+    def split(_: click.Context, __: click.Parameter, text: str | None) -> list[Any] | None:
+        try:
+            return None if text is None else list(map(convert, text.replace(",", " ").split()))
+        except ValueError:
+            raise click.BadParameter(f"it takes numbers joined by commas, not {text!r}") from None
+
+    return {"callback": split, "metavar": "LIST"}
+
+
+def as_typed(argument: str) -> str:
+    """Arguments are UTF-8, like all other text, also where the locale says ASCII."""
+    is_ascii = sys.getfilesystemencoding() == "ascii"
+    return os.fsencode(argument).decode(errors="surrogateescape") if is_ascii else argument
+
+
+def _a_file(_: click.Context, __: click.Parameter, path: Path) -> Path:
     if str(path) == "-":
-        raise BadParameter("the output is written atomically, so it must be a file")
+        raise click.BadParameter("the output is written atomically, so it must be a file")
     return path
 
 
-ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model file or an ARPA file.")]
-ModelPaths = Annotated[list[Path], Argument(metavar="MODELS...", help="Model files or ARPA files.")]
-Files = Annotated[
-    list[str] | None,
-    Argument(help="Text, one sentence a line, compressed or not. Default, or -: standard input."),
-]
-Output = Annotated[
-    Path,
-    Option(
-        "--output", "-o", callback=_a_file, help="The model file to write; ARPA if *.arpa or *.lm."
-    ),
-]
-Encoding = Annotated[str, Option(help="The text's encoding.")]
-Threads = Annotated[int | None, Option(help="Default: every core.")]
-Memory = Annotated[str | None, Option(help="As in 2G or 50%. Default: 80% of what is free.")]
-TempDir = Annotated[
-    Path | None, Option(help="For what memory cannot hold. Default: by the output.")
-]
-Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster.")]
-AsJson = Annotated[bool, Option("--json", help="Print JSON, one object a line.")]
+PATH: dict[str, Any] = {"type": Path, "metavar": "PATH"}
+TEXT: dict[str, Any] = {"type": as_typed, "metavar": "TEXT"}
+FILES_HELP = "FILES hold a sentence a line, compressed or not. With none, or -, it reads its input."
 
-Order = Annotated[int | None, Option(help="The length of the longest n-gram.")]
-Storage = Annotated[str | None, Option(help="both, trie (smallest) or index (quickest to build).")]
-Quantize = Annotated[int | None, Option(help="Round probabilities and back-offs to 4 to 16 bits.")]
-Cutoffs = Annotated[
-    str | None, Option(help="Drop n-grams seen at most this often, by order, as in 0,0,1.")
-]
+model = click.argument("model", type=Path)
+models = click.argument("models", type=Path, nargs=-1, required=True)
+files = click.argument("files", nargs=-1)
+encoding = option("--encoding", default="utf-8", help="The text's encoding.")
+threads = option("--threads", type=int, help="Default: every core.")
+scheduler = option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")
+as_json = option("--json", "as_json", is_flag=True, help="Print JSON, one object a line.")
+resources = together(
+    threads,
+    option("--memory", metavar="SIZE", help="As in 2G or 50%. Default: 80% of what is free."),
+    option("--temp-dir", **PATH, help="For what memory cannot hold. Default: by the output."),
+    as_json,
+)
+output = option(
+    "--output",
+    "-o",
+    **PATH,
+    required=True,
+    callback=_a_file,
+    help="The model file to write; ARPA if *.arpa or *.lm.",
+)
+storage = option("--storage", help="both, trie (smallest) or index (quickest to build).")
+quantize = option("--quantize", type=int, help="Round probabilities and back-offs to 4 to 16 bits.")
+tokenizing = together(
+    option("--unit", default="word", help="word, char, or integer for a tokeniser's ids."),
+    option("--normalize", metavar="LIST", help=f"Any of {','.join(STEPS)}."),
+    encoding,
+)
 
-Unit = Annotated[str, Option(help="word, char, or integer for a tokeniser's ids.")]
-Normalize = Annotated[str | None, Option(help=f"Any of {','.join(STEPS)}.")]
-WordList = Annotated[Path | None, Option(help="The words to know, one a line.")]
-MinCount = Annotated[int, Option(help="Rarer words count as <unk>.")]
-MaxVocabulary = Annotated[int | None, Option(help="Know only this many words.")]
 
-
-def source_of(files: list[str] | None, client: Any = None) -> list[Any]:
+def source_of(names: Sequence[str], client: Any = None) -> list[Any]:
     """For a cluster the names stay strings, as they may be URLs."""
     named = Path if client is None else str
-    return [sys.stdin.buffer if name == "-" else named(name) for name in files or ["-"]]
+    return [sys.stdin.buffer if name == "-" else named(name) for name in names or ["-"]]
 
 
 @contextmanager
@@ -77,24 +100,9 @@ def connected(address: str | None) -> Iterator[Any]:
     try:
         client = Client(address)
     except ValueError as error:
-        raise BadParameter(
-            f"--scheduler takes an address such as tcp://host:8786: {error}"
-        ) from None
+        raise click.UsageError(f"--scheduler is an address like tcp://host:8786: {error}") from None
     try:
         with client:
             yield client
     except (KilledWorker, CancelledError) as error:
         raise ResourceError(f"the cluster gave up, perhaps for lack of memory: {error}") from None
-
-
-def listed(name: str, text: str | None, convert: Callable[[str], Number]) -> list[Number] | None:
-    try:
-        return None if text is None else [convert(item) for item in text.replace(",", " ").split()]
-    except ValueError:
-        raise BadParameter(f"--{name} takes numbers joined by commas, not {text!r}") from None
-
-
-def as_typed(argument: str) -> str:
-    """Arguments are UTF-8, like all other text, also where the locale says ASCII."""
-    is_ascii = sys.getfilesystemencoding() == "ascii"
-    return os.fsencode(argument).decode(errors="surrogateescape") if is_ascii else argument

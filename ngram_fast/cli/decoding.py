@@ -7,14 +7,17 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from typer import Argument, Option
+from click import argument, command
 
 import ngram_fast as ng
 from ngram_fast.cli import arguments as a
+from ngram_fast.cli.arguments import option
 from ngram_fast.cli.console import print_lines, to_json
+from ngram_fast.decode import CTCDecoder, cer, wer
+from ngram_fast.decode.labels import by_column
 from ngram_fast.text.sources import open_file
 
 
@@ -83,8 +86,6 @@ def _strings(arrays: dict[str, Any], key: str) -> Any:
 
 
 def _read_labels(path: Path) -> list[str]:
-    from ngram_fast.decode.labels import by_column  # Slow to import.
-
     with open_file(path) as file:
         try:
             labels = json.load(file)
@@ -97,38 +98,42 @@ def _read_labels(path: Path) -> list[str]:
         return by_column(labels)
 
 
+@command()
+@a.model
+@argument("files", type=Path, nargs=-1, required=True)
+@option("--labels", **a.PATH, help="A JSON list, or a tokeniser's vocab.json.")
+@option("--blank", default=0, help="The blank's column.")
+@option("--delimiter", **a.TEXT, help="Default: the space, else |.")
+@option("--beam", default=100, help="The most hypotheses.")
+@option("--alpha", default=0.5, help="The model's weight.")
+@option("--beta", default=1.0, help="The bonus for each word.")
+@option("--temperature", default=1.0, help="Divides the input's logs.")
+@option("--blank-penalty", default=0.0, help="The cost of each blank.")
+@option("--tune-on", **a.PATH, help="Fit these four on a .npz file with `texts`.")
+@option("--hotword", "hotwords", **a.TEXT, multiple=True, help="A word to favour; repeatable.")
+@option("--nbest", default=1, help="With --json, how many texts for each input.")
+@a.together(a.threads, a.as_json)
 def decode(
-    model: a.ModelPath,
-    files: Annotated[list[Path], Argument(help=".npy or .npz files of scores by frame and label.")],
-    labels: Annotated[Path | None, Option(help="A JSON list, or a tokeniser's vocab.json.")] = None,
-    blank: Annotated[int, Option(help="The blank's column.")] = 0,
-    delimiter: Annotated[str | None, Option(help="Default: the space, else |.")] = None,
-    beam: Annotated[int, Option(help="The most hypotheses.")] = 100,
-    alpha: Annotated[float, Option(help="The model's weight.")] = 0.5,
-    beta: Annotated[float, Option(help="The bonus for each word.")] = 1.0,
-    temperature: Annotated[float, Option(help="Divides the input's logs.")] = 1.0,
-    blank_penalty: Annotated[float, Option(help="The cost of each blank.")] = 0.0,
-    tune_on: Annotated[
-        Path | None, Option(help="Fit these four on a .npz file with `texts`.")
-    ] = None,
-    hotword: Annotated[list[str] | None, Option(help="A word to favour; may be repeated.")] = None,
-    nbest: Annotated[int, Option(help="With --json, how many texts for each input.")] = 1,
-    threads: a.Threads = None,
-    as_json: a.AsJson = False,
+    model: Path,
+    files: list[Path],
+    labels: Path | None,
+    tune_on: Path | None,
+    nbest: int,
+    threads: int | None,
+    as_json: bool,
+    **options: Any,
 ) -> None:
-    """Print the text of each input. Error rates go to standard error if a file has `texts`."""
-    from ngram_fast.decode import CTCDecoder, cer, wer  # Slow to import.
+    """Print the text of each input.
 
+    FILES are .npy or .npz files of scores by frame and label. Error rates go to standard error if
+    one has `texts`.
+    """
     development = _read(tune_on) if tune_on else None
     inputs = [_read(path) for path in files]
     stored = [each.labels for each in [*inputs, development] if each and each.labels]
     if not labels and (not stored or any(other != stored[0] for other in stored)):
         raise ng.InputError("the files do not all hold the same `labels`; give them with --labels")
-    names, hotwords = _read_labels(labels) if labels else stored[0], map(a.as_typed, hotword or [])
-    decoder = CTCDecoder(
-        names, ng.load(model), blank, delimiter, beam, alpha=alpha, beta=beta, hotwords=hotwords
-    )
-    decoder.temperature, decoder.blank_penalty = temperature, blank_penalty
+    decoder = CTCDecoder(_read_labels(labels) if labels else stored[0], ng.load(model), **options)
     if development:
         if development.texts is None:
             raise ng.InputError(f"{tune_on} has no `texts` to tune on")
