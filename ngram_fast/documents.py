@@ -9,8 +9,9 @@ import numpy as np
 
 from _ngram_core.base.arrays import F64
 from _ngram_core.base.errors import InputError
+from _ngram_core.text.newlines import count_lines
 from ngram_fast.queries import Queries
-from ngram_fast.text.files import count_lines, with_newlines
+from ngram_fast.text.files import with_newlines
 from ngram_fast.text.sources import Reader, Source
 
 

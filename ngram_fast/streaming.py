@@ -11,7 +11,8 @@ import numpy as np
 from _ngram_core.base.arrays import AnyArray
 from _ngram_core.base.words import BOS, UNK
 from _ngram_core.query.frontend import SENTENCE_SCORE
-from ngram_fast.text.files import count_lines, whole_lines, whole_tokens
+from _ngram_core.text.newlines import count_lines
+from ngram_fast.text.files import whole_lines, whole_tokens
 from ngram_fast.text.sources import Block, Reader, Source
 
 if TYPE_CHECKING:

@@ -7,7 +7,8 @@ from itertools import chain
 
 from _ngram_core.base.errors import ModelFileError
 from _ngram_core.base.words import MAX_ORDER
-from ngram_fast.text.files import TooLongError, count_lines
+from _ngram_core.text.newlines import count_lines
+from ngram_fast.text.files import TooLongError
 
 MAX_PREAMBLE = 4 << 20
 # Comments may quote any one of these lines, but not all of them in this order.

@@ -13,13 +13,13 @@ from _ngram_core.base.errors import InputError, OptionError
 from _ngram_core.base.words import BOS, EOS, MARKERS
 from _ngram_core.formats.parser import LineParser
 from _ngram_core.text.collector import WordCollector
+from _ngram_core.text.newlines import count_lines
 from ngram_fast.formats.words import as_meant
 from ngram_fast.job import Job, slices
 from ngram_fast.space import Pile
 from ngram_fast.table.assembly import arrange
 from ngram_fast.table.merging import merge_counts
 from ngram_fast.table.table import Level, Table, sentence_starts
-from ngram_fast.text.files import count_lines
 from ngram_fast.text.normalization import normalizer
 from ngram_fast.text.sources import Reader, Source
 from ngram_fast.text.spellings import Spellings

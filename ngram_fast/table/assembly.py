@@ -34,6 +34,8 @@ class Arrangement:
 
 def linked(below: Level, starts: U32, words: U32, job: Job) -> Level:
     """Return a level of these sorted rows, with their suffixes looked up, or MISSING."""
+    if below.is_unigrams:
+        return Level(starts, words, words)
     level = Level(starts, words, np.empty_like(words))
     below.find_all(
         lambda span: [taken(below.suffixes, level.contexts(span)), words[span]], level.suffixes, job

@@ -40,11 +40,12 @@ class Level:
     suffixes: U32
     # Some of COLUMNS. The top order has no back-offs.
     columns: dict[str, AnyArray] = field(default_factory=dict)
+    is_unigrams: bool = False
 
     @classmethod
     def of_words(cls, size: int, **columns: AnyArray) -> "Level":
         words = np.arange(size, dtype=np.uint32)
-        return cls(np.array([0, size], np.uint32), words, np.zeros_like(words), columns)
+        return cls(np.array([0, size], np.uint32), words, np.zeros_like(words), columns, True)
 
     def __len__(self) -> int:
         return len(self.words)

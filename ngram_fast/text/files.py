@@ -6,10 +6,9 @@ import re
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
-import numpy as np
-
 from _ngram_core.base.errors import InputError, OptionError
 from _ngram_core.base.words import MAX_WORD_BYTES
+from _ngram_core.text.newlines import count_lines
 
 BLOCK_BYTES = 1 << 20
 # For a line of an ARPA file, a count file or a word list, which holds only a few words.
@@ -87,11 +86,6 @@ def _decoded(file: IO[Any], name: str, encoding: str, strict: bool) -> Iterator[
 def with_newlines(block: bytes, after_return: bool) -> bytes:
     block = block.removeprefix(b"\n") if after_return else block
     return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
-
-
-def count_lines(text: bytes) -> int:
-    # Several times quicker than bytes.count.
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == 10))
 
 
 def _decoder(encoding: str) -> codecs.IncrementalDecoder:

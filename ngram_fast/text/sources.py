@@ -14,7 +14,8 @@ import numpy as np
 
 from _ngram_core.base.arrays import Sentence
 from _ngram_core.base.errors import InputError, OptionError
-from ngram_fast.text.files import count_lines, read_text, short_lines, whole_lines
+from _ngram_core.text.newlines import count_lines
+from ngram_fast.text.files import read_text, short_lines, whole_lines
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = FilePath | IO[Any] | Iterable[Sentence | os.PathLike[str] | IO[Any]]

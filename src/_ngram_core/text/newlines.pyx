@@ -1,0 +1,17 @@
+"""Counting lines, many times quicker than `bytes.count`."""
+
+from libc.stdint cimport uint8_t
+
+
+def count_lines(const uint8_t[::1] text):
+    cdef size_t i, start = 0, total = 0, size = len(text)
+    cdef const uint8_t* data = &text[0] if size else NULL
+    cdef uint8_t run
+    while start < size:
+        # A one-byte sum lets the compiler add sixteen at a time.
+        run = 0
+        for i in range(start, min(start + 240, size)):
+            run += data[i] == 10
+        total += run
+        start += 240
+    return total
