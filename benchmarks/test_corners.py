@@ -1,6 +1,5 @@
 """Inputs and calls that nothing was tuned on, each beside its nearest peer."""
 
-import importlib
 import random
 import shutil
 import subprocess
@@ -8,7 +7,6 @@ import sys
 import time
 from collections import deque
 from functools import partial
-from pathlib import Path
 
 import pytest
 
@@ -17,6 +15,7 @@ from benchmarks import corpus
 from benchmarks.test_scoring import base_scores
 from ngram_fast.compat import kenlm as layer
 from ngram_fast.decode import CTCDecoder
+from tests.c_api import compiled_examples
 
 kenlm = pytest.importorskip("kenlm")
 pytestmark = pytest.mark.filterwarnings("ignore::ngram_fast.DiscountWarning")
@@ -90,12 +89,7 @@ CASES = {
 
 @pytest.fixture(scope="module")
 def c_score(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("c_api")
-    shutil.copytree(Path(__file__).parents[1] / "examples/c_api", folder, dirs_exist_ok=True)
-    subprocess.run([sys.executable, "setup.py", "build_ext", "--inplace"], cwd=folder, check=True)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(folder)
-        return importlib.import_module("sentence_score").score
+    return compiled_examples(tmp_path_factory.mktemp("c_api"))[0]
 
 
 @pytest.mark.parametrize("case", CASES)

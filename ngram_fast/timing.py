@@ -4,25 +4,29 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import count
+from typing import Any, cast
 
 from _ngram_core.base.errors import InputError
 from ngram_fast.loading import load
 from ngram_fast.model import Model
 from ngram_fast.smoothed import sums_to_one
-from ngram_fast.text.sources import FilePath, Reader, Source
+from ngram_fast.text.sources import FilePath, Reader
 
 MOST_TEXT_BYTES = 1 << 23
 CONTEXTS = 200
 
 
-def time_model(path: FilePath, source: Source, encoding: str, seconds: float) -> dict[str, float]:
-    """Return nanoseconds for each call: the best of the rounds that fit in about `seconds`."""
+def time_model(
+    path: FilePath, source: list[Any], encoding: str, seconds: float
+) -> dict[str, float]:
+    """Return nanoseconds for each call, at best in about `seconds`. `source` lists files."""
 
     def best(work: Callable[[], int]) -> float:
         times, deadline = list[float](), time.perf_counter() + seconds
         while not times or time.perf_counter() < deadline:
             started = time.perf_counter_ns()
-            times.append(1 / work() * (time.perf_counter_ns() - started))
+            calls = work()
+            times.append((time.perf_counter_ns() - started) / calls)
         return round(min(times), 1)
 
     model, sentences = load(path), list(_sentences(source, encoding))
@@ -51,10 +55,9 @@ def time_model(path: FilePath, source: Source, encoding: str, seconds: float) ->
     return times
 
 
-def _sentences(source: Source, encoding: str) -> Iterator[str]:
+def _sentences(source: list[Any], encoding: str) -> Iterator[str]:
     size = 0
-    for block in Reader(encoding).blocks(source):
-        assert isinstance(block, bytes)
+    for block in cast(Iterator[bytes], Reader(encoding).blocks(source)):
         yield from (line.decode() for line in block.split(b"\n") if line.strip())
         if (size := size + len(block)) > MOST_TEXT_BYTES:
             return

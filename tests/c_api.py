@@ -1,6 +1,13 @@
-"""The C API through ctypes, which can call it in any order without a compiler."""
+"""The C API through ctypes, which can call it in any order; and through the examples."""
 
 import ctypes as c
+import importlib
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
 
 import ngram_fast as ng
 
@@ -65,3 +72,11 @@ class CModel:
             assert code > 0
             logprobs.append(logprob)
         return logprobs[1:]
+
+
+def compiled_examples(folder):
+    shutil.copytree(Path(__file__).parents[1] / "examples/c_api", folder, dirs_exist_ok=True)
+    subprocess.run([sys.executable, "setup.py", "build_ext", "--inplace"], cwd=folder, check=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(folder)
+        return [importlib.import_module(name).score for name in ("sentence_score", "unigram_score")]

@@ -4,17 +4,16 @@ import copy
 import importlib
 import math
 import pickle
-import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import ngram_fast as ng
 from ngram_fast.compat import kenlm as layer
+from tests.c_api import compiled_examples
 from tests.corpora import train
 
 
@@ -52,12 +51,7 @@ def test_bad_batches(corpus):
 
 @pytest.fixture(scope="module")
 def compiled(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("c_api")
-    shutil.copytree(Path(__file__).parents[1] / "examples/c_api", folder, dirs_exist_ok=True)
-    subprocess.run([sys.executable, "setup.py", "build_ext", "--inplace"], cwd=folder, check=True)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(folder)
-        return [importlib.import_module(name).score for name in ("sentence_score", "unigram_score")]
+    return compiled_examples(tmp_path_factory.mktemp("c_api"))
 
 
 @pytest.mark.parametrize("normalize", [None, "upper"])

@@ -1,5 +1,7 @@
 """The n-gram scorer: the walk, and a bounded cache of each context's successors."""
 
+import numpy as np
+
 cimport cython
 from libc.math cimport isnan
 from libc.string cimport memcpy
@@ -9,6 +11,8 @@ from _ngram_core.query.layer cimport Layer
 from _ngram_core.query.rules cimport add_k, to_log10
 from _ngram_core.query.walk cimport Context, NgramWalker
 
+from _ngram_core.store.index_reader import list_bigrams
+
 
 cdef enum:
     CACHE_BYTES = 256 << 20
@@ -16,12 +20,22 @@ cdef enum:
     BYTES_PER_WORD = 24
     # Trying this many words in the index is quicker than having marisa list the right ones.
     FEW_WORDS = 256
+    # Making the list takes 12 bytes for each, which must fit the cache.
+    MOST_LISTED_BIGRAMS = 20 << 20
+
+
+cdef Layer layer_of(const word_t[::1] words):
+    cdef Layer layer = Layer(len(words))
+    if layer.size:
+        memcpy(layer.words, &words[0], layer.size * sizeof(word_t))
+    return layer
 
 
 @cython.final
 cdef class NgramScorer(NgramWalker):
     cdef dict layers
-    cdef size_t cached_bytes
+    cdef size_t cached_bytes, listed_bytes, words_tried
+    cdef tuple bigrams
     cdef Layer unigrams, uniform
 
     def __cinit__(self):
@@ -67,7 +81,7 @@ cdef class NgramScorer(NgramWalker):
             layer = self.fill(self.candidates(state, context, depth), state, depth)
             if self.cached_bytes > CACHE_BYTES:
                 self.layers.clear()
-                self.cached_bytes = 0
+                self.cached_bytes = self.listed_bytes
             self.layers[key] = layer
             self.cached_bytes += BYTES_PER_LAYER + BYTES_PER_WORD * layer.size
         return layer
@@ -76,6 +90,9 @@ cdef class NgramScorer(NgramWalker):
         """A layer with at least the context's successors, and no values yet."""
         cdef Layer layer, shorter = None
         cdef size_t i
+        if self.trie is None and depth == 1 and self.has_bigram_list():
+            starts, successors = self.bigrams
+            return layer_of(np.sort(successors[starts[context[0]]:starts[context[0] + 1]]))
         if self.trie is None or self.index is not None and not self.counts:
             shorter = self.layer(state, depth - 1)
         if self.trie is None or shorter is not None and shorter.size <= FEW_WORDS:
@@ -87,6 +104,17 @@ cdef class NgramScorer(NgramWalker):
         for i in range(layer.size):
             layer.words[i] = words[i]
         return layer
+
+    cdef bint has_bigram_list(self) except -1:
+        """Without one, each new word costs a pass over the vocabulary. Make it once that pays."""
+        cdef size_t slots = self.index.levels[2].lines.count * self.index.levels[2].lanes
+        if self.bigrams is None and slots <= MOST_LISTED_BIGRAMS:
+            self.words_tried += self.vocabulary_size
+            if self.words_tried > 2 * slots:
+                self.bigrams = list_bigrams(self.index, self.vocabulary_size)
+                self.cached_bytes = self.listed_bytes = 4 * (slots + self.vocabulary_size)
+                self.layers.clear()
+        return self.bigrams is not None
 
     cdef Layer fill(self, Layer layer, const Context* state, int depth):
         cdef double weight = state.suffixes[depth - 1].weight if depth else self.counting.tokens

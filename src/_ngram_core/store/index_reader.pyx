@@ -8,6 +8,10 @@ from _ngram_core.base.bits cimport load32
 from _ngram_core.store.index cimport Index, Level, read_field, word_for
 from _ngram_core.store.lines cimport Line, Tier, checked_line, report_damage
 
+from _ngram_core.store.index_builder import ngram_hashes
+
+LINES_AT_ONCE = 1 << 14
+
 
 def read_lines(Index index not None, int n, uint32_t first_line, uint32_t stop_line):
     """Return the entries' slots, context slots, upper bits of the last word, values and weights."""
@@ -53,3 +57,28 @@ def last_words(
             if words[i] >= index.levels[2].context_slots:
                 report_damage(level.lines.file_name)
     return words.base
+
+
+def list_bigrams(Index index not None, size_t vocabulary_size):
+    """Return where each word's successors start, and all of those, in no particular order."""
+    cdef const Level* level = index.levels + 2
+    cdef uint32_t[::1] cursors = np.zeros(vocabulary_size + 2, np.uint32), successors
+    cdef const uint32_t[::1] slots, contexts, words
+    cdef size_t i
+    runs = []
+    for first in range(0, level.lines.count, LINES_AT_ONCE):
+        slots, contexts, words, _, _ = read_lines(
+            index, 2, first, min(first + LINES_AT_ONCE, level.lines.count)
+        )
+        hashes = ngram_hashes(np.zeros(len(contexts), np.uint64), contexts)
+        runs.append((contexts.base.copy(), last_words(index, 2, slots, hashes, words)))
+        for i in range(<size_t>len(contexts)):
+            cursors[contexts[i] + 2] += 1
+    np.cumsum(cursors.base, out=cursors.base)
+    successors = np.empty(cursors[vocabulary_size + 1], np.uint32)
+    while runs:
+        contexts, words = runs.pop()
+        for i in range(<size_t>len(contexts)):
+            successors[cursors[contexts[i] + 1]] = words[i]
+            cursors[contexts[i] + 1] += 1
+    return cursors.base, successors.base
