@@ -19,7 +19,7 @@ CONTEXTS = 200
 def time_model(
     path: FilePath, source: list[Any], encoding: str, seconds: float
 ) -> dict[str, float]:
-    """Return nanoseconds for each call, at best in about `seconds`. `source` lists files."""
+    """Return each call's best nanoseconds in about `seconds`. `source` lists files."""
 
     def best(work: Callable[[], int]) -> float:
         times, deadline = list[float](), time.perf_counter() + seconds

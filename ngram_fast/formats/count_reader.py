@@ -17,7 +17,7 @@ from _ngram_core.text.newlines import count_lines
 from ngram_fast.formats.words import as_meant
 from ngram_fast.job import Job, slices
 from ngram_fast.space import Pile
-from ngram_fast.table.assembly import arrange
+from ngram_fast.table.assembly import WORDS_PER_TASK, arrange
 from ngram_fast.table.merging import merge_counts
 from ngram_fast.table.table import Level, Table, sentence_starts
 from ngram_fast.text.normalization import normalizer
@@ -27,7 +27,6 @@ from ngram_fast.text.tokenizer import Tokenizer
 from ngram_fast.text.word_choice import WordChoice
 
 MAX_COUNT = 2**53
-WORDS_PER_TASK = 1 << 19
 # A year and two counts, as in Google Books; or an empty cell after words that end in a number.
 OTHER_COLUMNS = re.compile(rb"^[^\t\n]+(\t\d{4}\t\d+\t\d+|(?<=\d)\t)\n", re.MULTILINE)
 # For each order, the n-grams' ids and their counts.

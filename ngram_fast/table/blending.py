@@ -7,8 +7,9 @@ import numpy as np
 
 from _ngram_core.base.arrays import F32, F64, U32, AnyArray
 from _ngram_core.base.words import MISSING
-from ngram_fast.job import Job
+from ngram_fast.job import Job, slices
 from ngram_fast.table.backoff import normalised, without_placeholders
+from ngram_fast.table.columns import computed, gathered
 from ngram_fast.table.merging import next_union
 from ngram_fast.table.table import Level, Table
 from ngram_fast.text.spellings import Spellings
@@ -23,15 +24,25 @@ class Reading:
     rows: U32
     logprobs: F64
 
-    def advance(self, n: int, level: Level) -> None:
-        self.logprobs = self.logprobs[level.suffixes]
+    def advance(self, n: int, level: Level, job: Job) -> None:
+        self.logprobs = gathered(self.logprobs, level.suffixes, job)
         if n >= self.table.order:
             return
-        below, own = self.table.levels[n - 1 : n + 1]
-        contexts = self.rows[level.contexts()]
-        self.rows = own.find(contexts, self.links["word"][level.words])
-        self.logprobs[contexts != MISSING] += below.backoffs[contexts[contexts != MISSING]]
-        self.logprobs[self.rows != MISSING] = own.logprobs[self.rows[self.rows != MISSING]]
+        (below, own), context_rows = self.table.levels[n - 1 : n + 1], self.rows
+        contexts = computed(len(level), np.uint32, lambda s: context_rows[level.contexts(s)], job)
+        self.rows = own.find_all(
+            lambda span: [contexts[span], self.links["word"][level.words[span]]],
+            np.empty_like(contexts),
+            job,
+        )
+        backoffs, listed = (
+            gathered(below.backoffs, contexts, job),
+            gathered(own.logprobs, self.rows, job),
+        )
+        for span in slices(len(level)):
+            logprobs = self.logprobs[span]
+            np.add(logprobs, backoffs[span], out=logprobs, where=contexts[span] != MISSING)
+            np.copyto(logprobs, listed[span], where=self.rows[span] != MISSING)
 
 
 def blend(
@@ -51,18 +62,21 @@ def blend(
     ]
 
     def mixed(words: U32) -> F32:
-        total = np.zeros(len(words))
-        for weight, reading in zip(weights, readings, strict=True):
-            total += weight * reading.links["share"][words] * 10**reading.logprobs
-        with np.errstate(divide="ignore"):
-            return np.log10(total).astype(np.float32)
+        def logprobs(span: slice) -> F64:
+            total = np.zeros(span.stop - span.start)
+            for weight, reading in zip(weights, readings, strict=True):
+                total += weight * reading.links["share"][words[span]] * 10 ** reading.logprobs[span]
+            with np.errstate(divide="ignore"):
+                return np.log10(total)
+
+        return computed(len(words), np.float32, logprobs, job)
 
     unigrams = Level.of_words(len(spellings))
     levels = [unigrams.with_columns(logprobs=mixed(unigrams.words))]
     for n in range(1, max(table.order for table in tables)):
         level = next_union(levels, tables, new_ids, job).level
         for reading in readings:
-            reading.advance(n, level)
+            reading.advance(n, level, job)
         levels.append(level.with_columns(logprobs=mixed(level.words)))
     smoothing = {"name": "static-mixture", "weights": list(weights)}
     return Table(spellings, tables[0].tokenizer, normalised(levels, job), smoothing=smoothing)

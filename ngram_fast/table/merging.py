@@ -7,8 +7,8 @@ import numpy as np
 from _ngram_core.base.arrays import U32
 from _ngram_core.text.collector import WordCollector
 from ngram_fast.job import Job
-from ngram_fast.table.assembly import Arrangement, arrange
-from ngram_fast.table.table import Level, Table, ngram_ids
+from ngram_fast.table.assembly import Arrangement, arrange, spelled
+from ngram_fast.table.table import Level, Table
 from ngram_fast.text.spellings import Spellings
 from ngram_fast.text.tokenizer import common_tokenizer
 from ngram_fast.text.word_choice import WordChoice
@@ -43,8 +43,9 @@ def next_union(
     """Arrange every table's n-grams of the order above `levels`, under new word ids."""
     n = len(levels) + 1
     chunks = [
-        ids[ngram_ids(table.levels[:n])]
+        chunk
         for table, ids in zip(tables, new_ids, strict=True)
         if table.order >= n
+        for chunk in spelled(table.levels[:n], ids, job)
     ]
     return arrange(levels, chunks, job)

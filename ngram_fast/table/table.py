@@ -126,9 +126,8 @@ def check_size(ngrams: int) -> None:
         )
 
 
-def ngram_ids(levels: list[Level], rows: slice | None = None) -> U32:
-    """Return the word ids of the last level's n-grams, one a line."""
-    rows = rows or slice(0, len(levels[-1]))
+def ngram_ids(levels: list[Level], rows: slice) -> U32:
+    """Return the word ids of some of the last level's n-grams, one a line."""
     words, starts = [level.words for level in levels], [level.starts for level in levels]
     return spell_rows(words, starts, rows.start, rows.stop)
 
