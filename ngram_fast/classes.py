@@ -65,7 +65,9 @@ def train_classes(
     if smoothing == "stupid-backoff" or settings.get("tune_on") is not None or names_arpa(output):
         raise OptionError("a class model takes neither stupid-backoff nor tune_on, and has no ARPA")
     job, target = Job.of(threads, progress, memory, temp_dir, output), Target(None, storage)
-    intake = Intake.of(output, unit, normalize, vocabulary, min_count, max_vocabulary, encoding)
+    intake = Intake.of(
+        job, output, unit, normalize, vocabulary, min_count, max_vocabulary, encoding
+    )
     estimation = Estimation.of(smoothing, None, settings, intake.reader)
     given: dict[str, str] | int
     if isinstance(classes, str | os.PathLike | Mapping):

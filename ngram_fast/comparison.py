@@ -56,7 +56,8 @@ def compare(
             for order in options.items("orders", orders)
         }
     )
-    job, intake = Job.of(threads, progress, memory, temp_dir, None), Intake.of(None, **reading)
+    job = Job.of(threads, progress, memory, temp_dir, None)
+    intake = Intake.of(job, None, **reading)
     estimations = {
         name: Estimation.of(name, None, {}, intake.reader)
         for name in options.items("smoothings", smoothings)

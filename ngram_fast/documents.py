@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -10,9 +11,14 @@ import numpy as np
 from _ngram_core.base.arrays import F64
 from _ngram_core.base.errors import InputError
 from _ngram_core.text.newlines import count_lines
+from ngram_fast import options
 from ngram_fast.queries import Queries
 from ngram_fast.text.files import with_newlines
 from ngram_fast.text.sources import Reader, Source
+
+# Numbers are only passed on, and Python refuses integers of thousands of digits.
+DECODER = json.JSONDecoder(parse_int=float)
+SEPARATOR = re.compile(r"[:,}][ \t]*")
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,11 @@ class DocumentScoring:
     least: float | None = None
     most: float | None = None
     encoding: str = "utf-8"
+
+    def __post_init__(self) -> None:
+        for limit in self.least, self.most:
+            if limit is not None:
+                options.number("a limit on perplexity", limit, 0, math.inf)
 
     def run(self, model: Queries, source: Source, threads: int | None) -> Iterator[list[str]]:
         """Yield the lines that are kept, a run at a time."""
@@ -58,7 +69,7 @@ class DocumentScoring:
     def _parse(self, line: str) -> tuple[str, str]:
         """Return the document up to its closing brace, and its text."""
         try:
-            document = json.loads(line)
+            document = DECODER.decode(line)
         except json.JSONDecodeError as error:
             raise ValueError(
                 f"this is not one JSON object ({error.msg}, column {error.colno})"
@@ -68,9 +79,19 @@ class DocumentScoring:
                 f"the document has no string {self.text_field!r}; name its field with --text-field"
             )
         if self.perplexity_field in document:
-            del document[self.perplexity_field]
-            line = json.dumps(document)
+            kept = (member for key, member in _members(line) if key != self.perplexity_field)
+            line = "{" + ", ".join(kept) + "}"
         return line[:-1], document[self.text_field]
+
+
+def _members(line: str) -> Iterator[tuple[str, str]]:
+    """Yield each key of a valid object that has some, and the member as it is written."""
+    at = line.index('"')
+    while at < len(line):
+        key, end = DECODER.raw_decode(line, at)
+        _, end = DECODER.raw_decode(line, next(SEPARATOR.finditer(line, end)).end())
+        yield key, line[at:end]
+        at = next(SEPARATOR.finditer(line, end)).end()
 
 
 def _perplexities(model: Queries, texts: list[bytes]) -> F64:

@@ -66,5 +66,5 @@ def load(
             temp_dir=temp_dir,
         )
     if output is not None:
-        model.save(output)
+        model._save(output, threads, progress, memory, temp_dir)
     return model

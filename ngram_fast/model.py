@@ -82,7 +82,10 @@ class Model(Queries):
 
     def save(self, path: FilePath) -> None:
         """Write the model file. Any file at `path` stays whole until the new one replaces it."""
-        if self._reworking(path, None, None, None, None).save(path):
+        self._save(path, None, None, None, None)
+
+    def _save(self, path: FilePath, *resources: Any) -> None:
+        if self._reworking(path, *resources).save(path):
             self._path = os.path.realpath(path)
 
     def to_arpa(

@@ -17,12 +17,15 @@ from _ngram_core.base.arrays import AnyArray
 from _ngram_core.base.errors import OptionError, ResourceError, no_room
 from ngram_fast.memory import readable
 
-# Smaller arrays are the temporaries of one task, and always stay in memory.
-LEAST_SPILLED = 6 << 20
-# Arrays of up to a window's size are a stage's working memory, and so may fill more of it.
-COLUMNS_SHARE, WORKING_SHARE, WINDOW_SHARE = 0.45, 0.7, 1 / 16
+# Smaller arrays always stay in memory.
+LEAST_SPILLED = 1 << 18
+# How much of the budget may be in use once an array is added. The shorter its likely life, the
+# more: a task's temporaries, a stage's working memory of up to a window, and columns.
+TASK_SHARE, WORKING_SHARE, COLUMNS_SHARE = 0.75, 0.6, 0.45
+TASK_BYTES, WINDOW_SHARE = 6 << 20, 1 / 16
 # Once columns are on disk, the page cache needs the room more than other columns do.
 SPILLED_SHARE = 0.2
+VOCABULARY_SHARE = 0.7
 # The hash table of words as it doubles, and their ranking.
 BYTES_PER_WORD = 150
 
@@ -61,18 +64,22 @@ class Space:
         finally:
             restore(previous)
 
-    def has_room(self, size: int, working: bool = False) -> bool:
-        share = WORKING_SHARE if working else SPILLED_SHARE if self.has_spilled else COLUMNS_SHARE
+    def has_room(self, size: int, share: float | None = None) -> bool:
+        share = share or (SPILLED_SHARE if self.has_spilled else COLUMNS_SHARE)
         return self._allocator.in_memory + self._vocabulary_bytes + size <= share * self.budget
 
     def hold_vocabulary(self, words: int, text_bytes: int) -> None:
         """The words are hashed in memory while text is read. Give 0 when that is over."""
-        self._vocabulary_bytes = words * BYTES_PER_WORD + 2 * text_bytes
-        if self._vocabulary_bytes > WORKING_SHARE * self.budget:
+        self._vocabulary_bytes = self.admit_vocabulary(words, text_bytes)
+
+    def admit_vocabulary(self, words: int, text_bytes: int = 0) -> int:
+        """Return the memory that so many words take, if they fit."""
+        if (size := words * BYTES_PER_WORD + 2 * text_bytes) > VOCABULARY_SHARE * self.budget:
             raise ResourceError(
-                f"the {words:,} different words so far do not fit in {readable(self.budget)}; "
+                f"{words:,} different words do not fit in {readable(self.budget)}; "
                 "raise memory= (--memory), or normalise the text"
             )
+        return size
 
     def new_file(self) -> BufferedRandom:
         try:
@@ -101,7 +108,9 @@ class Space:
         return f"{self._folder or tempfile.gettempdir()} (temp_dir=, --temp-dir)"
 
     def _place(self, size: int) -> mmap.mmap | None:
-        if self.has_room(size, working=size <= self.window):
+        is_of_a_task = size <= min(TASK_BYTES, self.window)
+        share = TASK_SHARE if is_of_a_task else WORKING_SHARE if size <= self.window else None
+        if self.has_room(size, share):
             return None
         trim_heap()
         with self.new_file() as file, self.spilling():

@@ -33,6 +33,7 @@ class Intake:
     @classmethod
     def of(
         cls,
+        job: Job,
         output: FilePath | None,
         unit: str = "word",
         normalize: str | Iterable[str] | None = None,
@@ -42,7 +43,7 @@ class Intake:
         encoding: str = "utf-8",
     ) -> "Intake":
         reader, tokenizer = Reader(encoding, output=output), Tokenizer.of(unit, normalize)
-        choice = WordChoice.of(vocabulary, min_count, max_vocabulary, tokenizer, reader)
+        choice = WordChoice.of(vocabulary, min_count, max_vocabulary, tokenizer, reader, job.space)
         return cls(reader, tokenizer, choice)
 
     def corpus(self, source: Source, job: Job) -> Corpus:
@@ -98,7 +99,9 @@ def train(
         Job.of(threads, progress, memory, temp_dir, output),
         Target(output, storage, quantize),
     )
-    intake = Intake.of(output, unit, normalize, vocabulary, min_count, max_vocabulary, encoding)
+    intake = Intake.of(
+        job, output, unit, normalize, vocabulary, min_count, max_vocabulary, encoding
+    )
     estimation = Estimation.of(smoothing, cutoffs, settings, intake.reader)
 
     def make() -> Table:
@@ -129,7 +132,7 @@ def train_arpa(
         Target(output, "index", quantize),
     )
     reading = {name: given.pop(name) for name in signature(Intake.of).parameters if name in given}
-    intake = Intake.of(output, **reading)
+    intake = Intake.of(job, output, **reading)
     estimation = Estimation.of(smoothing, cutoffs, given, intake.reader)
     table = target.write_arpa(
         lambda: estimation.apply(intake.counts(source, order, job, counts, client), job), job

@@ -68,6 +68,13 @@ def test_many_shards_whose_lines_look_like_other_files(client, tmp_path, monkeyp
     assert train(path, client=client).fingerprint == train(lines).fingerprint
 
 
+@pytest.mark.parametrize("encoding", ["iso2022_kr", "euc_kr", "utf-8-sig"])
+def test_other_encodings(client, encoding, tmp_path):
+    lines = ["안녕 하세요 세계"] * 20_000
+    (path := tmp_path / "text").write_text("\n".join(lines), encoding)
+    assert train(path, client=client, encoding=encoding).fingerprint == train(lines).fingerprint
+
+
 def test_paths_go_through_fsspec(client, files, tmp_path):
     with zipfile.ZipFile(tmp_path / "texts.zip", "w") as archive:
         for file in files:
@@ -132,6 +139,7 @@ def test_errors(client, files, tmp_path):
         (f"{tmp_path}/*.gz", "no file"),
         (tmp_path, "no regular file"),
         ("nothing://text", "fsspec cannot open"),
+        (f"zip://text::{tmp_path}/bad", "fsspec cannot open"),
         ([["a", "b"]], "give paths or URLs"),
     ):
         with pytest.raises(ng.InputError, match=message):

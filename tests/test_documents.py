@@ -71,3 +71,11 @@ def test_bad_documents(model, line, message):
 def test_a_limit_needs_documents(model):
     with pytest.raises(Refusal, match="--jsonl"):
         call("score", model.path, stdin=b"w1", max_perplexity=100)
+
+
+def test_scoring_again_leaves_the_rest_as_written(model):
+    rest = '"text":"w1 é", "n" : [1e999, {"perplexity": 0.10000000000000000001}], "m":' + "9" * 5000
+    (found,) = score(model, f'{{ "perplexity" : 1 ,{rest}, "perplexity": {{}} }}')
+    assert found.startswith(f'{{{rest}, "perplexity": ')
+    with pytest.raises(Refusal, match="must be a number"):
+        score(model, "", max_perplexity="nan")

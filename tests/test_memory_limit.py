@@ -4,6 +4,7 @@ import errno
 import os
 import pickle
 import random
+from functools import partial
 
 import pytest
 
@@ -73,7 +74,9 @@ def test_arpa_both_ways(cramped, smoothing, storage, tmp_path):
     model.to_arpa(expected := tmp_path / "expected.arpa")
     cramped(model.to_arpa, tmp_path / "exported.arpa")
     cramped(ng.train_arpa, TEXT, tmp_path / "trained.arpa", 4, smoothing)
-    for name in "exported", "trained":
+    model.save(tmp_path / "model")
+    cramped(ng.load, tmp_path / "model", output=tmp_path / "converted.arpa")
+    for name in "exported", "trained", "converted":
         assert (tmp_path / f"{name}.arpa").read_bytes() == expected.read_bytes()
     imported = cramped(ng.load, expected, storage=storage)
     assert content(imported) == content(ng.load(expected, storage=storage))
@@ -176,6 +179,14 @@ def test_too_many_words_for_the_memory(cramped, tmp_path):
     with pytest.raises(ng.ResourceError, match=r"different words.*raise memory="):
         cramped(train, (f"word{i}" for i in range(10**9)), output=tmp_path / "model")
     assert os.listdir(tmp_path) == ["scratch"]
+    wordy = train(words := [f"word{i}" for i in range(2000)])
+    for call in (
+        wordy.convert,
+        partial(ng.mix, [wordy]),
+        partial(train, ["word1"], vocabulary=words),
+    ):
+        with pytest.raises(ng.ResourceError, match="different words"):
+            cramped(call)
 
 
 def test_a_full_scratch_disk(cramped, monkeypatch, tmp_path):

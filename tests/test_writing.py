@@ -1,6 +1,7 @@
 """A kill, a full disk or Ctrl-C leaves the old file whole, and nothing beside it."""
 
 import errno
+import io
 import os
 import resource
 import shutil
@@ -138,3 +139,14 @@ def test_helper_processes_give_the_same_trie_and_do_not_stay(monkeypatch):
 
     with pytest.raises(ng.ResourceError, match="has died"):
         train(TEXT, threads=2, progress=kill_helpers)
+
+
+@pytest.mark.parametrize("counts", [False, True])
+def test_every_input_is_checked_before_the_first_is_read(counts, tmp_path):
+    (last := tmp_path / "last").write_text("a\t1\n")
+    first = io.BytesIO(b"a\t1\n")
+    with pytest.raises(ng.OptionError, match="also an input"):
+        train([first, last], output=last, counts=counts)
+    with pytest.raises(ng.InputError, match="no file"):
+        train([first, tmp_path / "missing"], counts=counts)
+    assert first.tell() == 0

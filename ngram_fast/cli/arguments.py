@@ -105,4 +105,4 @@ def connected(address: str | None) -> Iterator[Any]:
         with client:
             yield client
     except (KilledWorker, CancelledError) as error:
-        raise ResourceError(f"the cluster gave up, perhaps for lack of memory: {error}") from None
+        raise ResourceError(f"the cluster lost the job; its logs say why: {error}") from None

@@ -73,7 +73,7 @@ def compare(
 ) -> None:
     """Tabulate held-out perplexity by order and smoothing, from one counting pass."""
     save_chart = chart_saver(plot) if plot else None
-    texts = {name: a.source_of([name]) for name in test}
+    texts = {str(Path(name)): a.source_of([name]) for name in test}
     with progress_bars() as progress:
         rows = ng.compare(a.source_of(files), texts, progress=progress, **options)
     print_lines(map(to_json, map(asdict, rows)) if as_json else ng.tabulate(rows))

@@ -1,5 +1,6 @@
 """Files, through fsspec, as shards that a worker can read by itself."""
 
+import codecs
 import io
 import os
 from collections.abc import Iterable, Iterator
@@ -20,6 +21,9 @@ LEAST_SHARD_BYTES, MOST_SHARD_BYTES = 1 << 16, 1 << 26
 LEAST_SHARDS = 6
 # How gzip, bzip2, xz and zstd begin. Such a file can be read only from its start.
 COMPRESSED = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
+WITH_SHIFT_STATES = ("iso2022", "hz", "utf-7")
+# About how much text a byte of a compressed file holds.
+INFLATION = 5
 
 
 @dataclass(frozen=True)
@@ -57,15 +61,16 @@ def plan_shards(source: Source, reader: Reader, threads: int) -> list[Shard]:
     shards: list[Shard] = []
     room = 0
     for file, size in files:
+        weight = size * (INFLATION if file.path.endswith((".gz", ".bz2", ".xz", ".zst")) else 1)
         if size > wanted and _can_split(file, reader.encoding):
             shards += (Shard([file], slice(at, at + wanted)) for at in range(0, size, wanted))
             room = -1
-        elif shards and size <= room:
+        elif shards and weight <= room:
             shards[-1].files.append(file)
-            room -= size
+            room -= weight
         else:
             shards.append(Shard([file]))
-            room = wanted - size
+            room = wanted - weight
     return shards
 
 
@@ -80,7 +85,8 @@ def _files(source: Source, reader: Reader) -> Iterator[fsspec.core.OpenFile]:
         else:
             try:
                 found = fsspec.open_files(os.fspath(path))
-            except (ValueError, ImportError) as error:
+            except Exception as error:
+                # Each file system has error classes of its own.
                 raise InputError(f"fsspec cannot open {path}: {error}") from None
         if not found or not found[0].fs.exists(found[0].path):
             raise MissingFileError(f"there is no file {os.fspath(path)[:200]!r}")
@@ -96,7 +102,10 @@ def _files(source: Source, reader: Reader) -> Iterator[fsspec.core.OpenFile]:
 
 def _can_split(file: fsspec.core.OpenFile, encoding: str) -> bool:
     try:
-        has_plain_newlines = "\n".encode(encoding) == b"\n"
+        name = codecs.lookup(encoding).name
     except LookupError:
         return False
-    return has_plain_newlines and not file.fs.cat_file(file.path, 0, 8).startswith(COMPRESSED)
+    has_plain_newlines = name == "utf-8-sig" or "\n".encode(encoding) == b"\n"
+    if not has_plain_newlines or name.startswith(WITH_SHIFT_STATES):
+        return False
+    return not file.fs.cat_file(file.path, 0, 8).startswith(COMPRESSED)

@@ -77,6 +77,8 @@ def read_table(container: Container, job: Job, *, counts: bool, scores: bool) ->
         )
     sizes, is_backoff = model["ngrams"], model["rule"] == "backoff"
 
+    job.space.admit_vocabulary(sizes[0])
+
     def read(names: list[str], in_index: bool) -> list[Level]:
         if in_index and "index" in model:
             return read_index(container, model["index"], sizes, names, job)

@@ -47,11 +47,22 @@ class Reader:
                 "a source is a path, an open file or an iterable of sentences, "
                 f"not {type(source).__name__}"
             )
+        if isinstance(source, list | tuple) and source and _is_file(source[0]):
+            self._check_early(filter(_is_file, source))
         return self._item_blocks(iter(source))
+
+    def _check_early(self, files: Iterable[Any]) -> None:
+        """A fault in the last file's name must not wait for hours of reading."""
+        for file in files:
+            refuse_same(self.output, file)
+            if isinstance(file, str | os.PathLike) and not os.path.exists(file):
+                open_file(file)
 
     def files(self, source: Source) -> Iterator[tuple[Iterator[bytes], str]]:
         """Yield the blocks and the name of each file. Here strings in a list are paths too."""
         many = isinstance(source, Iterable) and not isinstance(source, str) and not _is_file(source)
+        if isinstance(source, list | tuple):
+            self._check_early(file for file in source if isinstance(file, str) or _is_file(file))
         for file in source if many else [source]:  # type: ignore[union-attr]
             if not isinstance(file, str) and not _is_file(file):
                 raise TypeError(f"expected a path or an open file, not {type(file).__name__}")

@@ -1,5 +1,6 @@
 """A vocabulary while a model is built."""
 
+from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
@@ -21,9 +22,11 @@ class Spellings:
 
     @classmethod
     def of(cls, words: Iterable[str]) -> "Spellings":
-        encoded = [word.encode() for word in words]
-        offsets = np.cumsum([0, *map(len, encoded)], dtype=np.uint32)
-        return cls(np.frombuffer(b"".join(encoded), np.uint8), offsets)
+        text, offsets = bytearray(), array("I", [0])
+        for word in words:
+            text += word.encode()
+            offsets.append(len(text))
+        return cls(np.frombuffer(text, np.uint8), np.frombuffer(offsets, np.uint32))
 
     @classmethod
     def collected(cls, words: WordCollector) -> "Spellings":

@@ -1,8 +1,9 @@
 """Which words a model knows. The rest count as `<unk>`."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import IO, Any
 
 import numpy as np
@@ -13,12 +14,14 @@ from _ngram_core.base.words import MARKERS
 from _ngram_core.text.collector import WordCollector
 from ngram_fast import options
 from ngram_fast.notices import warn
+from ngram_fast.space import Space
 from ngram_fast.text.escapes import unescape
 from ngram_fast.text.sources import FilePath, Reader, name_of
 from ngram_fast.text.spellings import Spellings, rank_words
 from ngram_fast.text.tokenizer import Tokenizer
 
 WordList = FilePath | IO[Any] | Iterable[str | int]
+WORDS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
@@ -45,13 +48,14 @@ class WordChoice:
         max_vocabulary: int | None,
         tokenizer: Tokenizer,
         reader: Reader,
+        space: Space,
     ) -> "WordChoice":
         min_count = options.integer("min_count", min_count, 1)
         if max_vocabulary is not None:
             max_vocabulary = options.integer("max_vocabulary", max_vocabulary, 1)
         if vocabulary is not None and (min_count > 1 or max_vocabulary):
             raise OptionError("a vocabulary is closed, so it takes no min_count or max_vocabulary")
-        listed = None if vocabulary is None else _read_list(vocabulary, tokenizer, reader)
+        listed = None if vocabulary is None else _read_list(vocabulary, tokenizer, reader, space)
         return cls(listed, listed is not None, min_count, max_vocabulary)
 
     def choose(self, words: WordCollector, counts: AnyArray) -> Chosen:
@@ -78,24 +82,28 @@ def _warn_if_unused(words: WordCollector, listed: U32, counts: AnyArray) -> None
         )
 
 
-def _read_list(vocabulary: WordList, tokenizer: Tokenizer, reader: Reader) -> Spellings:
+def _read_list(
+    vocabulary: WordList, tokenizer: Tokenizer, reader: Reader, space: Space
+) -> Spellings:
     if isinstance(vocabulary, str | os.PathLike) or hasattr(vocabulary, "read"):
-        vocabulary = _words_in(vocabulary, reader)  # type: ignore[arg-type]
-    words = WordCollector()
-    if not len(tokenizer.encoder(words).encode_literally(options.items("vocabulary", vocabulary))):
-        raise InputError("the word list is empty")
+        where, listed = f"{name_of(vocabulary)}: ", _words_in(vocabulary, reader)  # type: ignore[arg-type]
+    else:
+        where, listed = "", iter(options.items("vocabulary", vocabulary))
+    words, tokens = WordCollector(), 0
+    encoder = tokenizer.encoder(words)
+    while some := list(islice(listed, WORDS_AT_ONCE)):
+        tokens += len(encoder.encode_literally(some))
+        space.admit_vocabulary(len(words), words.text_bytes)
+    if not tokens:
+        raise InputError(f"{where}the word list is empty")
     return Spellings.collected(words)
 
 
-def _words_in(file: FilePath | IO[Any], reader: Reader) -> list[str]:
-    words: dict[str, None] = {}
+def _words_in(file: FilePath | IO[Any], reader: Reader) -> Iterator[str]:
     for number, fields in reader.fields(file):
         if len(fields) > 1:
             raise InputError(
                 f"{name_of(file)}, line {number}: a word list has one word a line, but found "
                 f"{' '.join(fields)[:80]!r}; remove other columns and comments"
             )
-        words[fields[0]] = None
-    if not words:
-        raise InputError(f"{name_of(file)}: the word list is empty")
-    return list(map(unescape, words))
+        yield unescape(fields[0])

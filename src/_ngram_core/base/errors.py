@@ -52,5 +52,6 @@ def no_room(where: object) -> Iterator[None]:
     except OSError as error:
         if isinstance(error, Error) or error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
-        message = f"there is no room for {where}: {error.strerror}; free some, or use another disk"
+        remedy = "raise the limit on file size" if error.errno == errno.EFBIG else "free some"
+        message = f"there is no room for {where}: {error.strerror}; {remedy}, or use another disk"
         raise ResourceError(error.errno, message) from None
