@@ -19,7 +19,7 @@ SANITIZED = LD_PRELOAD="$(shell $(CC) -print-file-name=libasan.so) $(shell $(CC)
 	PYTHONPATH="$(CURDIR):$(CURDIR)/build/checked/lib" NGRAM_FAST_CHECKS=1 \
 	$(TEST_PYTHON) -m pytest --capture=sys -p no:cacheprovider --durations=5
 
-.PHONY: demo test sanitize fuzz lint bench clean
+.PHONY: demo test sanitize fuzz lint package bench clean
 
 demo: .venv-demo/installed
 	.venv-demo/bin/python examples/state_of_the_union.py
@@ -46,6 +46,9 @@ lint: .venv-lint/installed
 	.venv-lint/bin/ruff format --check .
 	PATH="$(CURDIR)/.venv-lint/bin:$$PATH" cython-lint $$(find src ngram_fast tests examples benchmarks -name '*.pyx' -o -name '*.pxd')
 	.venv-lint/bin/mypy
+
+package:
+	.ci/package $(PYTHON) $(ROUTE)
 
 bench: .venv-bench/installed
 	.venv-bench/bin/python -m pytest $(or $(FILES),benchmarks) --write-page $(ARGS)
