@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, final
 
 import numpy as np
 
@@ -9,6 +9,7 @@ LABEL: np.dtype[Any]
 SYMBOL: np.dtype[Any]
 FLAGS: dict[str, int]
 
+@final
 class Guide:
     def __init__(
         self,

@@ -1,6 +1,9 @@
+from typing import final
+
 from _ngram_core.base.arrays import F32
 from _ngram_core.decode.guide import Guide
 
+@final
 class Search:
     def __init__(
         self,

@@ -1,1 +1,6 @@
+from typing import final
+
 _C_API: object
+
+@final
+class Owner: ...

@@ -1,5 +1,5 @@
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, final
 
 from _ngram_core.base.arrays import Sentence
 from _ngram_core.query.frontend import Frontend
@@ -9,6 +9,7 @@ class FullScoreReturn(NamedTuple):
     ngram_length: int
     oov: bool
 
+@final
 class State: ...
 
 class KenlmFrontend(Frontend):

@@ -1,10 +1,17 @@
+from typing import Self, final
+
+import numpy as np
+
 from _ngram_core.base.arrays import U32, AnyArray
 from _ngram_core.text.lexicon import Lexicon
 
+NUMBERS: np.dtype[np.void]
+
+@final
 class LineParser:
     lines: int
     position: int
-    def __init__(self, lexicon: Lexicon, block: bytes | memoryview) -> None: ...
+    def __new__(cls, lexicon: Lexicon, block: bytes | memoryview) -> Self: ...
     def parse_arpa(self, order: int) -> None: ...
     def parse_counts(self, highest_order: int) -> None: ...
     def results(self) -> tuple[U32, AnyArray]: ...

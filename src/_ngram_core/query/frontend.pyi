@@ -1,7 +1,8 @@
 from collections.abc import Callable
-from typing import NamedTuple, SupportsIndex, TypeVar
+from typing import NamedTuple, SupportsIndex, TypeVar, final
 
 import numpy as np
+from typing_extensions import disjoint_base
 
 from _ngram_core.base.arrays import F64, U32, AnyArray, Sentence
 from _ngram_core.query.scorer import Scorer
@@ -17,6 +18,7 @@ class TokenScore(NamedTuple):
     matched: int
     unknown: bool
 
+@disjoint_base
 class Frontend:
     def __init__(
         self,
@@ -43,3 +45,6 @@ class Frontend:
     def _release(self) -> None: ...
 
 def adopt_hot_methods(subclass: _Subclass) -> _Subclass: ...
+
+@final
+class Workspace: ...

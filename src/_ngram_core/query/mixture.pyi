@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, final
 
 import numpy as np
 
@@ -7,8 +7,10 @@ from _ngram_core.query.scorer import Scorer
 
 LINK: np.dtype[Any]
 
+@final
 class Component:
     def __init__(self, scorer: Scorer, weight: float, links: AnyArray) -> None: ...
 
+@final
 class Mixture(Scorer):
     def __init__(self, vocabulary_size: int, components: tuple[Component, ...]) -> None: ...

@@ -1,3 +1,6 @@
+from typing import final
+
 from _ngram_core.query.walk import NgramWalker
 
+@final
 class NgramScorer(NgramWalker): ...

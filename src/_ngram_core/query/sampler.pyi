@@ -1,7 +1,10 @@
+from typing import final
+
 from _ngram_core.base.arrays import U32
 from _ngram_core.query.scorer import Scorer
 from _ngram_core.store.vocabulary import Vocabulary
 
+@final
 class Sampler:
     def __init__(
         self,

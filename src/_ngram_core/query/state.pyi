@@ -1,3 +1,6 @@
+from typing import final
+
+@final
 class State: ...
 
 def restore_state(owner: int, data: bytes) -> State: ...

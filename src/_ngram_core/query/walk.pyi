@@ -1,8 +1,11 @@
+from typing_extensions import disjoint_base
+
 from _ngram_core.base.arrays import U32
 from _ngram_core.query.scorer import Scorer
 from _ngram_core.store.index import Index
 from _ngram_core.store.trie import Trie
 
+@disjoint_base
 class NgramWalker(Scorer):
     def __init__(
         self,

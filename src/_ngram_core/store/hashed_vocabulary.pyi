@@ -1,3 +1,5 @@
+from typing import Self, final
+
 from _ngram_core.base.arrays import U8, U32
 from _ngram_core.store.lines import LineSection
 from _ngram_core.store.vocabulary import Vocabulary
@@ -8,5 +10,6 @@ def place_words(
     text: U8, offsets: U32, pending: U32, spilled: U8, rows: U8, tier_number: int
 ) -> None: ...
 
+@final
 class HashedVocabulary(Vocabulary):
-    def __init__(self, size: int, table: LineSection, spellings: LineSection) -> None: ...
+    def __new__(cls, size: int, table: LineSection, spellings: LineSection) -> Self: ...

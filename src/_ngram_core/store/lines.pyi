@@ -1,10 +1,12 @@
 from collections.abc import Sequence
+from typing import Self, final
 
 from _ngram_core.base.arrays import U8
 
+@final
 class LineSection:
-    def __init__(
-        self, view: memoryview, salt: int, file_name: str, tier_sizes: Sequence[int] = ()
-    ) -> None: ...
+    def __new__(
+        cls, view: memoryview, salt: int, file_name: str, tier_sizes: Sequence[int] = ()
+    ) -> Self: ...
 
 def seal(rows: U8, first_number: int, salt: int) -> None: ...

@@ -1,8 +1,10 @@
 from collections.abc import Callable
+from typing import Self, final
 
 from _ngram_core.store.vocabulary import Vocabulary
 
+@final
 class MarisaVocabulary(Vocabulary):
-    def __init__(
-        self, size: int, id_width: int, fetch: Callable[[], memoryview], file_name: str
-    ) -> None: ...
+    def __new__(
+        cls, size: int, id_width: int, fetch: Callable[[], memoryview], file_name: str
+    ) -> Self: ...

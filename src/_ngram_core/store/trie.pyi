@@ -1,8 +1,10 @@
 from collections.abc import Callable
+from typing import final
 
 from _ngram_core.base.arrays import U64, AnyArray
 from _ngram_core.store.trie_column import Encoding
 
+@final
 class Trie:
     def __init__(
         self,
@@ -17,3 +19,6 @@ class Trie:
     @property
     def shard_count(self) -> int: ...
     def entries(self, number: int) -> list[AnyArray]: ...
+
+@final
+class OpenShard: ...

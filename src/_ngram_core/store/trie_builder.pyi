@@ -1,5 +1,8 @@
+from typing import final
+
 from _ngram_core.base.arrays import U32, U64, AnyArray
 
+@final
 class Shard:
     key_ids: U32
     first_key: bytes
@@ -8,6 +11,7 @@ class Shard:
     def number_keys(self) -> None: ...
     def column(self, arrays: list[AnyArray | None]) -> U64: ...
 
+@final
 class ShardCutter:
     def __init__(self, words: list[U32], starts: list[U32], directory_from: int) -> None: ...
     def cut(self, keys: int) -> Shard | None: ...

@@ -1,9 +1,18 @@
+from typing import final
+
 from _ngram_core.base.arrays import F64, U64
 
 def packed_column(numbers: U64, bits: int) -> bytes: ...
 def gamma_column(numbers: U64, are_counts: bool) -> bytes: ...
 
+@final
 class Encoding:
     def __init__(
         self, part: int, bits: int, codebook: F64 | None, codebook_starts: U64 | None
     ) -> None: ...
+    @property
+    def part(self) -> int: ...
+
+@final
+class ShardColumn:
+    def __init__(self, data: memoryview, encoding: Encoding, keys: int) -> None: ...

@@ -1,8 +1,11 @@
 from collections.abc import Sequence
 from typing import overload
 
+from typing_extensions import disjoint_base
+
 from _ngram_core.text.lexicon import Lexicon
 
+@disjoint_base
 class Vocabulary(Lexicon, Sequence[str]):
     def __len__(self) -> int: ...
     @overload

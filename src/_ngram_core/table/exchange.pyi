@@ -1,5 +1,8 @@
+from typing import final
+
 from _ngram_core.base.arrays import U32, Counts
 
+@final
 class Exchange:
     def __init__(
         self,
@@ -10,3 +13,7 @@ class Exchange:
         class_count: int,
     ) -> None: ...
     def sweep(self, first_word: int, stop_word: int) -> int: ...
+
+@final
+class Side:
+    def __init__(self, starts: U32, words: U32, counts: Counts, class_count: int) -> None: ...

@@ -1,6 +1,11 @@
+from typing import final
+
 from _ngram_core.base.arrays import F64, U8, U32
+from _ngram_core.base.words import MARKERS as MARKERS
+from _ngram_core.base.words import MAX_WORD_BYTES as MAX_WORD_BYTES
 from _ngram_core.text.lexicon import Lexicon
 
+@final
 class WordCollector(Lexicon):
     def __len__(self) -> int: ...
     def __getitem__(self, word: int, /) -> str: ...

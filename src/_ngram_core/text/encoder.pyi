@@ -1,17 +1,22 @@
 from collections.abc import Callable
+from re import Match
+from typing import Self, final
 
 from _ngram_core.base.arrays import U32, Sentence
 from _ngram_core.text.lexicon import Lexicon
 
+HAS_SPACE: Callable[[str], Match[str] | None]
+
+@final
 class Encoder:
     saw_integers: bool
-    def __init__(
-        self,
+    def __new__(
+        cls,
         lexicon: Lexicon,
         characters: bool,
         normalize: Callable[[str], str] | None,
         id_limit: int,
-    ) -> None: ...
+    ) -> Self: ...
     def encode_block(self, block: bytes | list[Sentence]) -> U32: ...
     def encode_prompt(self, prompt: Sentence) -> U32: ...
     def encode_literally(self, tokens: Sentence) -> U32: ...
