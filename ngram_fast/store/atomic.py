@@ -65,7 +65,11 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
             if nameless is not None:
                 # Only with a folder's descriptor does Python follow the link, and it is not used.
                 os.link(f"{OPEN_FILES}/{nameless}", temporary, src_dir_fd=nameless)
-        os.replace(temporary, target)
+        try:
+            os.replace(temporary, target)
+        except PermissionError as error:
+            hint = "; Windows cannot replace an open file or a mapped model" * (os.name == "nt")
+            raise OptionError(f"cannot write to {path}: {error.strerror}{hint}") from None
     finally:
         with suppress(FileNotFoundError):
             os.unlink(temporary)
