@@ -46,7 +46,7 @@ lint: .venv-lint/installed
 	.venv-lint/bin/ruff format --check .
 	PATH="$(CURDIR)/.venv-lint/bin:$$PATH" cython-lint $$(find src ngram_fast tests examples benchmarks -name '*.pyx' -o -name '*.pxd')
 	.venv-lint/bin/mypy
-	.venv-lint/bin/python -m mypy.stubtest _ngram_core --allowlist .ci/stubtest-allowlist
+	MYPYPATH=src .venv-lint/bin/python -m mypy.stubtest _ngram_core --allowlist .ci/stubtest-allowlist
 
 package:
 	.ci/package $(PYTHON) $(ROUTE)
