@@ -150,3 +150,19 @@ def test_every_input_is_checked_before_the_first_is_read(counts, tmp_path):
     with pytest.raises(ng.InputError, match="no file"):
         train([first, tmp_path / "missing"], counts=counts)
     assert first.tell() == 0
+
+
+def test_a_failure_to_reach_the_disk_is_not_passed_over(folder, monkeypatch):
+    """The system reports it only once, here to the thread that flushes early."""
+    failures = [OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))]
+
+    def fsync(_):
+        if failures:
+            raise failures.pop()
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    monkeypatch.setattr(atomic, "LEAST_SYNCED", 1)
+    (folder / "model").write_text("old")
+    with pytest.raises(ng.ResourceError, match="no room"):
+        train(TEXT, output=folder / "model")
+    assert contents(folder) == [b"old"]

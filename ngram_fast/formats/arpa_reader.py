@@ -138,7 +138,8 @@ class ArpaReader:
         self._line += 1
         self.sizes[order] = len(logprobs)
         chunks = [part.reshape(-1, order) for part in ids.parts()]
-        return chunks, logprobs.whole(), backoffs.whole(), lines
+        first, second = self._job.map(Pile.whole, [logprobs, backoffs])
+        return chunks, first, second, lines
 
     def _refuse_conflict(self, differs: AnyArray, lines: LineNumbers) -> None:
         if differs.any():

@@ -4,6 +4,7 @@ import io
 import os
 import stat
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
 
@@ -12,27 +13,41 @@ from ngram_fast.text.sources import FilePath
 
 # Neither a write nor a flush to disk can be interrupted, so each is kept short.
 BYTES_PER_WRITE = 1 << 24
-BYTES_PER_SYNC = 1 << 28
+LEAST_SYNCED, MOST_UNSYNCED = 1 << 24, 1 << 28
 OPEN_FILES = "/proc/self/fd"
 
 
 class _Output(io.FileIO):
+    """A thread sends what is written on to the disk, while the job makes more."""
+
     def __init__(self, descriptor: int, path: FilePath) -> None:
         super().__init__(descriptor, "r+b")
         self._path, self._unsynced = path, 0
+        self._thread = ThreadPoolExecutor(1)
+        self._syncing: Future[None] | None = None
 
     def write(self, data: Any, /) -> int:
-        if self._unsynced >= BYTES_PER_SYNC:
-            self.sync()
+        is_busy = self._syncing and not self._syncing.done()
         with no_room(self._path):
+            if self._unsynced >= (MOST_UNSYNCED if is_busy else LEAST_SYNCED):
+                self._await_sync()
+                self._syncing, self._unsynced = self._thread.submit(os.fsync, self.fileno()), 0
             written = super().write(memoryview(data)[:BYTES_PER_WRITE])
         self._unsynced += written
         return written
 
     def sync(self) -> None:
         with no_room(self._path):
+            self._await_sync()
             os.fsync(self.fileno())
-        self._unsynced = 0
+
+    def close(self) -> None:
+        self._thread.shutdown()
+        super().close()
+
+    def _await_sync(self) -> None:
+        if self._syncing:
+            self._syncing.result()
 
 
 @contextmanager
