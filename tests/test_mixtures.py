@@ -180,3 +180,11 @@ def test_classes_help_on_the_penn_treebank(penn):
     models = [ng.train(penn["train"], 5, "kneser-ney", "index")]
     models += [ng.train_classes(penn["train"], 5, n, storage="index") for n in (50, 200, 600)]
     assert ng.mix(models, tune_on=penn["valid"]).perplexity(penn["test"]) < 125.5
+
+
+def test_too_many_classes(monkeypatch):
+    with pytest.raises(ng.OptionError, match="from 1 to 8192"):
+        ng.train_classes(["a b c"], classes=8193)
+    monkeypatch.setattr("ngram_fast.text.corpus.MOST_NARROW_COUNT", 4)
+    with pytest.raises(ng.InputError, match="4 billion tokens"):
+        ng.train_classes(["a b c"], classes=2)
