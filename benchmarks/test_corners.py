@@ -1,4 +1,4 @@
-"""Inputs and calls that nothing was tuned on, each beside its nearest peer."""
+"""Inputs and calls unlike those of the other benchmarks, each beside its nearest peer."""
 
 import random
 import shutil
