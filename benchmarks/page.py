@@ -16,6 +16,7 @@ HEADING = "| | ngram_fast | peer | ratio |\n|---|---|---|---|\n"
 CHARTED = {
     "score": r"`score`, \d-gram",
     "score, small model": r"`score`, Penn",
+    "score, characters": r"characters, order 6: `score`",
     "score_batch, one thread": r"`score_batch`, one thread",
     "step": r"`step`, ",
     "step_batch": r"`step_batch`, ",
@@ -52,7 +53,7 @@ def _hardware():
 
 def update(tables, complete):
     """`tables` has each benchmark file's rows. Those that are not `complete` keep their others."""
-    text = _block("hardware").sub(lambda _: _hardware(), PAGE.read_text("utf-8"))
+    text = _block("hardware").sub(lambda _: _hardware(), PAGE.read_text("utf-8"), 1)
     for name, rows in tables.items():
         if not (old := _block(name).search(text)):
             raise LookupError(f"{PAGE} needs a place for the table {name}")
