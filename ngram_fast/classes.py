@@ -124,6 +124,8 @@ def _class_names(
     if isinstance(given, dict):
         words = corpus.spellings.words()[first:]
         return [CLASS_PREFIX + given[w] if w in given else WORD_PREFIX + w for w in words]
+    if corpus.word_counts.dtype != np.uint32:
+        raise InputError("classes are induced from at most 4 billion tokens; use part of the text")
     bigrams = count_ngrams(replace(corpus, ids=corpus.ids.copy()), 2, job)
     numbers = induce_classes(bigrams, given, seed, job)[first:] - first
     return [f"{CLASS_PREFIX}{number}" for number in numbers.tolist()]

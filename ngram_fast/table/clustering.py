@@ -3,7 +3,6 @@
 import numpy as np
 
 from _ngram_core.base.arrays import U32
-from _ngram_core.base.errors import InputError
 from _ngram_core.base.words import MARKERS
 from _ngram_core.table.exchange import Exchange
 from ngram_fast.job import Job, slices
@@ -30,8 +29,6 @@ def induce_classes(bigrams: Table, classes: int, seed: int | None, job: Job) -> 
         else first
         + np.random.default_rng(seed).integers(classes, size=len(words) - first - classes)
     )
-    if words.counts.dtype != np.uint32:
-        raise InputError("classes are induced from at most 4 billion tokens; use part of the text")
     by_second = Sorting(pairs.words, pairs.contexts(), len(words), job)
     left = by_second.starts, by_second.words, by_second.sorted(pairs.counts)
     right = pairs.starts, pairs.words, pairs.counts
