@@ -26,6 +26,7 @@ VERSION = 1
 ALIGNMENT = 64
 # Between these, Ctrl-C can get through.
 BYTES_AT_ONCE = 1 << 24
+HUGE_PAGE = 1 << 21
 SPARE_BYTES = 16
 # The magic, the version, where the header starts, its length, and its hash: the fingerprint.
 PREAMBLE = struct.Struct("<8sQQQ16s16x")
@@ -54,14 +55,27 @@ class ContainerWriter:
         """Write the parts end to end as one section, and return its number."""
         self._file.write(bytes(-self._file.tell() % ALIGNMENT))
         offset, checksum = self._file.tell(), xxh3_64()
+        held = bytearray()
         for part in parts:
             data = part.reshape(-1).view(np.uint8).data if isinstance(part, np.ndarray) else part
             for piece in _pieces(memoryview(data)):
                 checksum.update(piece)
-                self._file.write(piece)
+                held = self._write_whole_pages(held, piece)
+        self._file.write(held)
         size = self._file.tell() - offset
         self._sections.append(Section(kind, offset, size, checksum.intdigest()))
         return len(self._sections) - 1
+
+    def _write_whole_pages(self, held: bytearray, piece: memoryview) -> bytearray:
+        """Return what is left over. The kernel caches in huge pages only what comes as such."""
+        wanted = -(self._file.tell() + len(held)) % HUGE_PAGE
+        held += piece[:wanted]
+        if len(piece) < wanted:
+            return held
+        stop = len(piece) - (len(piece) - wanted) % HUGE_PAGE
+        self._file.write(held)
+        self._file.write(piece[wanted:stop])
+        return bytearray(piece[stop:])
 
     def finish(self, header: Json) -> None:
         text = json.dumps({**header, "sections": self._sections}, separators=(",", ":")).encode()
