@@ -14,7 +14,7 @@ from fsspec.utils import read_block
 
 from _ngram_core.base.errors import InputError
 from ngram_fast.text.files import Continuation
-from ngram_fast.text.sources import MissingFileError, Reader, Source, refuse_same
+from ngram_fast.text.sources import COMPRESSIONS, MissingFileError, Reader, Source, refuse_same
 
 LEAST_SHARD_BYTES, MOST_SHARD_BYTES = 1 << 16, 1 << 26
 # With fewer, Dask takes the tasks that cut them for cheap to move, and moves whole shards.
@@ -61,7 +61,7 @@ def plan_shards(source: Source, reader: Reader, threads: int) -> list[Shard]:
     shards: list[Shard] = []
     room = 0
     for file, size in files:
-        weight = size * (INFLATION if file.path.endswith((".gz", ".bz2", ".xz", ".zst")) else 1)
+        weight = size * (INFLATION if file.path.endswith(COMPRESSIONS) else 1)
         if size > wanted and _can_split(file, reader.encoding):
             shards += (Shard([file], slice(at, at + wanted)) for at in range(0, size, wanted))
             room = -1

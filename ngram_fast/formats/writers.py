@@ -13,10 +13,9 @@ from ngram_fast.formats.words import as_written
 from ngram_fast.job import Job, slices
 from ngram_fast.table.backoff import counting_as_backoff, require_backoff, without_placeholders
 from ngram_fast.table.table import Level, Table, ngram_ids
-from ngram_fast.text.sources import FilePath
+from ngram_fast.text.sources import COMPRESSIONS, FilePath
 from ngram_fast.text.spellings import Spellings
 
-COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 WORDS_PER_TASK = 1 << 18
 
 

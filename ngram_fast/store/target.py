@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from _ngram_core.base.errors import InputError, OptionError, ResourceError
 from ngram_fast import options
-from ngram_fast.formats.writers import COMPRESSIONS, compressing, write_arpa
+from ngram_fast.formats.writers import compressing, write_arpa
 from ngram_fast.job import UNBOUNDED, Job
 from ngram_fast.memory import readable
 from ngram_fast.space import Space
@@ -20,7 +20,7 @@ from ngram_fast.store.layout import STORAGES
 from ngram_fast.store.ngram_file import write_ngram_model
 from ngram_fast.table.quantising import quantise
 from ngram_fast.table.table import Table
-from ngram_fast.text.sources import FILE_SUFFIXES, FilePath, Reader
+from ngram_fast.text.sources import COMPRESSIONS, FILE_SUFFIXES, FilePath, Reader
 
 ARPA_SUFFIXES = tuple(name + more for name in (".arpa", ".lm") for more in ("", *COMPRESSIONS))
 # No file is smaller than this for each n-gram.

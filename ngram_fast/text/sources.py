@@ -24,7 +24,8 @@ Block: TypeAlias = bytes | list[Sentence]
 SENTENCES_PER_BLOCK = 4096
 # More than any list has columns. Splitting all of a huge line would take gigabytes.
 MAX_FIELDS = 100
-FILE_SUFFIXES = (".txt", ".gz", ".bz2", ".xz", ".zst")
+COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
+FILE_SUFFIXES = (".txt", *COMPRESSIONS)
 
 
 class MissingFileError(InputError, FileNotFoundError):
