@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from ngram_fast.spelling import correct
     from ngram_fast.training import merge, train, train_arpa
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "ArpaWarning",
     "Comparison",

@@ -3,6 +3,7 @@
 import random
 import sys
 from collections.abc import Iterable, Iterator, Sized
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,7 @@ class Queries(Frontend):
         super().__init__(
             parts.scorer,
             parts.vocabulary,
-            lambda vocabulary: tokenizer.encoder(vocabulary, len(vocabulary)),
+            partial(tokenizer.encoder, vocabulary_size=len(parts.vocabulary)),
             bool(tokenizer.normalize or tokenizer.integers),
             int.from_bytes(parts.container.fingerprint[:8], "little"),
         )

@@ -35,6 +35,8 @@ class Api(c.Structure):
         ("word_id", c.CFUNCTYPE(c.c_int64, HANDLE, c.c_char_p, c.c_size_t)),
         ("step", c.CFUNCTYPE(c.c_int, HANDLE, c.c_void_p, c.c_uint32, c.c_void_p, c.c_void_p)),
         ("prefetch", c.CFUNCTYPE(None, HANDLE, c.c_void_p, c.c_uint32)),
+        ("word_ids", c.CFUNCTYPE(c.c_int, HANDLE, c.c_void_p, c.c_size_t, c.c_void_p)),
+        ("score", c.CFUNCTYPE(c.c_int, HANDLE, c.c_void_p, c.c_size_t, c.c_void_p, c.c_void_p)),
     )
 
 
@@ -61,6 +63,12 @@ class CModel:
         after, logprob = c.create_string_buffer(self.handle.state_size), c.c_double()
         API.prefetch(self.handle, state, word)
         return API.step(self.handle, state, word, after, c.byref(logprob)), logprob.value, after.raw
+
+    def score(self, ids):
+        """Return 0 or an error code, and each id's log10 and matched length."""
+        words, logprobs, matched = (kind * len(ids) for kind in (c.c_uint32, c.c_double, c.c_uint8))
+        results = logprobs(), matched()
+        return API.score(self.handle, words(*ids), len(ids), *results), *map(list, results)
 
     def scores(self, sentence):
         """Return each token's log10. NGF_FAILED becomes the error that Python would raise."""

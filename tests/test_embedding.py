@@ -13,7 +13,7 @@ import pytest
 
 import ngram_fast as ng
 from ngram_fast.compat import kenlm as layer
-from tests.c_api import compiled_examples
+from tests.c_api import BAD_ID, BOS, EOS, CModel, compiled_examples
 from tests.corpora import train
 
 
@@ -64,6 +64,50 @@ def test_the_c_api(compiled, normalize, storage, corpus, held_out):
     assert (in_cython(model, 5), in_cython(model, 10**6)) == (model.logprob(5), -1)
     with pytest.raises(TypeError, match="ngram_fast model"):
         in_c("model.ngf", "w1")
+
+
+@pytest.mark.parametrize("smoothing", ["add-one", "kneser-ney", "mixture"])
+def test_the_c_api_scores_many_sentences_as_it_steps(
+    compiled, smoothing, storage, corpus, held_out
+):
+    model = train(corpus, 4, smoothing.replace("mixture", "witten-bell"), storage)
+    model = ng.mix([model, train(corpus, 2)]) if smoothing == "mixture" else model
+    with CModel(model) as handle:
+        ids, expected = [], []
+        for sentence in held_out:
+            ids += BOS, *map(handle.word_id, sentence.split()), EOS
+            expected += (0, 0, False), *model.token_scores(sentence)
+        logprobs, lengths, _ = zip(*expected, strict=True)
+        assert handle.score(ids) == (0, pytest.approx(logprobs), list(lengths))
+        assert handle.scores(held_out[0]) == pytest.approx(logprobs[1 : ids.index(EOS) + 1])
+        assert (handle.score([])[0], handle.score([BOS, 10**6])[0]) == (0, BAD_ID)
+    assert handle.score([BOS])[0] == BAD_ID
+    assert compiled[0](model, text := " ".join(held_out)) == pytest.approx(model.score(text))
+
+
+def test_words_of_every_length_have_one_id_by_every_way_in():
+    words = [letter * n + "z" for letter in "aé" for n in range(20)] + ["a\0", "a\0\0"]
+    model = train([words], 1)
+    ids = [list(model.vocabulary).index(word) for word in words]
+    with CModel(model) as handle:
+        assert list(map(handle.word_id, words)) == ids
+    for _ in "cold", "cached":
+        assert model._ids(" ".join(words)).tolist() == ids
+    assert list(map(model.vocabulary.index, words)) == ids
+
+
+def test_a_result_never_changes_while_any_part_of_it_is_held(corpus, tmp_path):
+    model = train(corpus, 3, "kneser-ney", output=tmp_path / "model")
+    start, words = model.start(), list(model.vocabulary[3:40])
+    expected = [pickle.loads(pickle.dumps(model.step(start, word))) for word in words]
+    assert len(set(expected)) == len(words)
+    assert [model.step(start, word) for word in words] == expected
+    for part in 0, 1:
+        assert [model.step(start, word)[part] for word in words] == [e[part] for e in expected]
+    assert [hash(model.step(start, word)) for word in words] == list(map(hash, expected))
+    compatible, state, after = layer.Model(model.path), layer.State(), layer.State()
+    compatible.BeginSentenceWrite(state)
+    assert [compatible.BaseScore(state, word, after) for word in words] == [e[0] for e in expected]
 
 
 def test_the_c_api_reports_damage(compiled, tmp_path):

@@ -6,22 +6,28 @@
 
 static const ngf_api *api;
 
-/* `states` has room for two, and starts as zeros. Returns 0 or an error. */
-static int score_words(const ngf_model *model, const char *text, char *states, double *total) {
-    char *state = states, *after = states + model->state_size, *spare;
-    double log10;
-    int64_t word = NGF_BOS;
-    for (;;) {
-        int matched = word < 0 ? (int)word : api->step(model, state, (uint32_t)word, after, &log10);
-        if (matched < 0) return matched;
-        if (word != NGF_BOS) *total += log10;
-        if (word == NGF_EOS) return 0;
-        spare = state, state = after, after = spare;
-        text += strspn(text, " ");
-        size_t length = strcspn(text, " ");
-        word = length ? api->word_id(model, text, length) : NGF_EOS;
-        text += length;
+/* Returns 0 or an error. */
+static int score_words(const ngf_model *model, const char *text, double *total) {
+    size_t count = 0, most = strlen(text) / 2 + 3;
+    ngf_word *words = malloc(most * (sizeof(ngf_word) + sizeof(double) + sizeof(uint32_t) + 1));
+    if (!words) return NGF_FAILED;
+    double *log10s = (double *)(words + most);
+    uint32_t *ids = (uint32_t *)(log10s + most);
+    uint8_t *matched = (uint8_t *)(ids + most);
+
+    for (const char *start = text;; text++) {
+        if (*text && *text != ' ') continue;
+        if (text > start) words[count++] = (ngf_word){start, (size_t)(text - start)};
+        if (!*text) break;
+        start = text + 1;
     }
+    ids[0] = NGF_BOS;
+    ids[count + 1] = NGF_EOS;
+    int status = api->word_ids(model, words, count, ids + 1);
+    if (!status) status = api->score(model, ids, count + 2, log10s, matched);
+    for (size_t i = 0; !status && i < count + 2; i++) *total += log10s[i];
+    free(words);
+    return status;
 }
 
 static PyObject *score(PyObject *self, PyObject *arguments) {
@@ -29,13 +35,11 @@ static PyObject *score(PyObject *self, PyObject *arguments) {
     const char *text;
     ngf_model model;
     double total = 0;
-    int status = NGF_FAILED;
+    int status;
     if (!PyArg_ParseTuple(arguments, "Os", &object, &text) || api->open(object, &model) < 0)
         return NULL;
     Py_BEGIN_ALLOW_THREADS
-    char *states = calloc(2, model.state_size);
-    if (states) status = score_words(&model, text, states, &total);
-    free(states);
+    status = score_words(&model, text, &total);
     Py_END_ALLOW_THREADS
     api->close(&model);
     if (status) return PyErr_Format(PyExc_RuntimeError, "scoring failed with code %d", status);

@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define NGF_API_VERSION 1
+#define NGF_API_VERSION 2
 #define NGF_CAPSULE_NAME "ngram_fast._C_API"
 
 enum { NGF_UNK = 0, NGF_BOS = 1, NGF_EOS = 2 };
@@ -19,6 +19,12 @@ typedef struct {
     int order;
     void *owner;
 } ngf_model;
+
+/* A word in UTF-8. It need not end in NUL. */
+typedef struct {
+    const char *text;
+    size_t length;
+} ngf_word;
 
 /* Later versions only add members at the end. */
 typedef struct {
@@ -39,6 +45,14 @@ typedef struct {
                 double *log10);
     /* Starts to fetch what that step will read. Call it for several steps, then take them. */
     void (*prefetch)(const ngf_model *model, const void *state, uint32_t word);
+
+    /* From version 2. These return 0 or an error, and overlap their words' cache misses. */
+
+    int (*word_ids)(const ngf_model *model, const ngf_word *words, size_t count, uint32_t *ids);
+    /* Writes each word's log10 after the words before it, and its matched length. Each NGF_BOS
+       starts a sentence and gets 0 for both, so one call can take many sentences. */
+    int (*score)(const ngf_model *model, const uint32_t *words, size_t count, double *log10s,
+                 uint8_t *matched);
 } ngf_api;
 
 /* Needs the GIL. Returns NULL with an exception set if it fails. */

@@ -12,17 +12,20 @@ from ngram_fast_api cimport (
     NGF_FAILED,
     ngf_api,
     ngf_model,
+    ngf_word,
 )
 
-from _ngram_core.base.words cimport UNK, word_t
+from _ngram_core.base.words cimport BOS, UNK, word_t
 from _ngram_core.query.frontend cimport Frontend
 from _ngram_core.query.rewriter cimport Rewriter, id_at, id_count
+from _ngram_core.query.rules cimport to_log10
 from _ngram_core.query.scorer cimport Scorer
 from _ngram_core.store.vocabulary cimport Vocabulary
-from _ngram_core.text.lexicon cimport Token, set_unpadded_token
+from _ngram_core.text.lexicon cimport MOST_TOKENS, Token, set_unpadded_token
 
 # The same functions without Cython's check for an exception, which C callers cannot take.
-ctypedef int64_t (*UncheckedLookUp)(void*, const char*, size_t) noexcept nogil
+ctypedef int (*UncheckedLookUp)(void*, const ngf_word*, size_t, word_t*) noexcept nogil
+ctypedef int (*UncheckedScore)(void*, const word_t*, size_t, double*, uint8_t*) noexcept nogil
 ctypedef int (*UncheckedStep)(void*, const void*, word_t, void*, double*) noexcept nogil
 
 
@@ -56,19 +59,39 @@ cdef void close_model(ngf_model* model) noexcept:
     model.vocabulary_size = 0
 
 
-cdef int64_t rewritten_id(Owner owner, const char* word, size_t length) except -1 with gil:
-    ids = owner.rewriter.ids(word[:length].decode("utf-8", "replace"))
-    return id_at(ids, 0) if id_count(ids) == 1 else UNK
+cdef int rewrite(Owner owner, const ngf_word* words, size_t count, word_t* ids) except -1 with gil:
+    cdef size_t i
+    for i in range(count):
+        found = owner.rewriter.ids(words[i].text[:words[i].length].decode("utf-8", "replace"))
+        ids[i] = id_at(found, 0) if id_count(found) == 1 else UNK
+    return 0
 
 
-cdef int64_t look_up(void* owner, const char* word, size_t length) except -1 nogil:
-    cdef Token token
-    cdef word_t found
+cdef int look_up(void* owner, const ngf_word* words, size_t count, word_t* ids) except -1 nogil:
+    cdef Token tokens[MOST_TOKENS]
+    cdef size_t i, some
     if (<Owner>owner).rewriter is not None:
-        return rewritten_id(<Owner>owner, word, length)
-    set_unpadded_token(&token, <const uint8_t*>word, length)
-    (<Owner>owner).vocabulary.look_up(&token, 1, &found)
-    return found
+        return rewrite(<Owner>owner, words, count, ids)
+    while count:
+        some = min(count, <size_t>MOST_TOKENS)
+        for i in range(some):
+            set_unpadded_token(tokens + i, <const uint8_t*>words[i].text, words[i].length)
+        (<Owner>owner).vocabulary.look_up(tokens, some, ids)
+        words, ids, count = words + some, ids + some, count - some
+    return 0
+
+
+cdef int score_tokens(
+    void* owner, const word_t* words, size_t count, double* scores, uint8_t* matched
+) except -1 nogil:
+    cdef size_t i
+    (<Owner>owner).scorer.score_tokens(words, count, scores, matched)
+    for i in range(count):
+        if words[i] == BOS:
+            scores[i] = matched[i] = 0
+        elif (<Owner>owner).scorer.linear:
+            scores[i] = to_log10(scores[i])
+    return 0
 
 
 cdef int advance(
@@ -82,11 +105,30 @@ cdef int failed() noexcept with gil:
     return NGF_FAILED
 
 
-cdef int64_t word_id(const ngf_model* model, const char* word, size_t length) noexcept nogil:
+cdef int word_ids(
+    const ngf_model* model, const ngf_word* words, size_t count, uint32_t* ids
+) noexcept nogil:
     if model.owner == NULL:
         return NGF_FAILED
-    cdef int64_t found = (<UncheckedLookUp>look_up)(model.owner, word, length)
-    return failed() if found < 0 else found
+    return failed() if (<UncheckedLookUp>look_up)(model.owner, words, count, ids) else 0
+
+
+cdef int64_t word_id(const ngf_model* model, const char* word, size_t length) noexcept nogil:
+    cdef ngf_word alone = ngf_word(word, length)
+    cdef word_t found
+    return <int64_t>word_ids(model, &alone, 1, &found) or <int64_t>found
+
+
+cdef int score(
+    const ngf_model* model, const uint32_t* words, size_t count, double* scores, uint8_t* matched
+) noexcept nogil:
+    cdef size_t i
+    for i in range(count):
+        if words[i] >= model.vocabulary_size:
+            return NGF_BAD_ID
+    if count and (<UncheckedScore>score_tokens)(model.owner, words, count, scores, matched):
+        return failed()
+    return 0
 
 
 cdef int step(
@@ -110,4 +152,6 @@ api.close = close_model
 api.word_id = word_id
 api.step = step
 api.prefetch = prefetch
+api.word_ids = word_ids
+api.score = score
 _C_API = PyCapsule_New(&api, NGF_CAPSULE_NAME, NULL)

@@ -1,6 +1,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple, final
 
+from typing_extensions import disjoint_base
+
 from _ngram_core.base.arrays import Sentence
 from _ngram_core.query.frontend import Frontend
 
@@ -12,6 +14,7 @@ class FullScoreReturn(NamedTuple):
 @final
 class State: ...
 
+@disjoint_base
 class KenlmFrontend(Frontend):
     def BaseScore(self, in_state: State, word: str | bytes, out_state: State) -> float: ...
     def BaseFullScore(

@@ -3,15 +3,17 @@
 from collections import namedtuple
 
 cimport cython
-from cpython.object cimport PyObject_RichCompare
+from cpython.object cimport PyObject, PyObject_RichCompare
 from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
 from _ngram_core.base.words cimport BOS, UNK, word_t
-from _ngram_core.query.frontend cimport Frontend, Workspace
+from _ngram_core.query.frontend cimport Frontend, word_id
+from _ngram_core.query.recycling cimport is_unshared, new_float, value_of
 from _ngram_core.query.rewriter cimport id_at, id_count
 from _ngram_core.query.scorer cimport Scorer
+from _ngram_core.query.workspace cimport Workspace
 from _ngram_core.text.encoder cimport ADD_BOS, ADD_EOS, LITERAL
 
 from _ngram_core.base.errors import OptionError
@@ -73,7 +75,9 @@ cdef inline as_text(text):
 
 
 cdef class KenlmFrontend(Frontend):
-    cdef int step_into(
+    cdef object last_score, older_score
+
+    cdef inline int step_into(
         self, State state, word, State after, double* logprob, bint* unknown
     ) except -1:
         cdef Scorer scorer = self.open_scorer()
@@ -81,7 +85,7 @@ cdef class KenlmFrontend(Frontend):
         cdef word_t target
         # Finding the id can run any Python code, so the states are checked afterwards.
         if self.rewriter is None and after is not state:
-            target = self.word_id(word)
+            target = word_id(self, word)
         else:
             ids = self.ids_of(word)
             if id_count(ids) != 1 or after is state:
@@ -102,7 +106,7 @@ cdef class KenlmFrontend(Frontend):
         rewriter = self.rewriter
         if rewriter is not None:
             return rewriter.ids(word)
-        target = self.word_id(word)
+        target = word_id(self, word)
         return (<char*>&target)[:sizeof(word_t)]
 
     cdef int step_on_copies(
@@ -125,10 +129,13 @@ cdef class KenlmFrontend(Frontend):
 
     def BaseScore(self, State in_state not None, word, State out_state not None):
         """Return log10 P(word | in_state), and write the next state to `out_state`."""
-        cdef double logprob
         cdef bint unknown
-        self.step_into(in_state, as_text(word), out_state, &logprob, &unknown)
-        return logprob
+        score, self.older_score = self.older_score, self.last_score
+        if not is_unshared(score):
+            score = new_float()
+        self.last_score = score
+        self.step_into(in_state, as_text(word), out_state, value_of(<PyObject*>score), &unknown)
+        return score
 
     def BaseFullScore(self, State in_state not None, word, State out_state not None):
         cdef double logprob
@@ -177,7 +184,7 @@ cdef class KenlmFrontend(Frontend):
     def __contains__(self, word):
         self.open_scorer()
         if self.rewriter is None:
-            return self.word_id(as_text(word)) != UNK
+            return word_id(self, as_text(word)) != UNK
         return UNK not in self._ids([as_text(word)])
 
     def _share(self, Frontend model not None):

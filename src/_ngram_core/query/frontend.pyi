@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import NamedTuple, SupportsIndex, TypeVar, final
+from typing import NamedTuple, SupportsIndex, TypeVar
 
 import numpy as np
 from typing_extensions import disjoint_base
@@ -9,6 +9,7 @@ from _ngram_core.query.scorer import Scorer
 from _ngram_core.query.state import State
 from _ngram_core.store.vocabulary import Vocabulary
 from _ngram_core.text.encoder import Encoder
+from _ngram_core.text.lexicon import Lexicon
 
 SENTENCE_SCORE: np.dtype[np.void]
 _Subclass = TypeVar("_Subclass", bound=type[Frontend])
@@ -24,7 +25,7 @@ class Frontend:
         self,
         scorer: Scorer,
         vocabulary: Vocabulary,
-        make_encoder: Callable[[Vocabulary], Encoder],
+        make_encoder: Callable[[Lexicon], Encoder],
         rewrites_words: bool,
         identity: int,
     ) -> None: ...
@@ -45,6 +46,3 @@ class Frontend:
     def _release(self) -> None: ...
 
 def adopt_hot_methods(subclass: _Subclass) -> _Subclass: ...
-
-@final
-class Workspace: ...

@@ -5,23 +5,21 @@ from operator import index
 
 import numpy as np
 
-cimport cython
-from cpython.float cimport PyFloat_FromDouble
 from cpython.object cimport PyTypeObject
-from cpython.ref cimport Py_INCREF
-from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
-from libc.stdint cimport uint8_t, uint64_t
-from libc.stdlib cimport free
+from cpython.tuple cimport PyTuple_GET_ITEM
+from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
-from _ngram_core.base.buffer cimport reserve
+from _ngram_core.base.bits cimport highest_bit
 from _ngram_core.base.words cimport BOS, UNK, word_t
+from _ngram_core.query.recycling cimport is_unshared_pair, new_float, value_of
 from _ngram_core.query.rewriter cimport Rewriter, id_at, id_count
-from _ngram_core.query.rules cimport to_log10
 from _ngram_core.query.scorer cimport Scorer
 from _ngram_core.query.state cimport State, new_state
+from _ngram_core.query.workspace cimport SentenceScore, Workspace
 from _ngram_core.store.vocabulary cimport Vocabulary
 from _ngram_core.text.encoder cimport ADD_BOS, ADD_EOS, LITERAL, SKIP_BLANK
+from _ngram_core.text.word_cache cimport WordCache, cached_id
 
 from _ngram_core.base.errors import OptionError, UnsupportedError
 
@@ -29,8 +27,6 @@ from _ngram_core.base.errors import OptionError, UnsupportedError
 cdef extern from "Python.h":
     ctypedef struct PyMethodDescrObject:
         void* d_method
-    ctypedef struct PyFloatObject:
-        double ob_fval
     object PyDescr_NewMethod(PyTypeObject* owner, void* definition)
 
 
@@ -39,6 +35,7 @@ cdef enum:
     SENTENCES_AT_ONCE = 512
     # A workspace that a huge sentence has grown past this is not kept.
     MAX_SPARE_BYTES = 1 << 20
+    WORD_CACHE_BITS = 12
 
 
 SENTENCE_SCORE = np.dtype(
@@ -49,78 +46,6 @@ TokenScore = namedtuple("TokenScore", ["logprob", "matched", "unknown"], module=
 
 cdef inline int framing(bint bos, bint eos) noexcept:
     return (ADD_BOS if bos else 0) | (ADD_EOS if eos else 0)
-
-
-cdef inline void set_item(new_tuple, Py_ssize_t position, item) noexcept:
-    Py_INCREF(item)
-    PyTuple_SET_ITEM(new_tuple, position, item)
-
-
-@cython.final
-cdef class Workspace:
-    """One call's encoder and per-token results. It keeps the model's memory alive for the call."""
-
-    def __dealloc__(self):
-        free(self.results.data)
-
-    cdef int score_staged(self, int framing) except -1 nogil:
-        self.encoder.encode(framing)
-        cdef size_t sentence, start = 0, count = self.encoder.ids.size // sizeof(word_t)
-        self.words = <const word_t*>self.encoder.ids.data
-        self.ends = <const size_t*>self.encoder.ends.data
-        self.sentences = self.encoder.ends.size // sizeof(size_t)
-        self.scores = <double*>reserve(&self.results, count * (sizeof(double) + 1))
-        self.matched = <uint8_t*>(self.scores + count)
-        if framing & ADD_BOS:
-            return self.score_span(0, count)
-        for sentence in range(self.sentences):
-            self.score_span(start, self.ends[sentence])
-            start = self.ends[sentence]
-        return 0
-
-    cdef inline int score_span(self, size_t start, size_t stop) except -1 nogil:
-        return self.scorer.score_tokens(
-            self.words + start, stop - start, self.scores + start, self.matched + start
-        )
-
-    cdef int score_released(self, int framing) except -1:
-        if self.scorer.needs_gil:
-            return self.score_staged(framing)
-        with nogil:
-            self.score_staged(framing)
-        return 0
-
-    cdef inline size_t first_scored(self, size_t sentence) noexcept nogil:
-        cdef size_t start = self.ends[sentence - 1] if sentence else 0
-        return start + (start < self.ends[sentence] and self.words[start] == BOS)
-
-    cdef inline double logprob(self, size_t i) noexcept nogil:
-        return to_log10(self.scores[i]) if self.scorer.linear else self.scores[i]
-
-    cdef inline double total(self, size_t sentence, bint known_only) noexcept nogil:
-        cdef double total = 0, product = 1
-        cdef size_t i
-        for i in range(self.first_scored(sentence), self.ends[sentence]):
-            if known_only and self.words[i] == UNK:
-                continue
-            if not self.scorer.linear:
-                total += self.scores[i]
-                continue
-            product *= self.scores[i]
-            if product < 1e-150:
-                total += to_log10(product)
-                product = 1
-        return total if product == 1 else total + to_log10(product)
-
-    cdef SentenceScore summary(self, size_t sentence) noexcept nogil:
-        cdef size_t i, unknown = 0, first = self.first_scored(sentence)
-        cdef double total = self.total(sentence, False)
-        for i in range(first, self.ends[sentence]):
-            unknown += self.words[i] == UNK
-        return SentenceScore(
-            total, self.total(sentence, True) if unknown else total, self.ends[sentence] - first,
-            unknown,
-        )
 
 
 cdef class Frontend:
@@ -138,7 +63,7 @@ cdef class Frontend:
         self.identity = identity
 
     def _release(self):
-        self.scorer = self.words = self.spare = self.rewriter = None
+        self.scorer = self.words = self.lone_words = self.spare = self.rewriter = None
 
     @property
     def vocabulary(self):
@@ -160,7 +85,7 @@ cdef class Frontend:
             scorer = self.open_scorer()
             workspace = Workspace()
             workspace.scorer = scorer
-            workspace.encoder = self.make_encoder(vocabulary)
+            workspace.encoder = self.make_encoder(WordCache(vocabulary, WORD_CACHE_BITS))
         return workspace
 
     cdef inline void keep_workspace(self, Workspace workspace) noexcept:
@@ -169,13 +94,15 @@ cdef class Frontend:
         ):
             self.spare = workspace
 
-    cdef inline long long word_id(self, word) except -1:
-        cdef Vocabulary vocabulary = self.words
+    cdef long long uncached_id(self, word) except -1:
+        cdef size_t size = self.open_scorer().vocabulary_size
         if isinstance(word, str):
-            return vocabulary.id_of(<str>word)
+            # A lone look-up has no others to overlap a miss with, so this cache is larger.
+            self.lone_words = WordCache(self.words, min(highest_bit(size) + 3, 17))
+            return cached_id(self.lone_words, <str>word)
         number = index(word)
-        if not 0 <= number < vocabulary.size:
-            raise OptionError(f"no word has id {number}; the vocabulary has {vocabulary.size}")
+        if not 0 <= number < size:
+            raise OptionError(f"no word has id {number}; the vocabulary has {size}")
         return number
 
     def score(self, sentence, bint bos=True, bint eos=True):
@@ -298,17 +225,17 @@ cdef class Frontend:
         if self.rewriter is not None:
             rewriter = self.rewriter
             return self.take_steps(scorer, state, rewriter.ids(word))
-        cdef word_t target = self.word_id(word)
-        scorer.expect(state.data, target)
-        # Allocating, and freeing the result of two steps ago, fill the wait for memory.
-        cdef State after = new_state(self.identity, scorer.state_size)
-        result = PyTuple_New(2)
-        logprob = PyFloat_FromDouble(0)
-        set_item(result, 0, logprob)
-        set_item(result, 1, after)
-        self.older_result = self.last_result
-        scorer.advance(state.data, target, after.data, &(<PyFloatObject*>logprob).ob_fval)
+        cdef word_t target = word_id(self, word)
+        result, self.older_result = self.older_result, self.last_result
+        if not is_unshared_pair(result):
+            # Allocating and freeing fill the wait for memory.
+            scorer.expect(state.data, target)
+            result = new_float(), new_state(self.identity, scorer.state_size)
         self.last_result = result
+        scorer.advance(
+            state.data, target, (<State>PyTuple_GET_ITEM(result, 1)).data,
+            value_of(PyTuple_GET_ITEM(result, 0)),
+        )
         return <tuple>result
 
 

@@ -1,6 +1,6 @@
 from typing import final
 
-from _ngram_core.query.walk import NgramWalker
+from _ngram_core.query.stepping import NgramStepper
 
 @final
-class NgramScorer(NgramWalker): ...
+class NgramScorer(NgramStepper): ...

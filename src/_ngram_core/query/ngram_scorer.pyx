@@ -9,7 +9,7 @@ from libc.string cimport memcpy
 from _ngram_core.base.words cimport MAX_ORDER, word_t
 from _ngram_core.query.layer cimport Layer
 from _ngram_core.query.rules cimport add_k, to_log10
-from _ngram_core.query.walk cimport Context, NgramWalker
+from _ngram_core.query.stepping cimport Context, NgramStepper
 
 from _ngram_core.store.index_reader import list_bigrams
 
@@ -32,7 +32,7 @@ cdef Layer layer_of(const word_t[::1] words):
 
 
 @cython.final
-cdef class NgramScorer(NgramWalker):
+cdef class NgramScorer(NgramStepper):
     cdef dict layers
     cdef size_t cached_bytes, listed_bytes, words_tried
     cdef tuple bigrams

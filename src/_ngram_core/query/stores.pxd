@@ -4,7 +4,6 @@ from libc.stdint cimport uint32_t, uint64_t
 
 from _ngram_core.base.bits cimport prefetch
 from _ngram_core.base.words cimport word_t
-from _ngram_core.query.rules cimport Counting, rule_t
 from _ngram_core.store.entry cimport FAILED, HOT_WORDS, Entry, place_t
 from _ngram_core.store.index cimport (
     SPILLED,
@@ -32,7 +31,6 @@ cdef struct Probe:
     uint32_t slot
     word_t word
     uint32_t line
-    uint32_t position
 
 
 cdef inline const Level* level_of(store_t store, int n) noexcept nogil:
@@ -44,6 +42,8 @@ cdef inline const Level* level_of(store_t store, int n) noexcept nogil:
 
 cdef inline void expect_word(store_t store, word_t word) noexcept nogil:
     if store_t is Index:
+        # A hot word needs no line, and the first is always near.
+        word &= -<word_t>(word >= HOT_WORDS)
         prefetch(store.levels[1].lines.data + unigram_line(store.levels + 1, word))
 
 
@@ -59,12 +59,12 @@ cdef inline int find_word(store_t store, const word_t* word, Entry* entry) excep
 
 
 cdef inline Probe aim(
-    store_t store, const Level* level, uint64_t hash, uint32_t slot, word_t word, uint32_t position
+    store_t store, const Level* level, uint64_t hash, uint32_t slot, word_t word
 ) noexcept nogil:
     if store_t is Index:
-        return Probe(hash, slot, word, line_for(&level.home, hash, word), position)
+        return Probe(hash, slot, word, line_for(&level.home, hash, word))
     else:
-        return Probe(hash, slot, word, 0, position)
+        return Probe(hash, slot, word, 0)
 
 
 cdef inline void fetch(store_t store, const Level* level, const Probe* probe) noexcept nogil:
@@ -98,12 +98,7 @@ cdef inline double value_at(store_t store, const Level* level, place_t place) no
             return store.value_at(place)
 
 
-cdef inline double weight_at(
-    store_t store, const rule_t* rule, const Level* level, place_t place, double value
-) noexcept nogil:
-    if rule_t is Counting:
-        if not rule.separate_totals:
-            return value
+cdef inline double weight_at(store_t store, const Level* level, place_t place) noexcept nogil:
     if store_t is Index:
         return read_field(&level.weight, level.lines.data + (place >> 4), place & 15)
     else:

@@ -1,26 +1,7 @@
-from libc.stdint cimport uint32_t, uint64_t
-
-from _ngram_core.base.words cimport MAX_ORDER, word_t
 from _ngram_core.query.rules cimport Backoff, Counting
 from _ngram_core.query.scorer cimport Scorer
 from _ngram_core.store.index cimport Index
 from _ngram_core.store.trie cimport Trie
-
-
-# One suffix of a state's context. `word` is the suffix's first word.
-cdef struct Suffix:
-    uint64_t hash
-    double weight
-    uint32_t slot
-    word_t word
-
-
-cdef struct Context:
-    # Words seen, at most order - 1. It stays 0 under a rule that does not need it.
-    uint32_t history
-    # suffixes[i] has i + 1 words. Only the first order - 1 exist in memory.
-    uint32_t depth
-    Suffix suffixes[MAX_ORDER]
 
 
 cdef class NgramWalker(Scorer):
@@ -29,7 +10,3 @@ cdef class NgramWalker(Scorer):
     cdef bint counts
     cdef Counting counting
     cdef Backoff backoff
-
-    cdef int find_successors(
-        self, const Context* state, int depth, word_t* words, size_t count, double* values
-    ) except -1

@@ -1,6 +1,5 @@
 from typing_extensions import disjoint_base
 
-from _ngram_core.base.arrays import U32
 from _ngram_core.query.scorer import Scorer
 from _ngram_core.store.index import Index
 from _ngram_core.store.trie import Trie
@@ -13,7 +12,6 @@ class NgramWalker(Scorer):
         vocabulary_size: int,
         index: Index | None,
         trie: Trie | None,
-        counting: tuple[float, int, bool] | None,
+        counting: tuple[float, int] | None,
         penalty: float = 0,
     ) -> None: ...
-    def stored_value(self, ngram: U32) -> float | None: ...

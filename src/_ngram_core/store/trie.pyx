@@ -118,8 +118,13 @@ cdef class Trie:
         cdef uint8_t key[MAX_ORDER * MAX_CODE_BYTES]
         cdef size_t size = put_key(key, words, length)
         cdef place_t number = self.shard_for(key, size)
-        key_id = (<OpenShard>self.shard(number)).key_id(key[:size])
-        return ABSENT if key_id is None else (number << 8 | length) << 32 | <uint32_t>key_id
+        cdef OpenShard shard = <OpenShard>self.shard(number)
+        key_id = shard.key_id(key[:size])
+        if key_id is None:
+            return ABSENT
+        shard.value.expect(<uint32_t>key_id)
+        shard.weight.expect(<uint32_t>key_id)
+        return (number << 8 | length) << 32 | <uint32_t>key_id
 
     cdef int read_unigram(self, word_t word, Entry* entry) except -1:
         if word < self.hot_words and not isnan(self.hot_unigrams[word].value):

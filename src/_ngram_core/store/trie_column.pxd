@@ -17,4 +17,5 @@ cdef class ShardColumn:
     cdef const uint8_t[::1] data
     cdef Encoding encoding
 
+    cdef void expect(self, size_t key_id) noexcept
     cdef double read(self, size_t key_id, int order) noexcept

@@ -6,7 +6,7 @@ cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from _ngram_core.base.bits cimport highest_bit, load32, load64, load_float, lowest_bit
+from _ngram_core.base.bits cimport highest_bit, load32, load64, load_float, lowest_bit, prefetch
 
 
 cdef enum:
@@ -94,6 +94,12 @@ cdef class ShardColumn:
             raise ValueError("a column of the trie is too short")
         self.data = data
         self.encoding = encoding
+
+    cdef void expect(self, size_t key_id) noexcept:
+        cdef size_t bit = key_id * self.encoding.bits
+        if not self.encoding.bits:
+            bit = load32(&self.data[0] + 4 * (key_id // GAMMA_BLOCK))
+        prefetch(&self.data[0] + min(bit >> 3, <size_t>len(self.data)))
 
     cdef double read(self, size_t key_id, int order) noexcept:
         cdef int bits = self.encoding.bits

@@ -4,13 +4,13 @@ from libc.stdint cimport uint8_t, uint64_t
 from _ngram_core.base.buffer cimport Buffer
 from _ngram_core.base.digits cimport NUMBER_BYTES
 from _ngram_core.base.words cimport word_t
-from _ngram_core.text.lexicon cimport Lexicon, Token
+from _ngram_core.text.lexicon cimport MOST_TOKENS, Lexicon, Token
 from _ngram_core.text.splitter cimport WORDS_PER_SCAN
 
 
 cdef enum:
     # Tokens that are looked up together, so that their cache misses overlap.
-    LOOKUP_BATCH = 64
+    LOOKUP_BATCH = MOST_TOKENS - WORDS_PER_SCAN
 
 
 # What to do at the two ends of a sentence.
@@ -40,7 +40,7 @@ cdef class Encoder:
     cdef Buffer bodies
     cdef size_t body_start
     cdef bint begun
-    cdef Token pending[LOOKUP_BATCH + WORDS_PER_SCAN]
+    cdef Token pending[MOST_TOKENS]
     cdef uint8_t digits[LOOKUP_BATCH * NUMBER_BYTES]
     cdef size_t pending_count
 

@@ -1,7 +1,6 @@
 from libc.stdint cimport uint8_t, uint64_t
-from libc.string cimport memcpy
 
-from _ngram_core.base.bits cimport extend_hash, load64
+from _ngram_core.base.bits cimport extend_hash, load32, load64
 from _ngram_core.base.words cimport word_t
 
 
@@ -14,6 +13,8 @@ cdef extern from "Python.h":
 cdef enum:
     # The longest token that its key spells out.
     INLINE_BYTES = 15
+    # The most tokens that an encoder looks up at once.
+    MOST_TOKENS = 96
 
 
 # A short token's key is its bytes and its length, so equal keys mean equal tokens. A long
@@ -53,13 +54,21 @@ cdef inline void set_token(Token* token, const uint8_t* text, size_t length) noe
 cdef inline void set_unpadded_token(
     Token* token, const uint8_t* text, size_t length
 ) noexcept nogil:
-    cdef uint8_t padded[16]
-    if length > INLINE_BYTES:
-        set_token(token, text, length)
-        return
-    memcpy(padded, text, length)
-    set_token(token, padded, length)
+    """Reads that overlap are quicker than a copy, which a wider read would have to wait for."""
+    cdef uint64_t low = 0, high = 0
     token.text = text
+    token.length = length
+    if length > INLINE_BYTES:
+        token.key = long_key(text, length)
+        return
+    if length >= 8:
+        low, high = load64(text), load64(text + length - 8) >> 8 >> 8 * (15 - length)
+    elif length >= 4:
+        low = load32(text) | <uint64_t>load32(text + length - 4) << 8 * (length - 4)
+    elif length:
+        low = text[0] | text[length // 2] << 8 * (length // 2) | text[length - 1] << 8 * length - 8
+    token.key.low = low
+    token.key.high = high | <uint64_t>(length + 1) << 56
 
 
 cdef inline int set_string_token(Token* token, str word) except -1:

@@ -1,0 +1,34 @@
+cimport cython
+from libc.stdint cimport int64_t, uint8_t
+
+from _ngram_core.base.buffer cimport Buffer
+from _ngram_core.base.words cimport word_t
+from _ngram_core.query.scorer cimport Scorer
+from _ngram_core.text.encoder cimport Encoder
+
+
+cdef struct SentenceScore:
+    double logprob
+    double known_logprob
+    int64_t tokens
+    int64_t unknown
+
+
+@cython.final
+cdef class Workspace:
+    cdef Scorer scorer
+    cdef Encoder encoder
+    cdef Buffer results
+    cdef const word_t* words
+    cdef const size_t* ends
+    cdef size_t sentences
+    cdef double* scores
+    cdef uint8_t* matched
+
+    cdef int score_staged(self, int framing) except -1 nogil
+    cdef int score_span(self, size_t start, size_t stop) except -1 nogil
+    cdef int score_released(self, int framing) except -1
+    cdef size_t first_scored(self, size_t sentence) noexcept nogil
+    cdef double logprob(self, size_t i) noexcept nogil
+    cdef double total(self, size_t sentence, bint known_only) noexcept nogil
+    cdef SentenceScore summary(self, size_t sentence) noexcept nogil

@@ -1,0 +1,33 @@
+cimport cython
+
+from _ngram_core.base.words cimport word_t
+from _ngram_core.text.lexicon cimport Key, Lexicon, Token, same_key, set_string_token
+
+
+cdef struct CachedWord:
+    Key key
+    word_t word
+
+
+@cython.final
+cdef class WordCache(Lexicon):
+    cdef Lexicon words
+    cdef CachedWord* slots
+    cdef int shift
+
+    cdef int look_further(self, const Token* tokens, size_t count, word_t* ids) except -1 nogil
+
+
+cdef inline CachedWord* slot_for(WordCache cache, Key key) noexcept nogil:
+    return cache.slots + ((key.low + key.high) * 0x9E3779B97F4A7C15ULL >> cache.shift)
+
+
+cdef inline long long cached_id(WordCache cache, str word) except -1:
+    cdef Token token
+    cdef word_t found
+    set_string_token(&token, word)
+    cdef const CachedWord* slot = slot_for(cache, token.key)
+    if same_key(slot.key, token.key):
+        return slot.word
+    cache.look_further(&token, 1, &found)
+    return found
