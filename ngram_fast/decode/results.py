@@ -29,13 +29,12 @@ class Hypothesis:
 
 def words_of(path: list[tuple[int, int]], labels: Sequence[Label]) -> list[Word]:
     words: list[Word] = []
-    new_word = True
+    text, start, last = "", 0, 0
     for number, frame in path:
         label = labels[number]
-        new_word |= label.starts_word
-        if label.text and new_word:
-            words.append(Word(label.text, frame, frame + 1))
-            new_word = False
-        elif label.text:
-            words[-1] = Word(words[-1].text + label.text, words[-1].start, frame + 1)
-    return words
+        if label.starts_word and text:
+            words.append(Word(text, start, last + 1))
+            text = ""
+        if label.text:
+            text, start, last = text + label.text, start if text else frame, frame
+    return [*words, Word(text, start, last + 1)] if text else words

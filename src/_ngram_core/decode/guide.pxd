@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 from _ngram_core.base.buffer cimport Buffer
 from _ngram_core.base.words cimport word_t
@@ -34,10 +34,12 @@ cdef struct Symbol:
 cdef struct Prefix:
     # The word that ends here, or MISSING.
     word_t word
-    bint is_hot
-    bint leads_to_hot
+    uint8_t is_hot
+    uint8_t leads_to_hot
     # The unigram score of the likeliest word from here on.
     float outlook
+    # A bit for each character that may follow, modulo 32. It spares most look-ups that would fail.
+    uint32_t followers
 
 
 cdef struct Weights:
@@ -82,10 +84,16 @@ cdef class Guide:
         self, const Weights* weights, Buffer* states, const Reading* earlier, int last_label,
         Reading* reading,
     ) except -1 nogil
+    cdef double most_gain(
+        self, const Weights* weights, const Reading* reading, int label
+    ) noexcept nogil
     cdef uint64_t future(self, const Buffer* states, const Reading* reading) noexcept nogil
 
     cdef const Prefix* prefix(self, uint32_t number) noexcept nogil
     cdef uint32_t walk(self, uint32_t prefix, const Label* label) noexcept nogil
+    cdef double estimate(
+        self, const Weights* weights, uint32_t prefix, double spelling_score
+    ) noexcept nogil
     cdef int add_word(
         self, const Weights* weights, Buffer* states, Reading* reading
     ) except -1 nogil

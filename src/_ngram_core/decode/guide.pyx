@@ -59,7 +59,7 @@ cdef class Guide:
         self.scorer, self.speller, self.space = scorer, speller, space
         self.labels, self.symbols, self.tokens = labels, symbols, tokens
         self.unknown_prior, self.unknown_shift = M_LN10 * unknown_prior, unknown_shift
-        (<Prefix*>push(&self.prefixes, sizeof(Prefix)))[0] = Prefix(MISSING, False, False, 0)
+        (<Prefix*>push(&self.prefixes, sizeof(Prefix)))[0] = Prefix(MISSING, False, False, 0, 0)
 
     def __dealloc__(self):
         free(self.edges.slots)
@@ -73,9 +73,10 @@ cdef class Guide:
         for symbol in spelling:
             child = child_of(&self.edges, node, symbol)
             if not child:
+                prefix.followers |= 1U << (<uint32_t>symbol & 31)
                 child = self.prefixes.size // sizeof(Prefix)
                 prefix = <Prefix*>push(&self.prefixes, sizeof(Prefix))
-                prefix[0] = Prefix(MISSING, False, False, -INFINITY)
+                prefix[0] = Prefix(MISSING, False, False, -INFINITY, 0)
                 add_edge(&self.edges, node, symbol, child)
             node = child
             prefix = <Prefix*>self.prefixes.data + node
@@ -88,11 +89,37 @@ cdef class Guide:
         return <const Prefix*>self.prefixes.data + number
 
     cdef uint32_t walk(self, uint32_t prefix, const Label* label) noexcept nogil:
-        cdef uint32_t i
+        cdef uint32_t i, symbol
         for i in range(label.first_symbol, label.stop_symbol):
-            if prefix != MISSING:
-                prefix = child_of(&self.edges, prefix, self.symbols[i].code_point) or MISSING
+            symbol = self.symbols[i].code_point
+            if prefix == MISSING or not self.prefix(prefix).followers >> (symbol & 31) & 1:
+                return MISSING
+            prefix = child_of(&self.edges, prefix, symbol) or MISSING
         return prefix
+
+    cdef inline double estimate(
+        self, const Weights* weights, uint32_t prefix, double spelling_score
+    ) noexcept nogil:
+        """What an unfinished word is worth."""
+        cdef double score = 0
+        if self.speller is not None:
+            score = weights.alpha * (self.unknown_prior + spelling_score) - weights.unknown
+            if prefix != MISSING:
+                score = max(score, weights.alpha * self.prefix(prefix).outlook)
+        if prefix != MISSING and self.prefix(prefix).leads_to_hot:
+            # Part of the bonus comes early, or the word would be pruned before it could earn it.
+            score += weights.hotword / 2
+        return score
+
+    cdef double most_gain(
+        self, const Weights* weights, const Reading* reading, int label
+    ) noexcept nogil:
+        """No less than what `follow` would add to the score, found without asking a model."""
+        cdef const Label* added = &self.labels[label]
+        if added.flags or added.first_symbol == added.stop_symbol:
+            return INFINITY
+        cdef uint32_t prefix = self.walk(reading.prefix, added)
+        return self.estimate(weights, prefix, reading.spelling_score) - reading.pending
 
     cdef int begin(self, Buffer* states, Reading* reading) except -1 nogil:
         """Make the empty reading. The speller's start is the second state in `states`."""
@@ -143,7 +170,6 @@ cdef class Guide:
             return 0
         reading.in_word = True
         reading.prefix = self.walk(reading.prefix, label)
-        reading.pending = 0
         if self.speller is not None:
             for i in range(label.first_symbol, label.stop_symbol):
                 take(
@@ -152,14 +178,7 @@ cdef class Guide:
                 )
                 reading.spelling_score += score
                 reading.word_hash = extend_hash(reading.word_hash, self.symbols[i].code_point)
-            score = self.unknown_prior + reading.spelling_score
-            reading.pending = weights.alpha * score - weights.unknown
-            if reading.prefix != MISSING:
-                score = self.prefix(reading.prefix).outlook
-                reading.pending = max(reading.pending, weights.alpha * score)
-        if reading.prefix != MISSING and self.prefix(reading.prefix).leads_to_hot:
-            # Part of the bonus comes early, or the word would be pruned before it could earn it.
-            reading.pending += weights.hotword / 2
+        reading.pending = self.estimate(weights, reading.prefix, reading.spelling_score)
         return 0
 
     cdef int end_word(

@@ -29,6 +29,8 @@ cdef struct Node:
     # Its place among the next hypotheses, if `seen` is the current frame plus one.
     size_t seen
     uint32_t place
+    # A bit for each child's label, modulo 32.
+    uint32_t children
 
 
 cdef struct Hypothesis:
@@ -42,16 +44,43 @@ cdef struct Candidate:
     int label
 
 
+# What one frame offers.
+cdef struct Heard:
+    double blank
+    double delimiter
+    # The least mass that may go on to another label, and the most that any hypothesis has so far.
+    double floor
+    double best
+
+
+cdef int by_falling_probability(const void* left, const void* right) noexcept nogil:
+    cdef const Candidate* a = <const Candidate*>left
+    cdef const Candidate* b = <const Candidate*>right
+    if a.probability != b.probability:
+        return -1 if a.probability > b.probability else 1
+    return a.label - b.label
+
+
 cdef inline double mass(const Hypothesis* hypothesis) noexcept nogil:
     return hypothesis.after_blank + hypothesis.after_label
 
 
-cdef int by_falling_mass(const void* left, const void* right) noexcept nogil:
-    cdef const Hypothesis* a = <const Hypothesis*>left
-    cdef const Hypothesis* b = <const Hypothesis*>right
-    if mass(a) != mass(b):
-        return -1 if mass(a) > mass(b) else 1
-    return -1 if a.node < b.node else 1
+cdef void move_best_ahead(Hypothesis* items, size_t count, size_t wanted) noexcept nogil:
+    """Quickselect."""
+    cdef Py_ssize_t left, right, low = 0, high = count - 1, last = wanted - 1
+    cdef double pivot
+    while low < high:
+        pivot, left, right = mass(items + last), low, high
+        while left <= right:
+            while mass(items + left) > pivot:
+                left += 1
+            while mass(items + right) < pivot:
+                right -= 1
+            if left <= right:
+                items[left], items[right] = items[right], items[left]
+                left, right = left + 1, right - 1
+        low = left if right < last else low
+        high = right if last < left else high
 
 
 cdef inline bint is_delimiter(const Label* label) noexcept nogil:
@@ -114,6 +143,7 @@ cdef class Search:
         node.gain = exp(min(max(change, -300.0), 300.0))
         node.future = extend_hash(self.guide.future(&self.states, &node.reading), label)
         add_edge(&self.edges, parent, label, child)
+        self.node(parent).children |= 1U << (label & 31)
         return child
 
     cdef inline Hypothesis* next_for(self, uint32_t number) except NULL nogil:
@@ -123,55 +153,83 @@ cdef class Search:
             (<Hypothesis*>push(&self.following, sizeof(Hypothesis)))[0] = Hypothesis(0, 0, number)
         return <Hypothesis*>self.following.data + node.place
 
-    cdef int extend(self, const float* frame) except -1 nogil:
+    cdef int listen(self, const float* frame, Heard* heard) except -1 nogil:
         cdef int label, label_count = len(self.guide.labels)
-        cdef Candidate* candidates = <Candidate*>reserve(
-            &self.candidates, label_count * sizeof(Candidate)
-        )
-        cdef double likeliest = 0, blank = 0, delimiter = 0, arriving, total
-        cdef size_t i, j, candidate_count = 0
+        cdef const Label* labels = &self.guide.labels[0]
+        cdef float likeliest = 0
+        for label in range(label_count):
+            likeliest = max(likeliest, frame[label])
+        heard[0] = Heard(0, 0, likeliest * self.beam_floor, 0)
+        self.candidates.size = 0
+        for label in range(label_count):
+            if labels[label].flags & SILENT:
+                heard.blank += frame[label]
+                continue
+            if is_delimiter(labels + label):
+                heard.delimiter += frame[label]
+            if frame[label] >= likeliest * self.label_floor and frame[label]:
+                (<Candidate*>push(&self.candidates, sizeof(Candidate)))[0] = Candidate(
+                    frame[label], label
+                )
+        if self.candidates.size > sizeof(Candidate):
+            qsort(
+                self.candidates.data, self.candidates.size // sizeof(Candidate), sizeof(Candidate),
+                by_falling_probability,
+            )
+        return 0
+
+    cdef inline int arrive(
+        self, uint32_t parent, int label, double arriving, Heard* heard
+    ) except -1 nogil:
+        cdef uint32_t child = 0
+        cdef double gain
+        if self.node(parent).children >> (label & 31) & 1:
+            child = child_of(&self.edges, parent, label)
+        if not child:
+            # A new node has no other mass, so one that `prune` is sure to drop need not be made.
+            gain = self.guide.most_gain(&self.weights, &self.node(parent).reading, label)
+            if gain < 0 and arriving * exp(gain) < heard.best * self.beam_floor:
+                return 0
+            child = self.grow(parent, label)
+        cdef Node* node = self.node(child)
+        if arriving > node.peak:
+            node.peak, node.frame = arriving, self.frame
+        self.next_for(child).after_label += arriving * node.gain
+        heard.best = max(heard.best, arriving * node.gain)
+        return 0
+
+    cdef int extend(self, const float* frame) except -1 nogil:
+        cdef Heard heard
+        self.listen(frame, &heard)
+        cdef const Candidate* candidates = <const Candidate*>self.candidates.data
+        cdef const Label* labels = &self.guide.labels[0]
+        cdef double arriving, total
+        cdef size_t i, j
         cdef Hypothesis hypothesis
         cdef Hypothesis* staying
-        cdef const Node* node
         cdef bint in_word
-        cdef uint32_t child
-        for label in range(label_count):
-            likeliest = max(likeliest, <double>frame[label])
-        for label in range(label_count):
-            if self.guide.labels[label].flags & SILENT:
-                blank += frame[label]
-                continue
-            if is_delimiter(&self.guide.labels[label]):
-                delimiter += frame[label]
-            if frame[label] >= likeliest * self.label_floor and frame[label]:
-                candidates[candidate_count] = Candidate(frame[label], label)
-                candidate_count += 1
-
+        cdef int label
         self.following.size = 0
         for i in range(self.current.size // sizeof(Hypothesis)):
             hypothesis = (<Hypothesis*>self.current.data)[i]
-            total, node = mass(&hypothesis), self.node(hypothesis.node)
-            label = node.label
-            in_word = label >= 0 and not is_delimiter(&self.guide.labels[label])
+            total, label = mass(&hypothesis), self.node(hypothesis.node).label
+            in_word = label >= 0 and not is_delimiter(labels + label)
             # Where no word has begun, a delimiter adds nothing to the text.
             staying = self.next_for(hypothesis.node)
-            staying.after_blank += total * (blank if in_word else blank + delimiter)
+            staying.after_blank += total * (heard.blank + (0 if in_word else heard.delimiter))
             if in_word:
                 staying.after_label += hypothesis.after_label * frame[label]
-            for j in range(candidate_count):
+            heard.best = max(heard.best, mass(staying))
+            for j in range(self.candidates.size // sizeof(Candidate)):
+                if candidates[j].probability * total < heard.floor:
+                    break
                 arriving = candidates[j].probability * (
                     hypothesis.after_blank if candidates[j].label == label else total
                 )
-                if not arriving or arriving < likeliest * self.beam_floor or (
-                    not in_word and is_delimiter(&self.guide.labels[candidates[j].label])
+                if arriving and arriving >= heard.floor and (
+                    in_word or not is_delimiter(labels + candidates[j].label)
                 ):
-                    continue
-                child = child_of(&self.edges, hypothesis.node, candidates[j].label)
-                if not child:
-                    child = self.grow(hypothesis.node, candidates[j].label)
-                if arriving > self.node(child).peak:
-                    self.node(child).peak, self.node(child).frame = arriving, self.frame
-                self.next_for(child).after_label += arriving * self.node(child).gain
+                    self.arrive(hypothesis.node, candidates[j].label, arriving, &heard)
         return 0
 
     cdef size_t keep_best_futures(self, Hypothesis* items, size_t count) except? 0 nogil:
@@ -212,7 +270,7 @@ cdef class Search:
         if self.recombine and kept > 1:
             kept = self.keep_best_futures(items, kept)
         if kept > self.beam:
-            qsort(items, kept, sizeof(Hypothesis), by_falling_mass)
+            move_best_ahead(items, kept, self.beam)
         self.following.size = min(kept, self.beam) * sizeof(Hypothesis)
         self.current, self.following = self.following, self.current
         self.log_scale += log(best)
