@@ -11,6 +11,7 @@ from _ngram_core.decode.guide import FLAGS, LABEL, SYMBOL, Guide
 from ngram_fast.casing import case_of, common_words
 from ngram_fast.decode.labels import Label
 from ngram_fast.model import Model
+from ngram_fast.notices import warn
 from ngram_fast.training import train
 
 # The log10 share of running words that are taken to be outside the vocabulary. What models give
@@ -35,6 +36,11 @@ def _folded(text: str) -> str:
     return unicodedata.normalize("NFD", text).replace("\u03c2", "\u03c3")
 
 
+def _alphabet(labels: Sequence[Label], model: Model) -> set[str]:
+    text = " ".join(label.text or "" for label in labels)
+    return set(_folded(model._tokenizer.rewrite(case_of(model)(text))))
+
+
 def is_subword_model(labels: Sequence[Label], model: Model) -> bool:
     """Whether the model's words are the labels, marks of word boundaries included.
 
@@ -49,8 +55,7 @@ def is_subword_model(labels: Sequence[Label], model: Model) -> bool:
         and _most_are(model, names.__contains__)
     ):
         return True
-    normalize = model._tokenizer.rewrite
-    alphabet = set(_folded(normalize(match(" ".join(label.text or "" for label in labels)))))
+    alphabet = _alphabet(labels, model)
     if not _most_are(model, lambda word: alphabet.issuperset(_folded(word))):
         raise OptionError(
             f"the labels cannot spell most of the model's words, such as {words[:5]}; train it on "
@@ -105,8 +110,11 @@ def make_guide(
     )
     for number, word in enumerate(words, len(MARKERS)):
         guide.add(_folded(word), number, unigrams[number], False)
+    alphabet = _alphabet(labels, model)
     for phrase in (normalize(match(hotword)).split() for hotword in hotwords):
         for word in phrase:
+            if not alphabet.issuperset(_folded(word)):
+                warn(f"the labels cannot spell the hotword {word[:80]!r}", UserWarning)
             number = model.vocabulary.index(word) if words and word in model.vocabulary else UNK
             if len(phrase) == 1 or not (0 < number < COMMONEST or len(word) <= SHORT):
                 outlook = unigrams[number] if number else UNKNOWN_PRIOR

@@ -163,8 +163,9 @@ class ArpaReader:
             line = _line_of(int(np.argmax(listed == word)), lines)
             raise wrong_encoding(f"{self._name}, line {line}", encoding) from None
 
-        words = WordCollector()
-        ids = as_meant(written, listed[listed < len(MARKERS)].tolist()).ids_in(words)
+        meant = as_meant(written, listed[listed < len(MARKERS)].tolist())
+        words = self._words if meant is written else WordCollector()
+        ids = np.arange(len(words)) if meant is written else meant.ids_in(words)
         listed = ids[listed]
         values = np.array([np.full(len(words), np.nan), np.zeros(len(words))], np.float32)
         values[:, listed] = logprobs, backoffs
@@ -178,7 +179,8 @@ class ArpaReader:
 
         self.spellings, new_ids = rank_words(words, values[0])
         self._new_ids = new_ids[ids]
-        logprobs, backoffs = np.ascontiguousarray(values[:, np.argsort(new_ids)])
+        values[:, new_ids] = values.copy()
+        logprobs, backoffs = values
         self.levels.append(Level.of_words(len(words), logprobs=logprobs, backoffs=backoffs))
 
     def read_ngrams(self, order: int, blocks: Iterable[memoryview]) -> None:

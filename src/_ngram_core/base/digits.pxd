@@ -1,7 +1,9 @@
 # Numbers as text and back. The C library's functions are slower, and depend on the locale.
 
-from libc.math cimport INFINITY, NAN, fabs, pow, rint
-from libc.stdint cimport uint8_t, uint64_t
+from libc.math cimport INFINITY, NAN, fabs, isnan, pow, rint
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+
+from _ngram_core.base.bits cimport load64
 
 
 cdef enum:
@@ -59,10 +61,27 @@ cdef inline size_t put_float(uint8_t* out, float value) noexcept nogil:
     return length
 
 
+cdef inline double parse_short(const uint8_t* text, size_t length) noexcept nogil:
+    """Nearly every number in an ARPA file is -d.d with up to 8 decimals; give NaN for any other."""
+    if not (3 < length < 12 and text[0] == 45 and <uint8_t>(text[1] - 48) < 10 and text[2] == 46):
+        return NAN
+    # The decimals as a byte each, with zeros in front.
+    cdef uint64_t digits = (load64(text + 3) ^ 0x3030303030303030ULL) << 8 * (11 - length)
+    if (digits | digits + 0x0606060606060606ULL) & 0xF0F0F0F0F0F0F0F0ULL:
+        return NAN
+    digits = 10 * digits + (digits >> 8) & 0x00FF00FF00FF00FFULL
+    digits = 100 * digits + (digits >> 16) & 0x0000FFFF0000FFFFULL
+    cdef double scale = POWERS_OF_TEN[length - 3]
+    return -((text[1] - 48) * scale + <uint32_t>(10000 * digits + (digits >> 32))) / scale
+
+
 cdef inline double parse_number(const uint8_t* text, size_t length) noexcept nogil:
-    """Return NaN for anything but a decimal number or an infinity."""
+    """Return NaN for anything but a decimal number or an infinity. It may read 8 bytes too far."""
+    cdef double value = parse_short(text, length)
+    if not isnan(value):
+        return value
     cdef const uint8_t* end = text + length
-    cdef double value, sign = -1 if text[0] == 45 else 1
+    cdef double sign = -1 if text[0] == 45 else 1
     cdef uint64_t mantissa = 0
     cdef long long scale = 0, exponent = 0
     cdef bint after_point = False, any_digit = False, negative

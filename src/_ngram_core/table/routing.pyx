@@ -5,6 +5,8 @@ import numpy as np
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
+from _ngram_core.base.bits cimport prefetch
+
 ctypedef fused bits_t:
     uint8_t
     uint16_t
@@ -47,6 +49,8 @@ def send(
     memcpy(cursors, &starts[0], sizeof(cursors))
     with nogil:
         for i in range(len(windows)):
+            # The processor follows only a few streams by itself.
+            prefetch(<const char*>&sent[cursors[windows[i]]] + 128)
             sent[cursors[windows[i]]] = values[i]
             cursors[windows[i]] += 1
 
@@ -60,5 +64,6 @@ def bring_back(
     memcpy(cursors, &starts[0], sizeof(cursors))
     with nogil:
         for i in range(len(windows)):
+            prefetch(<const char*>&sent[cursors[windows[i]]] + 128)
             values[i] = sent[cursors[windows[i]]]
             cursors[windows[i]] += 1

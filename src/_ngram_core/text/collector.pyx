@@ -31,21 +31,15 @@ cdef struct Slot:
     word_t word
 
 
-cdef struct Ranked:
-    double count
-    uint64_t initials
+cdef struct Spelled:
     const uint8_t* text
     uint32_t length
     word_t word
 
 
-cdef int by_count_then_bytes(const void* left, const void* right) noexcept nogil:
-    cdef const Ranked* a = <const Ranked*>left
-    cdef const Ranked* b = <const Ranked*>right
-    if a.count != b.count:
-        return -1 if a.count > b.count else 1
-    if a.initials != b.initials:
-        return -1 if a.initials < b.initials else 1
+cdef int by_bytes(const void* left, const void* right) noexcept nogil:
+    cdef const Spelled* a = <const Spelled*>left
+    cdef const Spelled* b = <const Spelled*>right
     return memcmp(a.text, b.text, min(a.length, b.length)) or (-1 if a.length < b.length else 1)
 
 
@@ -181,19 +175,34 @@ cdef class WordCollector(Lexicon):
 
     def rank(self, const double[::1] counts):
         """Return the ids in their final order: markers, then by falling count, ties by bytes."""
-        cdef uint8_t[::1] room = np.empty(self.size * sizeof(Ranked), np.uint8)
-        cdef Ranked* ranked = <Ranked*>&room[0]
-        cdef word_t[::1] order = np.empty(self.size, np.uint32)
-        cdef word_t word
-        cdef size_t i
+        cdef uint64_t[::1] initials = np.zeros(self.size, np.uint64)
+        cdef size_t i, word, first = EOS + 1
+        for word in range(self.size):
+            for i in range(min(<size_t>8, self.length(word))):
+                initials[word] |= <uint64_t>self.spelling(word)[i] << (56 - 8 * i)
+        # Numpy sorts numbers quickly, which leaves only the words that begin alike.
+        ranked = np.argsort(initials[first:]) + first
+        ranked = ranked[np.argsort(-np.asarray(counts)[ranked], kind="stable")]
+        cdef word_t[::1] order = np.append(np.arange(first), ranked).astype(np.uint32)
+        cdef uint8_t[::1] room = np.empty(self.size * sizeof(Spelled), np.uint8)
+        cdef Spelled* run = <Spelled*>&room[0]
+        cdef size_t size
         with nogil:
-            for word in range(self.size):
-                ranked[word] = Ranked(counts[word], 0, self.spelling(word), self.length(word), word)
-                for i in range(min(<uint32_t>8, ranked[word].length)):
-                    ranked[word].initials |= <uint64_t>ranked[word].text[i] << (56 - 8 * i)
-            qsort(ranked + EOS + 1, self.size - EOS - 1, sizeof(Ranked), by_count_then_bytes)
-            for i in range(self.size):
-                order[i] = ranked[i].word
+            while first < self.size:
+                size = 0
+                for i in range(first, self.size):
+                    word = order[i]
+                    if size and (
+                        initials[word] != initials[order[first]]
+                        or counts[word] != counts[order[first]]
+                    ):
+                        break
+                    run[size] = Spelled(self.spelling(word), self.length(word), word)
+                    size += 1
+                qsort(run, size, sizeof(Spelled), by_bytes)
+                for i in range(size):
+                    order[first + i] = run[i].word
+                first += size
         return np.asarray(order)
 
     def spellings(self, const word_t[::1] words):
