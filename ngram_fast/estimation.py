@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from _ngram_core.base.errors import OptionError, UnsupportedError
+from _ngram_core.base.words import MAX_COUNT
 from ngram_fast import options
 from ngram_fast.job import Job
 from ngram_fast.smoothing.registry import choose_estimator
@@ -25,7 +26,7 @@ class Estimation:
         cls, smoothing: str, cutoffs: Iterable[int] | None, settings: dict[str, Any], reader: Reader
     ) -> "Estimation":
         listed = [] if cutoffs is None else options.items("cutoffs", cutoffs)
-        counts = [options.integer("each of cutoffs", count, 0, 2**53) for count in listed]
+        counts = [options.integer("each of cutoffs", count, 0, MAX_COUNT) for count in listed]
         if counts and counts[0]:
             raise OptionError("the first of cutoffs must be 0; drop rare words with min_count")
         return cls(choose_estimator(smoothing, reader, **settings), counts)

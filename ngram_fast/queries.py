@@ -185,8 +185,7 @@ class Queries(Frontend):
 
     def distribution(self, context: Sentence = ()) -> NDArray[np.float64]:
         """Return log10 P(word | context) for every id in the vocabulary; -inf for `<s>`."""
-        parts = self._parts()
-        return parts.scorer.layer_after(self._ids(context)).dense(len(parts.vocabulary))
+        return self._parts().scorer.distribution(self._ids(context))
 
     def predict(
         self, context: Sentence = (), k: int = 10, prefix: str = ""
@@ -197,9 +196,9 @@ class Queries(Frontend):
         """
         parts = self._parts()
         k = min(options.integer("k", k, 0), len(parts.vocabulary))
-        layer = parts.scorer.layer_after(self._ids(context))
         normalize = normalizer(tuple(s for s in self._tokenizer.normalize if s != "punctuation"))
-        return layer.best(parts.vocabulary, k, normalize(prefix) if normalize else prefix)
+        prefix = normalize(prefix) if normalize else prefix
+        return parts.scorer.predict(self._ids(context), parts.vocabulary, k, prefix)
 
     def sample(
         self,

@@ -95,10 +95,8 @@ def train(
     `settings` go to the smoothing: `k`, `discount`, `alpha`, `weights` or `tune_on`.
     What does not fit in `memory` goes to `temp_dir`. A Dask `client`'s workers do the counting.
     """
-    job, target = (
-        Job.of(threads, progress, memory, temp_dir, output),
-        Target(output, storage, quantize),
-    )
+    job = Job.of(threads, progress, memory, temp_dir, output)
+    target = Target(output, storage, quantize)
     intake = Intake.of(
         job, output, unit, normalize, vocabulary, min_count, max_vocabulary, encoding
     )
@@ -127,10 +125,8 @@ def train_arpa(
     **given: Any,
 ) -> list[int]:
     """Like `train`, but write only an ARPA file; return how many n-grams each order has."""
-    job, target = (
-        Job.of(threads, progress, memory, temp_dir, output),
-        Target(output, "index", quantize),
-    )
+    job = Job.of(threads, progress, memory, temp_dir, output)
+    target = Target(output, "index", quantize)
     reading = {name: given.pop(name) for name in signature(Intake.of).parameters if name in given}
     intake = Intake.of(job, output, **reading)
     estimation = Estimation.of(smoothing, cutoffs, given, intake.reader)
@@ -163,10 +159,8 @@ def merge(
     models = checked_models(models, output)
     if order is None and len(orders := sorted({model.order for model in models})) > 1:
         raise InputError(f"the models have orders {orders}; merge them with order={orders[0]}")
-    job, reader = (
-        Job.of(threads, progress, memory, temp_dir, output),
-        Reader(encoding, output=output),
-    )
+    job = Job.of(threads, progress, memory, temp_dir, output)
+    reader = Reader(encoding, output=output)
 
     def make() -> Table:
         tables = [lower_order(counts_to_add_to(m._parts().container, job), order) for m in models]

@@ -208,3 +208,15 @@ def test_bench(corpus, tmp_path):
         assert times.keys() > {"load", "score_per_token", "step", "predict"}
         assert min(times.values()) > 0
     assert "is empty" in error("bench", tmp_path / "model", stdin=b"\n")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it closes a descriptor before the command starts")
+@pytest.mark.parametrize(("descriptor", "name"), [(0, b"input"), (1, b"output")])
+def test_a_closed_standard_stream(descriptor, name, tmp_path):
+    ng.train(["a b"], output=tmp_path / "model")
+    command = [*COMMAND, "score", tmp_path / "model"]
+    result = subprocess.run(
+        command, stderr=subprocess.PIPE, preexec_fn=lambda: os.close(descriptor)
+    )
+    assert result.returncode
+    assert result.stderr.startswith(b"ngram-fast: error: standard %s is closed" % name)

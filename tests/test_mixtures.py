@@ -3,6 +3,7 @@
 import math
 import pickle
 import random
+from itertools import product
 
 import pytest
 
@@ -67,6 +68,27 @@ def test_a_mixture_of_different_vocabularies(storage, tmp_path):
     nested = ng.mix([model, train(text, 4, "witten-bell")])
     reference = Mixed([Mixed(parts, [0.75, 0.25]), WittenBell(split(text), 4)], [0.5, 0.5])
     assert_behaves_as(nested, reference, tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["words", "mixture", "classes", "both"])
+def test_predictions_are_the_top_of_the_distribution(kind):
+    """The vocabulary is large enough for a mixture to weigh only a shortlist."""
+    text = zipf_corpus(sentences=3000, words=4000, seed=7)
+    text[::5] = [line.replace("w1", "überlänge1") for line in text[::5]]
+    words, classes = train(text, 3, "kneser-ney"), ng.train_classes(text, 2, 20)
+    parts = {"mixture": [words, train(SECOND, 2)], "both": [words, classes]}.get(kind)
+    model = ng.mix(parts) if parts else words if kind == "words" else classes
+    vocabulary = list(model.vocabulary)
+    for context in [[], ["<s>"], ["never"], *(line.split()[:2] for line in text[:10])]:
+        by_word = dict(zip(vocabulary, model.distribution(context), strict=True))
+        del by_word["<unk>"], by_word["<s>"]
+        for prefix, k in product(["", "w", "w23", "ü", "überlä", "überlänge12", "<", "z"], [1, 8]):
+            expected = sorted((p for w, p in by_word.items() if w.startswith(prefix)), reverse=True)
+            found = dict(model.predict(context, k, prefix))
+            assert list(found.values()) == pytest.approx(expected[:k])
+            assert found == pytest.approx({w: by_word[w] for w in found if w.startswith(prefix)})
+    drawn = {words[0] for words in model.sample_tokens(300, seed=0, top_k=3, max_length=1) if words}
+    assert drawn == dict(model.predict("<s>", 3)).keys() - {"</s>"}
 
 
 def test_em_finds_the_weights_that_made_the_text():

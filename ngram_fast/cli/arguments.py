@@ -82,6 +82,8 @@ tokenizing = together(
 def source_of(names: Sequence[str], client: Any = None) -> list[Any]:
     """For a cluster the names stay strings, as they may be URLs."""
     named = Path if client is None else str
+    if sys.stdin is None and "-" in (names or ["-"]):
+        raise click.UsageError("standard input is closed; name the files to read")
     return [sys.stdin.buffer if name == "-" else named(name) for name in names or ["-"]]
 
 

@@ -1,5 +1,6 @@
 """The entry point: the verbs, and one-line errors."""
 
+import gc
 import io
 import os
 import signal
@@ -29,7 +30,11 @@ class Verbs(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in VERBS:
             return None
+        # Modules are never garbage, and searching them for it takes a tenth of a short run.
+        gc.disable()
         verb: click.Command = getattr(import_module(f"ngram_fast.cli.{VERBS[cmd_name]}"), cmd_name)
+        gc.freeze()
+        gc.enable()
         return verb
 
 
@@ -43,6 +48,8 @@ def application(context: click.Context) -> None:
 
 
 def main() -> None:
+    if sys.stdout is None:
+        sys.exit("ngram-fast: error: standard output is closed; send it to the null device instead")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     # Numpy would start threads for large matrix products, and there are none here.

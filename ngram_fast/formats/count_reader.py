@@ -10,7 +10,7 @@ import numpy as np
 
 from _ngram_core.base.arrays import U32
 from _ngram_core.base.errors import InputError, OptionError
-from _ngram_core.base.words import BOS, EOS, MARKERS
+from _ngram_core.base.words import BOS, EOS, MARKERS, MAX_COUNT
 from _ngram_core.formats.parser import LineParser
 from _ngram_core.text.collector import WordCollector
 from _ngram_core.text.newlines import count_lines
@@ -26,7 +26,6 @@ from ngram_fast.text.spellings import Spellings
 from ngram_fast.text.tokenizer import Tokenizer
 from ngram_fast.text.word_choice import WordChoice
 
-MAX_COUNT = 2**53
 # A year and two counts, as in Google Books; or an empty cell after words that end in a number.
 OTHER_COLUMNS = re.compile(rb"^[^\t\n]+(\t\d{4}\t\d+\t\d+|(?<=\d)\t)\n", re.MULTILINE)
 # For each order, the n-grams' ids and their counts.

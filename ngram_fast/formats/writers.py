@@ -16,7 +16,7 @@ from ngram_fast.table.table import Level, Table, ngram_ids
 from ngram_fast.text.sources import COMPRESSIONS, FilePath
 from ngram_fast.text.spellings import Spellings
 
-WORDS_PER_TASK = 1 << 18
+WORDS_PER_WRITE = 1 << 18
 
 
 @contextmanager
@@ -70,7 +70,7 @@ def _write_lines(
         values = {name: column[span] for name, column in columns.items()}
         return print_lines(ngram_ids(levels[:n], span), words.text, words.offsets, **values)
 
-    spans = slices(len(levels[n - 1]), WORDS_PER_TASK // n)
+    spans = slices(len(levels[n - 1]), WORDS_PER_WRITE // n)
     before, total = sum(map(len, levels[: n - 1])), sum(map(len, levels))
     for span, text in zip(spans, job.stream(lines, spans), strict=True):
         file.write(text)

@@ -144,8 +144,8 @@ class Container:
             header: Json = json.loads(self._header_text)
             end = PREAMBLE.size
             for _, offset, size, _ in header["sections"]:
-                if index(offset) < end or index(size) < 0:
-                    raise ValueError("its sections overlap")
+                if index(offset) < end or offset % ALIGNMENT or index(size) < 0:
+                    raise ValueError("a section is out of place")
                 end = offset + size
             if end > len(self.data) - len(self._header_text):
                 raise ValueError("a section lies outside it")
@@ -159,8 +159,6 @@ class Container:
     def unchecked(self, number: int) -> memoryview:
         """A section whose reader checks each piece as it uses it."""
         _, offset, size, _ = self.section(number)
-        if offset % ALIGNMENT or not 0 <= offset <= offset + size <= len(self.data):
-            raise damaged(self.name, "a section lies outside it")
         return self.data[offset : offset + size]
 
     def checked(self, number: int) -> memoryview:

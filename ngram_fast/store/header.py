@@ -6,11 +6,10 @@ left to the reader of that content.
 
 from typing import Any
 
-from _ngram_core.base.words import MARKERS, MAX_ORDER, MISSING
+from _ngram_core.base.words import MARKERS, MAX_COUNT, MAX_ORDER, MISSING
 from ngram_fast.store.container import Container
 from ngram_fast.store.layout import KEY_BYTES, LINE_BYTES, RULES, Json, has_counts
 
-MAX_COUNT = 2**53
 MAX_SETTING = 1e100
 
 

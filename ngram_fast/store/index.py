@@ -110,10 +110,8 @@ def read_index(
             level.with_columns(**dict(zip(names, map(sorting.sorted, values), strict=True)))
         )
         if n < len(sizes):
-            row_by_slot, ranks = (
-                np.zeros(spec["lanes"] * sum(spec["tiers"]), np.uint32),
-                sorting.ranks(),
-            )
+            row_by_slot = np.zeros(spec["lanes"] * sum(spec["tiers"]), np.uint32)
+            ranks = sorting.ranks()
             for span in slices(size):
                 row_by_slot[slots[span]] = ranks[span]
             hashes = level_hashes(level, hashes, job)

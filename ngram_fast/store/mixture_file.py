@@ -19,9 +19,7 @@ def write_mixture(
     model["vocabulary"] = write_hashed_vocabulary(writer, spellings)
     for part in parts:
         part.container.verify()
-        links, nested = (
-            writer.add("links", [part.links]),
-            writer.add("model", [part.container.data]),
-        )
+        links = writer.add("links", [part.links])
+        nested = writer.add("model", [part.container.data])
         model["components"].append({"weight": part.weight, "links": links, "model": nested})
     writer.finish({"tokenizer": asdict(tokenizer), "model": model})

@@ -77,10 +77,8 @@ def arrange(levels: list[Level], chunks: list[U32], job: Job) -> Arrangement:
     chunks = [chunk[span] for chunk in chunks for span in slices(len(chunk))]
     ends = np.cumsum([0, *map(len, chunks)]).tolist()
     check_size(ends[-1])
-    spans, ids_at = (
-        [slice(*bounds) for bounds in pairwise(ends)],
-        dict(zip(ends, chunks, strict=False)),
-    )
+    spans = [slice(*bounds) for bounds in pairwise(ends)]
+    ids_at = dict(zip(ends, chunks, strict=False))
     contexts, words = np.empty(ends[-1], np.uint32), np.empty(ends[-1], np.uint32)
 
     def locate(n: int) -> None:

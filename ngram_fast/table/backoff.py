@@ -69,10 +69,8 @@ def normalised(levels: list[Level], job: Job, leftovers: Sequence[F32] = ()) -> 
 def _normalise(
     contexts: Level, level: Level, leftovers: F32 | None, lower: F64, lower_masses: F64, job: Job
 ) -> tuple[F32, F64, F64]:
-    probabilities, masses = (
-        gathered(lower, level.suffixes, job),
-        gathered(lower_masses, contexts.suffixes, job),
-    )
+    probabilities = gathered(lower, level.suffixes, job)
+    masses = gathered(lower_masses, contexts.suffixes, job)
     backoffs = np.empty(len(contexts), np.float32)
     arrays = level.starts, leftovers, level.logprobs, probabilities, masses, backoffs
     job.map(

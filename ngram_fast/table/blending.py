@@ -35,10 +35,8 @@ class Reading:
             np.empty_like(contexts),
             job,
         )
-        backoffs, listed = (
-            gathered(below.backoffs, contexts, job),
-            gathered(own.logprobs, self.rows, job),
-        )
+        backoffs = gathered(below.backoffs, contexts, job)
+        listed = gathered(own.logprobs, self.rows, job)
         for span in slices(len(level)):
             logprobs = self.logprobs[span]
             np.add(logprobs, backoffs[span], out=logprobs, where=contexts[span] != MISSING)

@@ -2,6 +2,7 @@ cimport cython
 from libc.stdint cimport uint32_t
 
 from _ngram_core.base.words cimport MAX_ORDER, word_t
+from _ngram_core.store.vocabulary cimport Vocabulary
 
 
 # The distribution after a context: the words listed for it, over the distribution that it backs
@@ -29,11 +30,16 @@ cdef class Layer:
 
     @staticmethod
     cdef Layer of_all_words(size_t size)
+
+    @staticmethod
+    cdef Layer of_words(const word_t[::1] words)
+
     cdef Layer cut_to(self, size_t size)
     cdef Layer finish(self)
     cdef Py_ssize_t position(self, word_t word) noexcept
     cdef double logprob(self, word_t word) noexcept
     cdef int rank_more(self) except -1
+    cdef list best(self, Vocabulary vocabulary, size_t count, bytes prefix)
 
 
 cdef struct RankCursor:
@@ -52,3 +58,13 @@ cdef struct Ranking:
 
 cdef void start_ranking(Ranking* ranking, Layer top) noexcept
 cdef bint next_ranked(Ranking* ranking) except -1
+
+
+cdef inline size_t first_above(const double* cumulative, size_t size, double mass) noexcept:
+    """The first position whose cumulative mass exceeds `mass`, or the last."""
+    cdef size_t half, low = 0
+    while size > 1:
+        half = size // 2
+        low += half if cumulative[low + half - 1] <= mass else 0
+        size -= half
+    return low

@@ -4,13 +4,12 @@ import numpy as np
 
 cimport cython
 from libc.math cimport INFINITY, NAN
-from libc.stdint cimport uint8_t, uint32_t
+from libc.stdint cimport uint32_t
 from libc.stdlib cimport free, malloc, qsort, realloc
 from libc.string cimport memcpy
 
 from _ngram_core.base.words cimport BOS, UNK, word_t
 from _ngram_core.store.vocabulary cimport Vocabulary
-from _ngram_core.text.lexicon cimport utf8_of
 
 
 cdef size_t RANK_GROWTH = 32
@@ -50,6 +49,13 @@ cdef class Layer:
         cdef size_t word
         for word in range(size):
             layer.words[word] = word
+        return layer
+
+    @staticmethod
+    cdef Layer of_words(const word_t[::1] words):
+        cdef Layer layer = Layer(len(words))
+        if layer.size:
+            memcpy(layer.words, &words[0], layer.size * sizeof(word_t))
         return layer
 
     cdef Layer cut_to(self, size_t size):
@@ -119,13 +125,10 @@ cdef class Layer:
             logprobs[self.words[i]] = self.logprobs[i]
         return result
 
-    def best(self, Vocabulary vocabulary not None, size_t count, str start not None):
-        """Return the likeliest known words that begin with `start`, as (word, log10)."""
+    cdef list best(self, Vocabulary vocabulary, size_t count, bytes prefix):
+        """Return the likeliest known words that begin with `prefix`, as (word, log10)."""
         cdef Ranking ranking
         cdef list best = []
-        cdef Py_ssize_t length
-        cdef const uint8_t* utf8 = utf8_of(start, &length)
-        cdef bytes prefix = utf8[:length]
         start_ranking(&ranking, self)
         while <size_t>len(best) < count and next_ranked(&ranking):
             spelling = vocabulary.spelling(ranking.word)

@@ -19,11 +19,13 @@ cdef class Component:
     cdef const Link[::1] links
     cdef size_t state_offset
 
-    # For sampling, once asked for: the words by their id here, and their running shares.
+    # Once asked for: the words by their id here, their running shares, and each id's largest.
     cdef const uint32_t[::1] members, member_starts
     cdef const double[::1] running_shares
+    cdef const float[::1] largest_shares
 
     cdef int index_members(self) except -1
+    cdef int add_likely(self, const char* state, double least, list words) except -1
     cdef word_t member(self, word_t word, double fraction) noexcept
 
 

@@ -9,7 +9,7 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 
 from _ngram_core.base.words cimport word_t
-from _ngram_core.query.layer cimport Layer
+from _ngram_core.query.layer cimport Layer, Ranking, first_above, next_ranked, start_ranking
 from _ngram_core.query.rules cimport to_log10
 from _ngram_core.query.scorer cimport Scorer
 
@@ -33,22 +33,38 @@ cdef class Component:
             ids = np.arange(self.scorer.vocabulary_size + 1)
             self.member_starts = np.searchsorted(links["word"][members], ids).astype(np.uint32)
             self.members = members.astype(np.uint32)
+            largest = np.zeros(self.scorer.vocabulary_size, np.float32)
+            np.maximum.at(largest, links["word"], links["share"])
+            self.largest_shares = largest
             self.running_shares = np.append(0, np.cumsum(links["share"][members], dtype=float))
         return 0
 
     cdef word_t member(self, word_t word, double fraction) noexcept:
         """One of the words that have this id, by their shares; `fraction` is in [0, 1)."""
-        cdef size_t middle, low = self.member_starts[word], high = self.member_starts[word + 1]
-        cdef double mass = (
-            (1 - fraction) * self.running_shares[low] + fraction * self.running_shares[high]
-        )
-        while high - low > 1:
-            middle = (low + high) // 2
-            if self.running_shares[middle] <= mass:
-                low = middle
-            else:
-                high = middle
+        cdef size_t low = self.member_starts[word], high = self.member_starts[word + 1]
+        cdef const double* running = &self.running_shares[0]
+        cdef double mass = (1 - fraction) * running[low] + fraction * running[high]
+        low += first_above(running + low + 1, high - low, mass)
         return self.members[min(low, <size_t>len(self.members) - 1)]
+
+    cdef int add_likely(self, const char* state, double least, list words) except -1:
+        """Add each word to which this component gives more than `least`."""
+        cdef Layer layer = self.scorer.next_words(state + self.state_offset)
+        cdef Ranking ranking
+        cdef double mass
+        cdef size_t i
+        self.index_members()
+        start_ranking(&ranking, layer)
+        while next_ranked(&ranking):
+            mass = self.weight * from_log10(ranking.logprob)
+            if mass <= least:
+                break
+            if mass * self.largest_shares[ranking.word] <= least:
+                continue
+            for i in range(self.member_starts[ranking.word], self.member_starts[ranking.word + 1]):
+                if mass * self.links[self.members[i]].share > least:
+                    words.append(self.members[i])
+        return 0
 
 
 cdef inline double from_log10(double logprob) noexcept nogil:
@@ -115,6 +131,41 @@ cdef class Mixture(Scorer):
             matched = max(matched, length)
         logprob[0] = to_log10(total)
         return matched
+
+    cdef Layer likeliest_words(self, const void* state, size_t count):
+        """A word above some probability owes at least its share of that to one component."""
+        cdef Component component
+        cdef Layer layer
+        cdef double least = 0.1 / count
+        cdef size_t i, above
+        while least * self.vocabulary_size > 4:
+            words = []
+            for component in self.components:
+                component.add_likely(<const char*>state, least / self.part_count, words)
+            layer, above = self.next_among(state, np.unique(np.array(words, np.uint32))), 0
+            for i in range(layer.size):
+                above += layer.logprobs[i] > to_log10(least * 1.001)
+            if above >= count:
+                return layer
+            least /= 4
+        return self.next_words(state)
+
+    cdef Layer next_among(self, const void* state, const word_t[::1] words):
+        cdef Component component
+        cdef Layer inner, layer = Layer.of_words(words)
+        cdef Link link
+        cdef size_t i
+        memset(layer.logprobs, 0, layer.size * sizeof(double))
+        for component in self.components:
+            inner = component.scorer.next_words(<const char*>state + component.state_offset)
+            for i in range(layer.size):
+                link = component.links[words[i]]
+                layer.logprobs[i] += (
+                    component.weight * link.share * from_log10(inner.logprob(link.word))
+                )
+        for i in range(layer.size):
+            layer.logprobs[i] = to_log10(layer.logprobs[i])
+        return layer.finish()
 
     cdef Layer next_words(self, const void* state):
         cdef Component component

@@ -24,13 +24,6 @@ cdef enum:
     MOST_LISTED_BIGRAMS = 20 << 20
 
 
-cdef Layer layer_of(const word_t[::1] words):
-    cdef Layer layer = Layer(len(words))
-    if layer.size:
-        memcpy(layer.words, &words[0], layer.size * sizeof(word_t))
-    return layer
-
-
 @cython.final
 cdef class NgramScorer(NgramStepper):
     cdef dict layers
@@ -92,7 +85,8 @@ cdef class NgramScorer(NgramStepper):
         cdef size_t i
         if self.trie is None and depth == 1 and self.has_bigram_list():
             starts, successors = self.bigrams
-            return layer_of(np.sort(successors[starts[context[0]]:starts[context[0] + 1]]))
+            words_after = successors[starts[context[0]]:starts[context[0] + 1]]
+            return Layer.of_words(np.sort(words_after))
         if self.trie is None or self.index is not None and not self.counts:
             shorter = self.layer(state, depth - 1)
         if self.trie is None or shorter is not None and shorter.size <= FEW_WORDS:

@@ -13,7 +13,7 @@ from libc.stdlib cimport free
 
 from _ngram_core.base.buffer cimport Buffer, append
 from _ngram_core.base.words cimport EOS, UNK, word_t
-from _ngram_core.query.layer cimport Layer, Ranking, next_ranked, start_ranking
+from _ngram_core.query.layer cimport Layer, Ranking, first_above, next_ranked, start_ranking
 from _ngram_core.query.mixture cimport Component, Mixture
 from _ngram_core.query.scorer cimport Scorer
 from _ngram_core.store.vocabulary cimport Vocabulary
@@ -33,16 +33,6 @@ cdef inline double log_add(double a, double b) noexcept:
     if a == -INFINITY or b == -INFINITY:
         return max(a, b)
     return max(a, b) + log1p(exp(min(a, b) - max(a, b)))
-
-
-cdef inline size_t first_above(const double* cumulative, size_t size, double mass) noexcept:
-    """The first position whose cumulative mass exceeds `mass`, or the last."""
-    cdef size_t half, low = 0
-    while size > 1:
-        half = size // 2
-        low += half if cumulative[low + half - 1] <= mass else 0
-        size -= half
-    return low
 
 
 @cython.final
@@ -165,7 +155,11 @@ cdef class Sampler:
             self.with_unknown = True
             word = self.draw_by_component((<Mixture>self.scorer).components, state)
         self.with_unknown = self.may_draw_unknown
-        return self.draw(self.scorer.next_words(state)) if word == NO_WORD else word
+        if word != NO_WORD:
+            return word
+        if self.top_k:
+            return self.draw(self.scorer.likeliest_words(state, self.top_k + 1))
+        return self.draw(self.scorer.next_words(state))
 
     cdef long long draw_by_component(self, tuple components, const char* state) except -1:
         """Pick a component by its mass, an id in it, and one of the words that share the id."""

@@ -45,5 +45,9 @@ cdef class Scorer:
     cdef int advance_all(self, const Steps* batch) except -1 nogil
 
     cdef Layer next_words(self, const void* state)
+    # It may leave out all but the `count` likeliest words.
+    cdef Layer likeliest_words(self, const void* state, size_t count)
+    # It lists only these words, which ascend.
+    cdef Layer next_among(self, const void* state, const word_t[::1] words)
     cdef bytes state_from(self, const word_t* context, Py_ssize_t length)
     cdef bytes state_after(self, const word_t[::1] context)

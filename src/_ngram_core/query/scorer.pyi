@@ -1,7 +1,7 @@
 from typing_extensions import disjoint_base
 
 from _ngram_core.base.arrays import F64, U32
-from _ngram_core.query.layer import Layer
+from _ngram_core.store.vocabulary import Vocabulary
 
 @disjoint_base
 class Scorer:
@@ -9,5 +9,8 @@ class Scorer:
     vocabulary_size: int
     state_size: int
     needs_gil: bool
-    def layer_after(self, context: U32) -> Layer: ...
+    def distribution(self, context: U32) -> F64: ...
+    def predict(
+        self, context: U32, vocabulary: Vocabulary, count: int, start: str
+    ) -> list[tuple[str, float]]: ...
     def probabilities(self, ids: U32) -> F64: ...

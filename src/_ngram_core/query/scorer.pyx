@@ -6,6 +6,8 @@ from libc.stdint cimport uint8_t
 
 from _ngram_core.base.words cimport BOS, word_t
 from _ngram_core.query.layer cimport Layer
+from _ngram_core.store.vocabulary cimport Vocabulary
+from _ngram_core.text.lexicon cimport utf8_of
 
 
 cdef class Scorer:
@@ -38,6 +40,16 @@ cdef class Scorer:
     cdef Layer next_words(self, const void* state):
         raise NotImplementedError
 
+    cdef Layer likeliest_words(self, const void* state, size_t count):
+        return self.next_words(state)
+
+    cdef Layer next_among(self, const void* state, const word_t[::1] words):
+        cdef Layer whole = self.next_words(state), layer = Layer.of_words(words)
+        cdef size_t i
+        for i in range(layer.size):
+            layer.logprobs[i] = whole.logprob(words[i])
+        return layer
+
     cdef bytes state_from(self, const word_t* context, Py_ssize_t length):
         cdef bytearray state = bytearray(self.state_size), after = bytearray(self.state_size)
         cdef double logprob
@@ -50,10 +62,26 @@ cdef class Scorer:
     cdef bytes state_after(self, const word_t[::1] context):
         return self.state_from(&context[0] if len(context) else NULL, len(context))
 
-    def layer_after(self, const word_t[::1] context):
-        """Return the distribution of the word that follows these."""
+    def distribution(self, const word_t[::1] context):
+        """Return the log10 probability of every id after these."""
         cdef bytes state = self.state_after(context)
-        return self.next_words(<const char*>state)
+        return self.next_words(<const char*>state).dense(self.vocabulary_size)
+
+    def predict(
+        self, const word_t[::1] context, Vocabulary vocabulary not None, size_t count,
+        str start not None,
+    ):
+        """Return the likeliest known words that begin with `start`, as (word, log10)."""
+        cdef bytes state = self.state_after(context)
+        cdef Py_ssize_t length
+        cdef const uint8_t* utf8 = utf8_of(start, &length)
+        cdef bytes prefix = utf8[:length]
+        cdef Layer layer
+        if prefix:
+            layer = self.next_among(<const char*>state, vocabulary.starting_like(prefix))
+        else:
+            layer = self.likeliest_words(<const char*>state, count + 1)
+        return layer.best(vocabulary, count, prefix)
 
     def probabilities(self, const word_t[::1] ids):
         """Return the plain probability of each token but `<s>`, in sentences laid end to end."""

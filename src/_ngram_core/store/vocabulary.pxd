@@ -4,6 +4,9 @@ from _ngram_core.text.lexicon cimport Lexicon
 
 cdef class Vocabulary(Lexicon):
     cdef size_t size
+    # Once asked for: every word's initials in ascending order, and the ids in that order.
+    cdef object initials, by_initials
 
     cdef bytes spelling(self, word_t word)
+    cdef starting_like(self, bytes prefix)
     cdef long long id_of(self, str word) except -1

@@ -3,8 +3,12 @@
 from collections.abc import Sequence
 from operator import index
 
+import numpy as np
+
+from libc.stdint cimport uint64_t
+
 from _ngram_core.base.words cimport UNK, word_t
-from _ngram_core.text.lexicon cimport Lexicon, Token, set_string_token
+from _ngram_core.text.lexicon cimport Lexicon, Token, initials_of, set_string_token
 
 
 cdef class Vocabulary(Lexicon):
@@ -19,6 +23,22 @@ cdef class Vocabulary(Lexicon):
         set_string_token(&token, word)
         self.look_up(&token, 1, &found)
         return found
+
+    cdef starting_like(self, bytes prefix):
+        """Return the ids, ascending, of all words that share the prefix's first 8 bytes."""
+        cdef uint64_t[::1] initials
+        cdef word_t word
+        if self.initials is None:
+            initials = np.empty(self.size, np.uint64)
+            for word in range(self.size):
+                spelling = self.spelling(word)
+                initials[word] = initials_of(spelling, len(spelling))
+            self.by_initials = np.argsort(initials).astype(np.uint32)
+            self.initials = initials.base[self.by_initials]
+        cdef bytes last = prefix + b"\xff" * 8
+        first = self.initials.searchsorted(np.uint64(initials_of(prefix, len(prefix))))
+        stop = self.initials.searchsorted(np.uint64(initials_of(last, 8)), "right")
+        return np.sort(self.by_initials[first:stop])
 
     def __len__(self):
         return self.size

@@ -15,6 +15,7 @@ from _ngram_core.text.lexicon cimport (
     Key,
     Lexicon,
     Token,
+    initials_of,
     key_hash,
     same_key,
     set_unpadded_token,
@@ -175,11 +176,10 @@ cdef class WordCollector(Lexicon):
 
     def rank(self, const double[::1] counts):
         """Return the ids in their final order: markers, then by falling count, ties by bytes."""
-        cdef uint64_t[::1] initials = np.zeros(self.size, np.uint64)
+        cdef uint64_t[::1] initials = np.empty(self.size, np.uint64)
         cdef size_t i, word, first = EOS + 1
         for word in range(self.size):
-            for i in range(min(<size_t>8, self.length(word))):
-                initials[word] |= <uint64_t>self.spelling(word)[i] << (56 - 8 * i)
+            initials[word] = initials_of(self.spelling(word), self.length(word))
         # Numpy sorts numbers quickly, which leaves only the words that begin alike.
         ranked = np.argsort(initials[first:]) + first
         ranked = ranked[np.argsort(-np.asarray(counts)[ranked], kind="stable")]

@@ -89,6 +89,15 @@ cdef inline int set_string_token(Token* token, str word) except -1:
     return 0
 
 
+cdef inline uint64_t initials_of(const uint8_t* text, size_t length) noexcept nogil:
+    """The first 8 bytes, as a number that sorts as they do."""
+    cdef uint64_t initials = 0
+    cdef size_t i
+    for i in range(min(length, <size_t>8)):
+        initials |= <uint64_t>text[i] << (56 - 8 * i)
+    return initials
+
+
 cdef inline uint64_t key_hash(Key key) noexcept nogil:
     return extend_hash(extend_hash(0, key.low), key.high)
 
