@@ -1,6 +1,7 @@
 """Inputs and calls unlike those of the other benchmarks, each beside its nearest peer."""
 
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -141,6 +142,21 @@ def test_every_interface(benchmark, texts, c_score, figure, tmp_path, case):
         figure(f"{case}: {name}", *cells)
 
 
+def test_normalising_against_a_peer_that_must_too(texts, race, figure, tmp_path):
+    (model,), sentences = CASES["Russian, normalised"](texts)
+    model.to_arpa(tmp_path / "peer.arpa")
+    peer, tokens = kenlm.Model(str(tmp_path / "peer.arpa")), re.compile(r"\w+|\S").findall
+    times = race(
+        lambda: [model.score(sentence) for sentence in sentences],
+        lambda: [peer.score(" ".join(tokens(sentence.lower()))) for sentence in sentences],
+    )
+    per = model.evaluate(sentences).tokens * 1e-9
+    figure(
+        "Russian, normalised: `score`, against KenLM after `lower` and `re`",
+        *times.cells(per, "ns"),
+    )
+
+
 def seconds(work):
     started = time.perf_counter()
     work()
@@ -208,7 +224,12 @@ def test_generating_from_a_large_vocabulary(benchmark, builds, figure, kind):
     def measure():
         for name, work in (
             ("`predict`", lambda: len(list(map(model.predict, contexts)))),
+            (
+                "`predict` with a prefix",
+                lambda: len([model.predict(c[:2], 10, c[-1][:2]) for c in contexts]),
+            ),
             ("`sample`", sample),
+            ("`sample` with `top_k`", partial(sample, top_k=40)),
             ("`sample` with `top_p`", partial(sample, top_p=0.9)),
         ):
             started = time.perf_counter()

@@ -23,10 +23,10 @@ def recordings(name):
         return data["labels"].tolist(), items, data["texts"].tolist()
 
 
-def tuned(kind, **options):
+def tuned(kind, search=None, **options):
     model = ng.train(DATA / "decoding" / TEXTS[kind], 4, "kneser-ney", **options)
     labels, *development = recordings(f"{kind}-dev")
-    decoder = CTCDecoder(labels, model)
+    decoder = CTCDecoder(labels, model, **(search or {}))
     decoder.tune(*development)
     return decoder
 
@@ -75,6 +75,19 @@ def test_against_a_peer(race, figure, tmp_path, kind, peer):
     name = f"{kind}-test, against {peer.__name__.removeprefix('with_')}"
     figure(f"word errors, {name}", *(f"{wer(texts, map(each, items)):.2%}" for each in decoders))
     times = race(*(lambda each=each: list(map(each, items)) for each in decoders), rounds=2)
+    figure(f"time a frame, {name}", *times.cells(sum(map(len, items)) * 1e-6, "µs"))
+
+
+def test_a_wide_search(race, figure):
+    decoders = (
+        tuned("speech", {"beam": 400, "threshold": 16, "label_threshold": 12}),
+        tuned("speech"),
+    )
+    _, items, texts = recordings("speech-test")
+    name = "speech-test, a wide search against the default"
+    rates = (f"{wer(texts, each.decode_batch(items)):.2%}" for each in decoders)
+    figure(f"word errors, {name}", *rates)
+    times = race(*(lambda each=each: each.decode_batch(items, 1) for each in decoders), rounds=2)
     figure(f"time a frame, {name}", *times.cells(sum(map(len, items)) * 1e-6, "µs"))
 
 

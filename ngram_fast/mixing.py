@@ -56,7 +56,8 @@ def mix(
     shares = _scaled([1.0] * len(models) if weights is None else weights, len(models))
     job = Job.of(threads, progress, memory, temp_dir, output)
     tokenizer = common_tokenizer([model._tokenizer for model in models])
-    job.space.admit_vocabulary(max(len(model.vocabulary) for model in models))
+    # The links, and each model's own unigrams, stay in memory throughout.
+    job.space.hold_vocabulary(max(len(model.vocabulary) for model in models), 0)
     spellings, links = _common_vocabulary(models)
     parts = [_relinked(model, own) for model, own in zip(models, links, strict=True)]
 

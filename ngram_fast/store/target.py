@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import BinaryIO
 
+from _ngram_core.base.allocator import trim_heap
 from _ngram_core.base.errors import InputError, OptionError, ResourceError
 from ngram_fast import options
 from ngram_fast.formats.writers import compressing, write_arpa
@@ -107,6 +108,8 @@ class Target:
 
     def _finished(self, table: Table, job: Job) -> Table:
         self._require_room(sum(map(len, table.levels)))
+        if job.space.has_spilled:
+            trim_heap()
         if self.quantize is None:
             return table
         table = quantise(table, int(self.quantize), job)

@@ -54,6 +54,7 @@ def blend(
     tables = [without_placeholders(table, job) for table in tables]
     lexicon = spellings.lexicon()
     new_ids = [table.spellings.ids_in(lexicon) for table in tables]
+    del lexicon
     readings = [
         Reading(table, own, own["word"], table.levels[0].logprobs[own["word"]].astype(np.float64))
         for table, own in zip(tables, links, strict=True)

@@ -10,7 +10,7 @@ from _ngram_core.base.errors import InputError, OptionError
 from _ngram_core.base.words import MAX_WORD_BYTES
 from _ngram_core.text.newlines import count_lines
 
-BLOCK_BYTES = 1 << 20
+BLOCK_BYTES = 1 << 19
 # For a line of an ARPA file, a count file or a word list, which holds only a few words.
 MAX_ENTRY_BYTES = 4 * MAX_WORD_BYTES
 SPACES = b" \t\n\v\f"
