@@ -61,5 +61,6 @@ def load(
     if storage is not None or quantize is not None:
         return model.convert(storage, output, quantize=quantize, **resources)
     if output is not None:
+        Job.of(threads, progress, memory, temp_dir, output)  # It refuses bad ones.
         model._save(output, **resources)
     return model

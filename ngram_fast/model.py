@@ -31,6 +31,8 @@ class Model(Queries):
     """
 
     def __init__(self, written: Written) -> None:
+        if not isinstance(written, Written):
+            raise TypeError("models come from ngram_fast.load(path) and ngram_fast.train(source)")
         super().__init__(OpenModel.of(written.container))
         self._description = written.container.header["model"]
         self._bits: int | None = self._description["smoothing"].get("quantized")
@@ -220,7 +222,7 @@ class Model(Queries):
         container = self._parts().container
         if self._path is None:
             return _from_bytes, (bytes(container.data),)
-        return _from_path, (self._path, self._fingerprint)
+        return _from_path, (self._path, self._fingerprint, container.is_private)
 
     def __repr__(self) -> str:
         where = f" at {self._path!r}" if self._path else ""
@@ -231,10 +233,11 @@ def _from_bytes(data: bytes) -> Model:
     return Model(Written(Container.copy_of(data, "the pickled model"), None))
 
 
-def _from_path(path: str, fingerprint: str) -> Model:
+def _from_path(path: str, fingerprint: str, private: bool = False) -> Model:
     with open_file(path, hints=False) as file:
         if os.fstat(file.fileno()).st_size:
-            model = Model(Written(Container.map(file, path), path))
+            opened = Container.read if private else Container.map
+            model = Model(Written(opened(file, path), path))
             if model.fingerprint == fingerprint:
                 return model
     raise ModelFileError(f"{path} now holds another model than the one that was pickled")

@@ -79,11 +79,11 @@ class Queries(Frontend):
     def count(self, ngram: Sentence) -> int:
         """Return how often an n-gram occurs in the training text; `<s>` and `</s>` are literal."""
         counter = self._parts().counter
-        tokens = self._tokens(ngram, literally=True)
-        if not 1 <= len(tokens) <= self.order:
-            raise OptionError(f"this model counts 1 to {self.order} tokens, not {len(tokens)}")
-        ids = self._ids(tokens)
-        if tokens.count("<unk>") != np.count_nonzero(ids == UNK):
+        ids = self._ids(ngram := list(ngram) if isinstance(ngram, Iterator) else ngram)
+        if not 1 <= len(ids) <= self.order:
+            raise OptionError(f"this model counts 1 to {self.order} tokens, not {len(ids)}")
+        unknown = ids.tolist().count(UNK)
+        if unknown and unknown != self._tokens(ngram, literally=True).count("<unk>"):
             return 0
         return int(counter.stored_value(ids) or 0)
 
@@ -178,6 +178,8 @@ class Queries(Frontend):
         self, states: State | NDArray[np.uint64], words: ArrayLike, keep_states: bool
     ) -> tuple[NDArray[np.float64], NDArray[np.uint64]]:
         rows = self.pack_states([states]) if isinstance(states, State) else states
+        if not isinstance(rows, np.ndarray):
+            raise TypeError("states must be one state, or several from pack_states")
         given = np.asarray(words)
         if given.ndim != 1 or (given.size and given.dtype.kind not in "iu"):
             raise TypeError("words must be a list or an array of ids")
@@ -197,7 +199,9 @@ class Queries(Frontend):
         parts = self._parts()
         k = min(options.integer("k", k, 0), len(parts.vocabulary))
         normalize = normalizer(tuple(s for s in self._tokenizer.normalize if s != "punctuation"))
-        prefix = normalize(prefix) if normalize else prefix
+        if not isinstance(prefix, str):
+            raise TypeError(f"prefix must be a string, not {type(prefix).__name__}")
+        prefix = normalize(prefix) if normalize else str(prefix)
         return parts.scorer.predict(self._ids(context), parts.vocabulary, k, prefix)
 
     def sample(

@@ -30,7 +30,14 @@ def rescore(
     beta = options.number("beta", beta, -1e9, 1e9)
     match = case_of(model)
     given = ((each.text, each.acoustic) if isinstance(each, Heard) else each for each in nbest)
-    pairs = [(text, options.number("each score", score, -math.inf, 1e300)) for text, score in given]
+    pairs = []
+    for pair in given:
+        if isinstance(pair, str):
+            raise TypeError(
+                "nbest holds (text, score) pairs or the decoder's hypotheses, not texts"
+            )
+        text, score = pair
+        pairs.append((text, options.number("each score", score, -math.inf, 1e300)))
     rescored = [
         (text, score + (weight and weight * model.score(match(text))) + beta * len(text.split()))
         for text, score in pairs

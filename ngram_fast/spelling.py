@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from heapq import nlargest
 from typing import Any
 from weakref import WeakKeyDictionary
-
-import numpy as np
 
 from _ngram_core.base.errors import UnsupportedError
 from _ngram_core.base.words import MARKERS
@@ -23,8 +22,10 @@ MOST_CANDIDATES = 60
 BEAM = 12
 # A hypothesis: its log10, and its words as a linked list that runs backwards.
 Path = tuple[float, tuple[Any, ...]]
+# Gives the words within so many edits of one, each with its edits: the nearest, then the commonest.
+Neighbours = Callable[[str, int], list[tuple[str, int]]]
 # Spelling the words out takes longer than correcting a sentence.
-_KNOWN: WeakKeyDictionary[Model, list[str]] = WeakKeyDictionary()
+_KNOWN: WeakKeyDictionary[Model, Neighbours] = WeakKeyDictionary()
 
 
 def correct(model: Model, sentence: str, edit_cost: float = 2.5) -> str:
@@ -33,13 +34,13 @@ def correct(model: Model, sentence: str, edit_cost: float = 2.5) -> str:
     A word may become a known one that is up to two edits away. One edit costs `edit_cost`, in
     log10, and two cost half as much again unless they only touch vowels. Raise it to change less.
     """
+    match, rewrite = case_of(model), model._tokenizer.rewrite
     if model.unit != "word":
         raise UnsupportedError("spelling correction needs a word model")
     edit_cost = options.number("edit_cost", edit_cost, 0, 100)
     pieces = re.split(r"(\S+)", sentence)
     if (known := _KNOWN.get(model)) is None:
-        known = _KNOWN[model] = model.vocabulary[len(MARKERS) : MOST_WORDS]
-    match, rewrite = case_of(model), model._tokenizer.rewrite
+        known = _KNOWN[model] = _neighbours_among(model.vocabulary[len(MARKERS) : MOST_WORDS])
     has_case = not sentence.isupper()
     beam: dict[State, Path] = {model.start(): (0.0, ())}
     for typed in [*pieces[1::2], "</s>"]:
@@ -57,13 +58,26 @@ def correct(model: Model, sentence: str, edit_cost: float = 2.5) -> str:
     return "".join(pieces)
 
 
-def _readings(
-    typed: str, model: Model, known: list[str], normalize: Callable[[str], str], has_case: bool
-) -> list[tuple[str, float]]:
-    """Return what may have been meant, each with its cost in edits."""
+def _neighbours_among(words: list[str]) -> Neighbours:
     from rapidfuzz import process  # Slow to import.
     from rapidfuzz.distance import OSA
 
+    @lru_cache(1 << 12)
+    def neighbours(word: str, edits: int) -> list[tuple[str, int]]:
+        found = process.extract(
+            word, words, scorer=OSA.distance, score_cutoff=edits, limit=MOST_CANDIDATES + 1
+        )
+        return [(other, int(distance)) for other, distance, _ in found if distance][
+            :MOST_CANDIDATES
+        ]
+
+    return neighbours
+
+
+def _readings(
+    typed: str, model: Model, known: Neighbours, normalize: Callable[[str], str], has_case: bool
+) -> list[tuple[str, float]]:
+    """Return what may have been meant, each with its cost in edits."""
     if typed in MARKERS or not (parts := WORD.fullmatch(typed)):
         return [(typed, 0)]
     before, word, after = parts.groups()
@@ -71,16 +85,13 @@ def _readings(
     # Capitals mark acronyms and names, which the model cannot be expected to know.
     if has_case and not word.islower() and (not word.istitle() or key not in model.vocabulary):
         return [(typed, 0)]
-    distances = process.cdist([key], known, scorer=OSA.distance, score_cutoff=2)[0]
-    near = np.flatnonzero((distances > 0) & (distances <= (2 if len(word) > 3 else 1)))
     # An unknown word is probably a slip.
     readings = [(typed, float(key not in model.vocabulary))]
-    # The words go by frequency, so these are the nearest and then the commonest.
-    for i in near[np.argsort(distances[near], kind="stable")][:MOST_CANDIDATES]:
-        if (meant := WORD.fullmatch(known[i])) and not meant[1] and not meant[3]:
-            sounds_alike = VOWELS.sub("", known[i].lower()) == VOWELS.sub("", key.lower())
-            edits = 1 if distances[i] == 1 or sounds_alike else 1.5
-            readings.append((before + _in_case_of(word, known[i]) + after, edits))
+    for other, distance in known(key, 2 if len(word) > 3 else 1):
+        if (meant := WORD.fullmatch(other)) and not meant[1] and not meant[3]:
+            sounds_alike = VOWELS.sub("", other.lower()) == VOWELS.sub("", key.lower())
+            edits = 1 if distance == 1 or sounds_alike else 1.5
+            readings.append((before + _in_case_of(word, other) + after, edits))
     return readings
 
 

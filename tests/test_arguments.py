@@ -43,6 +43,21 @@ def test_bad_sampling_options(options):
         MODEL.sample(**options)
 
 
+@pytest.mark.parametrize(
+    ("call", "remedy"),
+    [
+        (lambda: ng.Model("model.ngf"), "load"),
+        (lambda: ng.correct("model.ngf", "a"), "from train or load"),
+        (lambda: ng.rescore(MODEL, ["ab"]), "pairs"),
+        (lambda: MODEL.step_batch([MODEL.start()] * 2, [3, 4]), "pack_states"),
+        (lambda: MODEL.predict("a", prefix=None), "prefix must be a string"),
+    ],
+)
+def test_a_natural_slip_is_told_the_remedy(call, remedy):
+    with pytest.raises(TypeError, match=remedy):
+        call()
+
+
 @pytest.mark.parametrize("sentence", [None, 3, b"a b", ["a", None], {"a"}])
 def test_things_that_are_no_sentence(sentence):
     expected = MODEL.score("a b")

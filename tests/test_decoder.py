@@ -157,6 +157,9 @@ def test_hotwords(unit):
     model = train(TEXT, 3, "witten-bell", unit=unit)
     decoder = CTCDecoder(LABELS, model, hotwords=["Eat"], hotword_bonus=10)
     assert decoder.decode(frames_for(BLURRED)) == "the eat sat"
+    plain = decoder.with_hotwords([])
+    found = [each.decode(frames_for(BLURRED)) for each in (plain.with_hotwords(["eat"]), plain)]
+    assert found == ["the eat sat", "the cat sat"]
     with pytest.warns(UserWarning, match="cannot spell the hotword 'r2d2'"):
         CTCDecoder(LABELS, model, hotwords=["R2D2"])
 

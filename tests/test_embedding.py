@@ -80,6 +80,8 @@ def test_the_c_api_scores_many_sentences_as_it_steps(
         logprobs, lengths, _ = zip(*expected, strict=True)
         assert handle.score(ids) == (0, pytest.approx(logprobs), list(lengths))
         assert handle.scores(held_out[0]) == pytest.approx(logprobs[1 : ids.index(EOS) + 1])
+        after_the_end = handle.score([3, EOS, 4])[1][-1]
+        assert after_the_end == pytest.approx(model.logprob(4, [3, EOS]))
         assert (handle.score([])[0], handle.score([BOS, 10**6])[0]) == (0, BAD_ID)
     assert handle.score([BOS])[0] == BAD_ID
     assert compiled[0](model, text := " ".join(held_out)) == pytest.approx(model.score(text))

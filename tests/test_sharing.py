@@ -9,6 +9,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import pytest
 
 import ngram_fast as ng
+from ngram_fast.compat import kenlm as layer
 from ngram_fast.decode import CTCDecoder
 from tests.corpora import train
 from tests.specimens import FRAMES, LABELS, QUERIES, put, specimen
@@ -39,6 +40,15 @@ def test_a_saved_model_pickles_by_path(corpus, held_out, tmp_path):
     train(["other text"], output=tmp_path / "model")
     with pytest.raises(ng.ModelFileError, match="another model"):
         pickle.loads(pickled)
+
+
+def test_a_private_copy_unpickles_as_one(corpus, held_out, tmp_path):
+    expected = train(corpus, output=(path := tmp_path / "model")).score(held_out[0])
+    models = ng.load(path, mmap=False), layer.Model(path, layer.Config(layer.LoadMethod.READ))
+    copies = pickle.loads(pickle.dumps(models))
+    with open(path, "r+b") as file:
+        file.write(b"\xff" * path.stat().st_size)
+    assert [copy.score(held_out[0]) for copy in copies] == [expected] * 2
 
 
 def test_an_unsaved_model_pickles_its_bytes(corpus, held_out):

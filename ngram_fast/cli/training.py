@@ -39,14 +39,10 @@ def train(files: list[str], scheduler: str | None, as_json: bool, **options: Any
     """
     given = {name: value for name, value in options.items() if value is not None}
     classes = given.get("classes")
-    if (
-        scheduler or given.keys() & {"counts", "cutoffs", "quantize"}
-        if classes
-        else "seed" in given
-    ):
-        raise UsageError(
-            "--seed needs --classes, which takes no --counts, --cutoffs, --quantize or --scheduler"
-        )
+    if classes and (scheduler or given.keys() & {"counts", "cutoffs", "quantize"}):
+        raise UsageError("--classes takes no --counts, --cutoffs, --quantize or --scheduler")
+    if not classes and "seed" in given:
+        raise UsageError("--seed needs --classes")
     with a.connected(scheduler) as client, progress_bars() as given["progress"]:
         source = a.source_of(files, client)
         if classes:

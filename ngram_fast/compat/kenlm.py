@@ -61,14 +61,14 @@ class Model(KenlmFrontend):
             raise LoadError(str(error)) from error
         self._share(model)
         self.path = os.fsencode(os.path.abspath(path))
-        self.order = model.order
+        self.order, self._config = model.order, config
 
     def perplexity(self, sentence: str | bytes) -> float:
         scores = [score for score, _, _ in self.full_scores(sentence)]
         return float(10 ** (-sum(scores) / len(scores)))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model, (self.path,)
+        return Model, (self.path, self._config)
 
     def __repr__(self) -> str:
         return f"<Model from {os.path.basename(self.path)!r}>"

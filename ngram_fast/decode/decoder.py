@@ -1,5 +1,6 @@
 """The CTC decoder."""
 
+import copy
 import math
 import threading
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,7 +13,7 @@ from ngram_fast import options
 from ngram_fast.casing import case_of
 from ngram_fast.decode.error_rates import cer, wer
 from ngram_fast.decode.frames import as_logits, as_probabilities
-from ngram_fast.decode.guiding import is_subword_model, make_guide
+from ngram_fast.decode.guiding import favouring, is_subword_model, make_guide
 from ngram_fast.decode.labels import read_labels
 from ngram_fast.decode.results import Hypothesis, words_of
 from ngram_fast.decode.tuning import Weights, best_weights
@@ -60,9 +61,20 @@ class CTCDecoder:
         self._blank = blank
         self._match = case_of(model)
         self._subwords = is_subword_model(self._labels, model)
-        hotwords = [str(word) for word in options.items("hotwords", hotwords)]
-        self._guide = make_guide(self._labels, model, self._subwords, hotwords)
+        self._plain_guide = make_guide(self._labels, model, self._subwords)
+        self._favour(hotwords)
         self.stream()
+
+    def _favour(self, hotwords: Iterable[str]) -> None:
+        self._guide = favouring(
+            hotwords, self._plain_guide, self._labels, self.model, self._subwords
+        )
+
+    def with_hotwords(self, hotwords: Iterable[str]) -> "CTCDecoder":
+        """Return a decoder with these hotwords instead, far sooner than a new one is made."""
+        decoder = copy.copy(self)
+        decoder._favour(hotwords)
+        return decoder
 
     def _stream(self, tuned: Weights, nbest: int) -> "Stream":
         temperature = options.number("temperature", tuned.temperature, 0.1, 10)

@@ -1,13 +1,14 @@
 """Fitting a model to a recogniser's labels."""
 
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
 from _ngram_core.base.errors import OptionError
 from _ngram_core.base.words import MARKERS, MISSING, UNK
 from _ngram_core.decode.guide import FLAGS, LABEL, SYMBOL, Guide
+from ngram_fast import options
 from ngram_fast.casing import case_of, common_words
 from ngram_fast.decode.labels import Label
 from ngram_fast.model import Model
@@ -66,9 +67,7 @@ def is_subword_model(labels: Sequence[Label], model: Model) -> bool:
     return False
 
 
-def make_guide(
-    labels: Sequence[Label], model: Model, subwords: bool, hotwords: Sequence[str]
-) -> Guide:
+def make_guide(labels: Sequence[Label], model: Model, subwords: bool) -> Guide:
     normalize = model._tokenizer.rewrite
     match = case_of(model)
     words = [] if subwords or model.unit == "char" else model.vocabulary[len(MARKERS) :]
@@ -110,13 +109,23 @@ def make_guide(
     )
     for number, word in enumerate(words, len(MARKERS)):
         guide.add(_folded(word), number, unigrams[number], False)
-    alphabet = _alphabet(labels, model)
-    for phrase in (normalize(match(hotword)).split() for hotword in hotwords):
+    return guide
+
+
+def favouring(
+    hotwords: Iterable[str], guide: Guide, labels: Sequence[Label], model: Model, subwords: bool
+) -> Guide:
+    """Return a guide from `make_guide` with these words marked. It is left as it was."""
+    if not (phrases := options.items("hotwords", hotwords)):
+        return guide
+    guide, alphabet, match = guide.copy(), _alphabet(labels, model), case_of(model)
+    spelled = not subwords and model.unit == "word"
+    for phrase in (model._tokenizer.rewrite(match(str(text))).split() for text in phrases):
         for word in phrase:
             if not alphabet.issuperset(_folded(word)):
                 warn(f"the labels cannot spell the hotword {word[:80]!r}", UserWarning)
-            number = model.vocabulary.index(word) if words and word in model.vocabulary else UNK
+            number = model.vocabulary.index(word) if spelled and word in model.vocabulary else UNK
             if len(phrase) == 1 or not (0 < number < COMMONEST or len(word) <= SHORT):
-                outlook = unigrams[number] if number else UNKNOWN_PRIOR
-                guide.add(_folded(word) if words else word, number, outlook, True)
+                outlook = model.logprob(word) if number else UNKNOWN_PRIOR
+                guide.add(_folded(word) if spelled else word, number, outlook, True)
     return guide

@@ -8,6 +8,7 @@ from itertools import chain
 from _ngram_core.base.errors import ModelFileError
 from _ngram_core.base.words import MAX_ORDER
 from _ngram_core.text.newlines import count_lines
+from ngram_fast.text import signatures
 from ngram_fast.text.files import TooLongError
 
 MAX_PREAMBLE = 4 << 20
@@ -21,15 +22,15 @@ SECTION = re.compile(rb"\\(\d{1,9})-grams:|\\end\\")
 OTHER_FILES = {
     rb"iARPA[ \t]*\n": "in IRSTLM's iARPA format; convert it with `compile-lm --text=yes`",
     rb"qARPA[ \t\d]*\n": "in IRSTLM's qARPA format; use the ARPA file that it was made from",
-    rb"mmap lm http://kheafield": "a KenLM binary; use the ARPA file that it was built from",
-    rb"version https://git-lfs": "a Git LFS pointer; fetch the file with `git lfs pull`",
-    rb"\x89NGF": "a compressed ngram_fast model; decompress it, so that it can be mapped",
+    signatures.KENLM_BINARY: "a KenLM binary; use the ARPA file that it was built from",
+    signatures.LFS_POINTER: "a Git LFS pointer; fetch the file with `git lfs pull`",
+    signatures.MODEL: "a compressed ngram_fast model; decompress it, so that it can be mapped",
     rb"\s*\Z": "empty",
 }
 # What a download may turn out to be. These are ruled out by a header, as anything may precede it.
 DOWNLOADS = {
-    rb"PK\x03\x04": "a zip archive; unpack it first",
-    rb"(?s:.{257})ustar": "a tar archive; unpack it first",
+    signatures.ZIP: "a zip archive; unpack it first",
+    signatures.TAR: "a tar archive; unpack it first",
     rb"(?i)<!doctype html|<html": "a web page; download the raw file",
 }
 DATA_LINE = re.compile(rb"^[ \t]*\\data\\[ \t]*\n", re.MULTILINE)

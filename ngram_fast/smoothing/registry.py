@@ -38,7 +38,7 @@ def choose_estimator(name: str, reader: Reader, **settings: Any) -> Estimator:
     configure = ESTIMATORS[options.choice("smoothing", name, ESTIMATORS)]
     given = {key: value for key, value in settings.items() if value is not None}
     for key in given.keys() - inspect.signature(configure).parameters.keys():
-        raise OptionError(f"{key} does not apply to {name} smoothing")
+        raise OptionError(f"{key} is an option neither of this call nor of {name} smoothing")
     if "tune_on" in given:
         given["tune_on"] = HeldOut(given["tune_on"], reader)
     estimate = configure(**given)

@@ -90,7 +90,7 @@ class Container:
     """An open model file. The mapping lasts as long as anything refers to a part of it."""
 
     def __init__(self, data: mmap.mmap | memoryview, name: str) -> None:
-        self.name = name
+        self.name, self.is_private = name, False
         self.data = memoryview(data).toreadonly()
         if len(self.data) < PREAMBLE.size:
             raise damaged(name, "it is cut short")
@@ -120,6 +120,7 @@ class Container:
             cls(_read_whole(file), name) if file.seekable() else cls.copy_of(file.read(), name)
         )
         container.verify()
+        container.is_private = True
         return container
 
     @classmethod

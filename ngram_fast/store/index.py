@@ -8,8 +8,8 @@ from _ngram_core.base.arrays import F64, U32, U64, AnyArray
 from _ngram_core.base.errors import damaged
 from _ngram_core.base.words import MISSING
 from _ngram_core.store.index import Index
-from _ngram_core.store.index_builder import dictionary_encode
 from _ngram_core.store.index_reader import last_words, read_lines
+from _ngram_core.table.coding import dictionary_encode
 from ngram_fast.job import Job, slices
 from ngram_fast.space import Pile
 from ngram_fast.store.container import Container, ContainerWriter

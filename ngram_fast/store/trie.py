@@ -10,9 +10,9 @@ from xxhash import xxh3_64_intdigest
 
 from _ngram_core.base.arrays import AnyArray
 from _ngram_core.base.errors import Error, damaged
-from _ngram_core.store.index_builder import dictionary_encode
 from _ngram_core.store.trie_builder import Shard, ShardCutter
 from _ngram_core.store.trie_column import gamma_column, packed_column
+from _ngram_core.table.coding import dictionary_encode
 from ngram_fast.job import Job, slices
 from ngram_fast.store.container import Container, ContainerWriter
 from ngram_fast.store.layout import Json

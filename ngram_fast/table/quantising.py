@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from _ngram_core.base.arrays import F32, AnyArray
-from _ngram_core.store.index_builder import dictionary_encode
+from _ngram_core.table.coding import dictionary_encode
 from ngram_fast.job import Job, slices
 from ngram_fast.table.backoff import require_backoff
 from ngram_fast.table.columns import computed

@@ -9,22 +9,23 @@ from typing import IO, Any
 from _ngram_core.base.errors import InputError, OptionError
 from _ngram_core.base.words import MAX_WORD_BYTES
 from _ngram_core.text.newlines import count_lines
+from ngram_fast.text import signatures
 
 BLOCK_BYTES = 1 << 19
 # For a line of an ARPA file, a count file or a word list, which holds only a few words.
 MAX_ENTRY_BYTES = 4 * MAX_WORD_BYTES
 SPACES = b" \t\n\v\f"
 NOT_A_CORPUS = {
-    rb"\x89NGF\r\n\x1a\n": "an ngram_fast model; open it with load()",
-    rb"mmap lm http://kheafield": "a KenLM binary model; load() the ARPA file it was built from",
+    signatures.MODEL: "an ngram_fast model; open it with load()",
+    signatures.KENLM_BINARY: "a KenLM binary model; load() the ARPA file it was built from",
     rb"(?s:.*\n)?(?:\xef\xbb\xbf)?[ \t]*\\data\\\s+ngram\s+1\s*=": (
         "an ARPA model; open it with load()"
     ),
-    rb"(?s:.{257})ustar(?:\0|  \0)": "a tar archive; unpack it first",
-    rb"PK\x03\x04": "a zip archive or an office document; save it as plain text first",
+    signatures.TAR: "a tar archive; unpack it first",
+    signatures.ZIP: "a zip archive or an office document; save it as plain text first",
     rb"%PDF-\d\.\d\s%|\{\\rtf1\\": "a PDF or RTF document; save it as plain text first",
     rb"PAR1\x15": "a Parquet table; write its text to a file, one sentence a line",
-    rb"version https://git-lfs\S+\noid ": "a Git LFS pointer; fetch the file with `git lfs pull`",
+    signatures.LFS_POINTER: "a Git LFS pointer; fetch the file with `git lfs pull`",
 }
 # Without a byte order mark, UTF-16 can pass for UTF-8 that is full of NULs.
 UTF16 = {

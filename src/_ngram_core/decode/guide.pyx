@@ -15,9 +15,9 @@ from libc.stdlib cimport free
 from libc.string cimport memset
 
 from _ngram_core.base.bits cimport extend_hash, load64
-from _ngram_core.base.buffer cimport Buffer, push
+from _ngram_core.base.buffer cimport Buffer, append, push
 from _ngram_core.base.words cimport BOS, EOS, MISSING, UNK, word_t
-from _ngram_core.decode.edges cimport add_edge, child_of
+from _ngram_core.decode.edges cimport Edge, Edges, add_edge, child_of
 from _ngram_core.query.scorer cimport Scorer
 
 LABEL = np.dtype(
@@ -64,6 +64,19 @@ cdef class Guide:
     def __dealloc__(self):
         free(self.edges.slots)
         free(self.prefixes.data)
+
+    def copy(self):
+        """Return a guide to which words can be added while this one is in use."""
+        cdef Guide twin = Guide.__new__(Guide)
+        twin.scorer, twin.speller, twin.space = self.scorer, self.speller, self.space
+        twin.labels, twin.symbols, twin.tokens = self.labels, self.symbols, self.tokens
+        twin.unknown_prior, twin.unknown_shift = self.unknown_prior, self.unknown_shift
+        append(&twin.prefixes, self.prefixes.data, self.prefixes.size)
+        cdef Buffer slots = Buffer(NULL, 0, 0)
+        if self.edges.size:
+            append(&slots, self.edges.slots, self.edges.capacity * sizeof(Edge))
+            twin.edges = Edges(<Edge*>slots.data, self.edges.capacity, self.edges.size)
+        return twin
 
     def add(self, str spelling not None, word_t word, double log10, bint hot):
         """Put a word in the tree. All words come before the first search."""

@@ -8,7 +8,7 @@ from libc.stdint cimport uint8_t
 from libc.string cimport memset
 
 from _ngram_core.base.bits cimport extend_hash
-from _ngram_core.base.words cimport BOS, MAX_ORDER, word_t
+from _ngram_core.base.words cimport BOS, EOS, MAX_ORDER, word_t
 from _ngram_core.query.probes cimport fetch_all, find_all, mask_t, take_first
 from _ngram_core.query.rules cimport (
     Backoff,
@@ -148,7 +148,7 @@ cdef int score_window(
     cdef const Found* shorter
     cdef mask_t any_hit, contexts
     cdef size_t i, at, m, masks = (count + 62) // 64 if order > 1 else 0
-    cdef int n, history = -1
+    cdef int n, context, history = -1
     cdef bint counts = rule_t is Counting
 
     for i in range(count):
@@ -193,7 +193,9 @@ cdef int score_window(
     for i in range(count):
         history = 0 if words[i] == BOS else min(history + 1, order - 1)
         if i >= overlap:
-            scores[i] = score_of(rule, tallies + i, history, lengths[i - (i > 0)], lengths[i])
+            # A count doubles as the context's total, which is right unless the sentence has ended.
+            context = lengths[i - 1] if i and not (counts and words[i - 1] == EOS) else 0
+            scores[i] = score_of(rule, tallies + i, history, context, lengths[i])
             matched[i] = lengths[i]
     return 0
 

@@ -2,7 +2,6 @@ from typing import final
 
 from _ngram_core.base.arrays import U8, U32, U64, AnyArray
 
-def dictionary_encode(values: AnyArray, most_codes: int) -> tuple[AnyArray, AnyArray] | None: ...
 def ngram_hashes(context_hashes: U64, words: U32) -> U64: ...
 
 @final
