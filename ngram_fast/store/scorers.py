@@ -24,7 +24,7 @@ def open_scorer(container: Container) -> NgramScorer:
     if model["rule"] == "backoff":
         penalty = math.log10(smoothing.get("alpha", 1))
         return NgramScorer(len(sizes), sizes[0], index, trie, None, penalty)
-    counting = smoothing["k"], model["tokens"]
+    counting = smoothing["k"], model["tokens"], names[0] != names[1]
     return NgramScorer(len(sizes), sizes[0], index, trie, counting)
 
 
@@ -35,7 +35,7 @@ def open_counter(container: Container) -> NgramScorer:
         return open_scorer(container)
     sizes = model["ngrams"]
     trie = open_trie(container, model["trie"], sizes[0], ["counts"])
-    return NgramScorer(len(sizes), sizes[0], None, trie, (0, 0))
+    return NgramScorer(len(sizes), sizes[0], None, trie, (0, 0, False))
 
 
 def model_with_counts(container: Container) -> Json:

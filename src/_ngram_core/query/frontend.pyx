@@ -36,6 +36,7 @@ cdef enum:
     # A workspace that a huge sentence has grown past this is not kept.
     MAX_SPARE_BYTES = 1 << 20
     WORD_CACHE_BITS = 12
+    FEW_WORDS = 1024
 
 
 SENTENCE_SCORE = np.dtype(
@@ -83,9 +84,13 @@ cdef class Frontend:
         if workspace is None:
             vocabulary = self.words
             scorer = self.open_scorer()
+            # Elsewhere a sentence's misses overlap, and a cache costs what it saves.
+            is_worth_caching = scorer.needs_gil or scorer.vocabulary_size < FEW_WORDS
             workspace = Workspace()
             workspace.scorer = scorer
-            workspace.encoder = self.make_encoder(WordCache(vocabulary, WORD_CACHE_BITS))
+            workspace.encoder = self.make_encoder(
+                WordCache(vocabulary, WORD_CACHE_BITS) if is_worth_caching else vocabulary
+            )
         return workspace
 
     cdef inline void keep_workspace(self, Workspace workspace) noexcept:

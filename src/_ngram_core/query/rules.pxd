@@ -21,6 +21,8 @@ cdef struct Counting:
     double vocabulary_size
     # c(h) for the empty context.
     double tokens
+    # With counts missing, c(h) is stored apart from the count of h.
+    bint separate_totals
 
 
 ctypedef fused rule_t:

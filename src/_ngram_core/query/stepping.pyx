@@ -5,7 +5,7 @@ from libc.stdint cimport uint32_t
 
 from _ngram_core.base.bits cimport extend_hash, load64
 from _ngram_core.base.words cimport BOS, EOS, MAX_ORDER, word_t
-from _ngram_core.query.probes cimport fetch_all, find_all, mask_t, take_first
+from _ngram_core.query.probes cimport Hit, fetch_all, find_all
 from _ngram_core.query.rules cimport (
     Backoff,
     Counting,
@@ -67,7 +67,7 @@ cdef inline int aim_after(
     cdef const Level* level
     for i in range(depth):
         level = level_of(store, i + 2)
-        probes[i] = aim(store, level, state.suffixes[i].hash, state.suffixes[i].slot, word)
+        probes[i] = aim(store, level, state.suffixes[i].hash, state.suffixes[i].slot, word, 0)
         fetch(store, level, probes + i)
     return depth
 
@@ -99,7 +99,7 @@ cdef inline void record_step(
     if n < order:
         step.after.suffixes[n - 1] = Suffix(
             extend_hash(context.hash, step.word),
-            weight_at(store, level, place),
+            weight_at(store, rule, level, place, value),
             slot_of(store, level, place),
             context.word,
         )
@@ -157,21 +157,21 @@ cdef int advance(
     return step.matched
 
 
-cdef inline mask_t aim_steps(
-    Index index, int n, const Step* steps, mask_t left, Probe* probes
+cdef size_t aim_steps(
+    Index index, int n, const Step* steps, const Hit* hits, size_t count, Probe* probes
 ) noexcept nogil:
-    """Start to fetch the n-grams of those of these steps whose contexts are long enough."""
+    """Start to fetch the n-grams of those steps among `hits` whose contexts are long enough."""
     cdef Level level = index.levels[n]
+    cdef const Step* step
     cdef const Suffix* context
-    cdef mask_t mask = 0
-    cdef size_t j
-    while left:
-        j = take_first(&left)
-        context = steps[j].state.suffixes + (n - 2)
-        probes[j] = aim(index, &level, context.hash, context.slot, steps[j].word)
-        mask |= <mask_t>(steps[j].state.depth >= <uint32_t>n - 1) << j
-    fetch_all(index, n, probes, mask)
-    return mask
+    cdef size_t j, kept = 0
+    for j in range(count):
+        step = steps + hits[j].position
+        context = step.state.suffixes + (n - 2)
+        probes[kept] = aim(index, &level, context.hash, context.slot, step.word, hits[j].position)
+        kept += step.state.depth >= <uint32_t>n - 1
+    fetch_all(index, n, probes, kept)
+    return kept
 
 
 cdef int advance_all(
@@ -179,25 +179,25 @@ cdef int advance_all(
 ) except -1 nogil:
     """Take the steps order by order, as `score_window` does."""
     cdef Probe probes[STEPS_AT_ONCE]
-    cdef place_t places[STEPS_AT_ONCE]
-    cdef mask_t hits, wanted = 0
-    cdef size_t j
+    cdef Hit hits[STEPS_AT_ONCE + 1]
+    cdef size_t j, hit_count, probe_count = 0
     cdef Level level
     cdef int n = 2
+    if not count:
+        return 0
     for j in range(count):
+        hits[j].position = j
         expect_word(index, steps[j].word)
-    if order > 1 and count:
-        wanted = aim_steps(index, 2, steps, ~0ULL >> 64 - count, probes)
+    if order > 1:
+        probe_count = aim_steps(index, 2, steps, hits, count, probes)
     for j in range(count):
         begin_step(index, rule, order, &steps[j].word, steps + j)
-    while wanted:
-        hits = wanted
-        find_all(index, n, NULL, probes, places, &hits)
-        wanted = aim_steps(index, n + 1, steps, hits, probes) if n < order else 0
+    while probe_count:
+        hit_count = find_all(index, n, NULL, probes, probe_count, hits)
+        probe_count = aim_steps(index, n + 1, steps, hits, hit_count, probes) if n < order else 0
         level = index.levels[n]
-        while hits:
-            j = take_first(&hits)
-            record_step(index, rule, order, &level, n, places[j], steps + j)
+        for j in range(hit_count):
+            record_step(index, rule, order, &level, n, hits[j].place, steps + hits[j].position)
         n += 1
     for j in range(count):
         logprobs[j] = finish_step(rule, order, steps + j)
@@ -224,9 +224,9 @@ cdef int find_successors(
             values[i] = entry.value
         return count
     for i in range(count):
-        probe = aim(store, level, context.hash, context.slot, words[min(i + 16, count - 1)])
+        probe = aim(store, level, context.hash, context.slot, words[min(i + 16, count - 1)], 0)
         fetch(store, level, &probe)
-        probe = aim(store, level, context.hash, context.slot, words[i])
+        probe = aim(store, level, context.hash, context.slot, words[i], 0)
         last[0] = words[i]
         place = find(store, level, depth + 1, &probe, last)
         if place != ABSENT:

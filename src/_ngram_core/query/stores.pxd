@@ -4,6 +4,7 @@ from libc.stdint cimport uint32_t, uint64_t
 
 from _ngram_core.base.bits cimport prefetch
 from _ngram_core.base.words cimport word_t
+from _ngram_core.query.rules cimport Counting, rule_t
 from _ngram_core.store.entry cimport FAILED, HOT_WORDS, Entry, place_t
 from _ngram_core.store.index cimport (
     SPILLED,
@@ -31,6 +32,7 @@ cdef struct Probe:
     uint32_t slot
     word_t word
     uint32_t line
+    uint32_t position
 
 
 cdef inline const Level* level_of(store_t store, int n) noexcept nogil:
@@ -59,12 +61,12 @@ cdef inline int find_word(store_t store, const word_t* word, Entry* entry) excep
 
 
 cdef inline Probe aim(
-    store_t store, const Level* level, uint64_t hash, uint32_t slot, word_t word
+    store_t store, const Level* level, uint64_t hash, uint32_t slot, word_t word, uint32_t position
 ) noexcept nogil:
     if store_t is Index:
-        return Probe(hash, slot, word, line_for(&level.home, hash, word))
+        return Probe(hash, slot, word, line_for(&level.home, hash, word), position)
     else:
-        return Probe(hash, slot, word, 0)
+        return Probe(hash, slot, word, 0, position)
 
 
 cdef inline void fetch(store_t store, const Level* level, const Probe* probe) noexcept nogil:
@@ -98,7 +100,12 @@ cdef inline double value_at(store_t store, const Level* level, place_t place) no
             return store.value_at(place)
 
 
-cdef inline double weight_at(store_t store, const Level* level, place_t place) noexcept nogil:
+cdef inline double weight_at(
+    store_t store, const rule_t* rule, const Level* level, place_t place, double value
+) noexcept nogil:
+    if rule_t is Counting:
+        if not rule.separate_totals:
+            return value
     if store_t is Index:
         return read_field(&level.weight, level.lines.data + (place >> 4), place & 15)
     else:

@@ -12,6 +12,6 @@ class NgramWalker(Scorer):
         vocabulary_size: int,
         index: Index | None,
         trie: Trie | None,
-        counting: tuple[float, int] | None,
+        counting: tuple[float, int, bool] | None,
         penalty: float = 0,
     ) -> None: ...

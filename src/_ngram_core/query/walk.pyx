@@ -1,17 +1,16 @@
 """Scoring whole sentences: the hot loop, written once for both stores and both rules.
 
 A stored n-gram's context and suffix are stored too, so a word's look-ups stop at the first miss.
+Whether a look-up hits cannot be predicted, so the loops avoid branching on it.
 """
 
 from libc.math cimport isnan
 from libc.stdint cimport uint8_t
-from libc.string cimport memset
 
 from _ngram_core.base.bits cimport extend_hash
 from _ngram_core.base.words cimport BOS, EOS, MAX_ORDER, word_t
-from _ngram_core.query.probes cimport fetch_all, find_all, mask_t, take_first
+from _ngram_core.query.probes cimport WINDOW, Hit, fetch_all, find_all
 from _ngram_core.query.rules cimport (
-    Backoff,
     Counting,
     Tally,
     on_context,
@@ -32,99 +31,68 @@ from _ngram_core.query.stores cimport (
     value_at,
     weight_at,
 )
-from _ngram_core.store.entry cimport Entry, place_t
+from _ngram_core.store.entry cimport Entry
 from _ngram_core.store.index cimport Index, Level
 from _ngram_core.store.trie cimport Trie
 
 
-cdef enum:
-    # Tokens scored together. They exceed MAX_ORDER, by which windows overlap.
-    MASKS = 4
-    WINDOW = 64 * MASKS
-
-
-# One order's stored n-grams, by the position where they start.
-cdef struct Found:
-    mask_t masks[MASKS + 1]
-    place_t places[WINDOW]
-
-
-cdef inline mask_t aim_at_bigrams(
+cdef size_t aim_at_bigrams(
     store_t store, const word_t* words, size_t count, Probe* probes
 ) noexcept nogil:
-    cdef mask_t mask = 0
-    cdef size_t i
+    cdef size_t i, kept = 0
     cdef Level level
     copy_level(store, 2, &level)
-    for i in range(count):
-        probes[i] = aim(store, &level, extend_hash(0, words[i]), words[i], words[i + 1])
-        mask |= <mask_t>(words[i + 1] != BOS) << i
-    return mask
+    for i in range(count - 1, 0, -1):
+        probes[kept] = aim(store, &level, extend_hash(0, words[i - 1]), words[i - 1], words[i], i)
+        kept += words[i] != BOS
+    return kept
 
 
-cdef inline void aim_further(
-    store_t store, int n, const word_t* last_words, const place_t* places, mask_t mask,
-    Probe* probes,
+cdef size_t aim_further(
+    store_t store, int n, const word_t* words, const Hit* hits, size_t count, Probe* probes
 ) noexcept nogil:
-    """Turn the probes that found n-grams into probes for the word after each."""
-    cdef size_t i
+    """Two n-grams that overlap in all but one word may make one of the next order."""
+    cdef const Hit* pairs[WINDOW]
+    cdef const Hit* hit
+    cdef size_t j, i, kept = 0
     cdef Level level, above
     copy_level(store, n, &level)
     copy_level(store, n + 1, &above)
-    while mask:
-        i = take_first(&mask)
-        probes[i] = aim(
-            store, &above, extend_hash(probes[i].hash, last_words[i]),
-            slot_of(store, &level, places[i]), last_words[i + 1],
+    for j in range(1, count):
+        pairs[kept] = hits + j
+        kept += hits[j].position + 1 == hits[j - 1].position
+    for j in range(kept):
+        hit = pairs[j]
+        i = hit.position
+        probes[j] = aim(
+            store, &above, extend_hash(hit.context_hash, words[i]),
+            slot_of(store, &level, hit.place), words[i + 1], i + 1,
         )
+    return kept
 
 
-cdef inline mask_t record_matches(
-    store_t store, const rule_t* rule, int n, const place_t* places, mask_t mask, Tally* tallies,
-    uint8_t* lengths,
+cdef void record(
+    store_t store,
+    const rule_t* rule,
+    int n,
+    bint are_contexts,
+    const Hit* hits,
+    size_t count,
+    Tally* tallies,
+    int* lengths,
 ) noexcept nogil:
-    """Return those that are more than placeholders."""
-    cdef mask_t left = mask
-    cdef size_t i
+    cdef size_t j, i
     cdef double value
     cdef Level level
     copy_level(store, n, &level)
-    while left:
-        i = take_first(&left)
-        value = value_at(store, &level, places[i])
-        if rule_t is Backoff and isnan(value):
-            mask ^= 1ULL << i
-        else:
+    for j in range(count):
+        i = hits[j].position
+        value = value_at(store, &level, hits[j].place)
+        if rule_t is Counting or not isnan(value):
             on_match(tallies + i, value)
             lengths[i] = n
-    return mask
-
-
-cdef inline void record_contexts(
-    store_t store, const rule_t* rule, int n, const place_t* places, mask_t mask, Tally* tallies
-) noexcept nogil:
-    cdef size_t i
-    cdef Level level
-    copy_level(store, n, &level)
-    while mask:
-        i = take_first(&mask)
-        on_context(rule, tallies + i, weight_at(store, &level, places[i]))
-
-
-cdef inline int record_unigrams(
-    store_t store, const rule_t* rule, int order, const word_t* words, size_t count, Tally* tallies
-) except -1 nogil:
-    cdef Entry entry
-    cdef double weight = 0
-    cdef size_t i
-    for i in range(count):
-        find_word(store, words + i, &entry)
-        on_unigram(rule, tallies + i, entry.value)
-        if i and order > 1:
-            on_context(rule, tallies + i, weight)
-        weight = entry.weight
-    tallies[count] = Tally(0, 0)
-    return 0
+        if are_contexts:
+            on_context(rule, tallies + i + 1, weight_at(store, rule, &level, hits[j].place, value))
 
 
 cdef int score_window(
@@ -137,66 +105,48 @@ cdef int score_window(
     double* scores,
     uint8_t* matched,
 ) except -1 nogil:
-    """Find all the bigrams, then the trigrams and so on, so that their cache misses overlap."""
+    """Find all the bigrams, then the trigrams and so on, so that their cache misses overlap.
+
+    The arrays go by the position where an n-gram ends. The lists of positions run backwards, so
+    that a word's own match is recorded before its context's weight is applied to it.
+    """
     cdef Tally tallies[WINDOW + 1]
-    cdef uint8_t lengths[WINDOW]
+    cdef int lengths[WINDOW]
     cdef Probe probes[WINDOW]
-    cdef Found found[2]
-    cdef mask_t wanted[MASKS]
-    cdef mask_t sentence_starts[MASKS]
-    cdef Found* now
-    cdef const Found* shorter
-    cdef mask_t any_hit, contexts
-    cdef size_t i, at, m, masks = (count + 62) // 64 if order > 1 else 0
-    cdef int n, context, history = -1
-    cdef bint counts = rule_t is Counting
+    cdef Hit hits[WINDOW + 1]
+    cdef size_t i, probe_count = 0, hit_count
+    cdef Entry entry
+    cdef int n, history = -1
 
     for i in range(count):
         expect_word(store, words[i])
-    for m in range(masks):
-        at = 64 * m
-        wanted[m] = aim_at_bigrams(store, words + at, min(count - 1 - at, 64UL), probes + at)
-        fetch_all(store, 2, probes + at, wanted[m])
-        sentence_starts[m] = ~wanted[m] << 1 | (words[at] == BOS or not at)
-    record_unigrams(store, rule, order, words, count, tallies)
-    memset(lengths, 1, sizeof(lengths))
+    if order > 1:
+        probe_count = aim_at_bigrams(store, words, count, probes)
+        fetch_all(store, 2, probes, probe_count)
+    tallies[count] = Tally(0, 0)
+    for i in range(count, 0, -1):
+        find_word(store, words + i - 1, &entry)
+        on_unigram(rule, tallies + i - 1, entry.value)
+        lengths[i - 1] = 1
+        if order > 1:
+            on_context(rule, tallies + i, entry.weight)
 
-    for n in range(2, order + 1):
-        now, shorter = found + (n & 1), found + (~n & 1)
-        now.masks[masks] = any_hit = 0
-        for m in range(masks):
-            at, now.masks[m] = 64 * m, wanted[m]
-            find_all(store, n, words + at, probes + at, now.places + at, now.masks + m)
-            any_hit |= now.masks[m]
-        for m in range(masks if n < order else 0):
-            # Two n-grams that overlap in all but one word may make one of the next order.
-            at, wanted[m] = 64 * m, now.masks[m] & (now.masks[m] >> 1 | now.masks[m + 1] << 63)
-            aim_further(store, n, words + at + n - 1, now.places + at, wanted[m], probes + at)
-            fetch_all(store, n + 1, probes + at, wanted[m])
-        for m in range(masks):
-            at = 64 * m
-            contexts = ~record_matches(
-                store, rule, n, now.places + at, now.masks[m], tallies + at + n - 1,
-                lengths + at + n - 1,
-            )
-            if counts:
-                # That rule reads only the longest context that there can be, matched or not.
-                contexts = ~0ULL if n == order else sentence_starts[m]
-            if n > 2:
-                record_contexts(
-                    store, rule, n - 1, shorter.places + at, shorter.masks[m] & contexts,
-                    tallies + at + n - 1,
-                )
-        if not any_hit:
-            break
+    n = 2
+    while probe_count:
+        hit_count = find_all(store, n, words, probes, probe_count, hits)
+        probe_count = aim_further(store, n, words, hits, hit_count, probes) if n < order else 0
+        fetch_all(store, n + 1, probes, probe_count)
+        record(store, rule, n, n < order, hits, hit_count, tallies, lengths)
+        n += 1
 
     for i in range(count):
         history = 0 if words[i] == BOS else min(history + 1, order - 1)
         if i >= overlap:
-            # A count doubles as the context's total, which is right unless the sentence has ended.
-            context = lengths[i - 1] if i and not (counts and words[i - 1] == EOS) else 0
-            scores[i] = score_of(rule, tallies + i, history, context, lengths[i])
+            scores[i] = score_of(rule, tallies + i, history, lengths[i - (i > 0)], lengths[i])
             matched[i] = lengths[i]
+        if rule_t is Counting and order > 1 and words[i] == EOS:
+            # A count doubles as the context's total, which is right unless the sentence has ended.
+            tallies[i + 1].total = 0
     return 0
 
 
@@ -224,7 +174,7 @@ cdef int score_tokens(
 cdef class NgramWalker(Scorer):
     """Scores from the index if there is one, else from the trie.
 
-    `counting` is (k, tokens) if the stores hold counts, and None if they hold a
+    `counting` is (k, tokens, separate_totals) if the stores hold counts, and None if they hold a
     back-off model.
     """
 
@@ -240,7 +190,7 @@ cdef class NgramWalker(Scorer):
         self.trie = trie
         self.counts = self.linear = counting is not None
         if self.counts:
-            self.counting = Counting(counting[0], vocabulary_size - 1, counting[1])
+            self.counting = Counting(counting[0], vocabulary_size - 1, counting[1], counting[2])
         self.backoff.penalty = penalty
 
     cdef int score_tokens(
