@@ -36,6 +36,8 @@ LEAST_TEMPERATURE = 1e-9
 def _in_place(rows: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """Return rows that the core can read as structs."""
     rows = np.ascontiguousarray(rows)
+    if rows.dtype == object:
+        raise TypeError("several states must be rows from pack_states")
     return rows if rows.flags.aligned else rows.copy()
 
 
@@ -178,8 +180,6 @@ class Queries(Frontend):
         self, states: State | NDArray[np.uint64], words: ArrayLike, keep_states: bool
     ) -> tuple[NDArray[np.float64], NDArray[np.uint64]]:
         rows = self.pack_states([states]) if isinstance(states, State) else states
-        if not isinstance(rows, np.ndarray):
-            raise TypeError("states must be one state, or several from pack_states")
         given = np.asarray(words)
         if given.ndim != 1 or (given.size and given.dtype.kind not in "iu"):
             raise TypeError("words must be a list or an array of ids")

@@ -29,6 +29,7 @@ def test_batched_steps_equal_single_ones(smoothing, storage, corpus):
         expected, states = zip(*map(model.step, states, words), strict=True)
         assert (tuple(logprobs), tuple(model.unpack_states(packed))) == (expected, states)
         assert (model.pack_states(states) == packed).all()
+    assert (model.step_batch(list(packed), words)[1] == model.step_batch(packed, words)[1]).all()
     everything = model.score_candidates(model.start(), range(len(model.vocabulary)))
     assert everything == pytest.approx(model.distribution("<s>"))
 
