@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable
-from typing import Any
 
 from _ngram_core.base.errors import OptionError
 from ngram_fast import options
@@ -56,11 +55,16 @@ def load(
         model = Model(Written(opened(file, name), path_kept))
     if tokenizer not in (Tokenizer(), model._tokenizer):
         raise OptionError(f"unit and normalize are for ARPA files; {name} records its own")
-    resources: dict[str, Any] = {"threads": threads, "progress": progress}
-    resources |= {"memory": memory, "temp_dir": temp_dir}
     if storage is not None or quantize is not None:
-        return model.convert(storage, output, quantize=quantize, **resources)
+        return model.convert(
+            storage,
+            output,
+            quantize=quantize,
+            threads=threads,
+            progress=progress,
+            memory=memory,
+            temp_dir=temp_dir,
+        )
     if output is not None:
-        Job.of(threads, progress, memory, temp_dir, output)  # It refuses bad ones.
-        model._save(output, **resources)
+        model._save(output, threads, progress, memory, temp_dir)
     return model

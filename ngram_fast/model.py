@@ -84,15 +84,10 @@ class Model(Queries):
 
     def save(self, path: FilePath) -> None:
         """Write the model file. Any file at `path` stays whole until the new one replaces it."""
-        self._save(path)
+        self._save(path, None, None, None, None)
 
-    def _save(self, path: FilePath, **resources: Any) -> None:
-        from ngram_fast.store.target import names_arpa, save_copy  # Slow to import.
-
-        if names_arpa(path):
-            self.to_arpa(path, **resources)
-        else:
-            save_copy(self._parts().container, path)
+    def _save(self, path: FilePath, *resources: Any) -> None:
+        if self._reworking(path, *resources).save(path):
             self._path = os.path.realpath(path)
 
     def to_arpa(

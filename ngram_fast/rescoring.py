@@ -29,17 +29,14 @@ def rescore(
     weight = options.number("alpha", alpha, 0, 1e9) * math.log(10)
     beta = options.number("beta", beta, -1e9, 1e9)
     match = case_of(model)
-    given = ((each.text, each.acoustic) if isinstance(each, Heard) else each for each in nbest)
-    pairs = []
-    for pair in given:
-        if isinstance(pair, str):
+    rescored = []
+    for each in nbest:
+        if isinstance(each, str):
             raise TypeError(
                 "nbest holds (text, score) pairs or the decoder's hypotheses, not texts"
             )
-        text, score = pair
-        pairs.append((text, options.number("each score", score, -math.inf, 1e300)))
-    rescored = [
-        (text, score + (weight and weight * model.score(match(text))) + beta * len(text.split()))
-        for text, score in pairs
-    ]
+        text, score = (each.text, each.acoustic) if isinstance(each, Heard) else each
+        score = options.number("each score", score, -math.inf, 1e300)
+        language = weight and weight * model.score(match(text))
+        rescored.append((text, score + language + beta * len(text.split())))
     return sorted(rescored, key=lambda pair: -pair[1])

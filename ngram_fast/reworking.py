@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, BinaryIO
 
 from ngram_fast.estimation import Estimation, counts_to_add_to, lower_order
 from ngram_fast.formats.writers import write_arpa, write_counts
@@ -12,7 +12,9 @@ from ngram_fast.store.layout import has_counts
 from ngram_fast.store.ngram_file import read_table
 from ngram_fast.store.target import (
     Target,
+    names_arpa,
     refuse_all_but_counts,
+    write_container,
     writing_text,
 )
 from ngram_fast.table.counting import count_ngrams
@@ -31,6 +33,19 @@ class Reworking:
     own_storage: str
     output: FilePath | None
     job: Job
+
+    def save(self, path: FilePath) -> bool:
+        """Return whether the path now holds the model file, as against ARPA."""
+        if names_arpa(path):
+            self.to_arpa(path)
+            return False
+
+        def write(file: BinaryIO) -> None:
+            self.container.verify()
+            file.write(self.container.data)
+
+        write_container(path, write)
+        return True
 
     def to_arpa(self, path: FilePath) -> None:
         refuse_same(path, self.own_path)

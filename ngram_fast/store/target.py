@@ -47,14 +47,6 @@ def write_container(
         return Written(Container.map(file, os.fspath(path)), path)
 
 
-def save_copy(container: Container, path: FilePath) -> None:
-    def write(file: BinaryIO) -> None:
-        container.verify()
-        file.write(container.data)
-
-    write_container(path, write)
-
-
 @contextmanager
 def writing_text(path: FilePath, job: Job) -> Iterator[BinaryIO]:
     with job.space.bounding(), replacing(path) as file, compressing(file, path) as out:

@@ -5,14 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from _ngram_core.base.allocator import trim_heap
 from _ngram_core.base.arrays import U32, U64, AnyArray, Counts
 from _ngram_core.base.errors import InputError
 from _ngram_core.base.words import MARKERS
 from _ngram_core.table.counting import tally
 from _ngram_core.table.rows import gather
 from _ngram_core.text.collector import WordCollector
-from ngram_fast.job import ROWS_PER_TASK, Job, slices
+from ngram_fast.job import Job, slices
 from ngram_fast.space import Pile
 from ngram_fast.text.files import whole_tokens
 from ngram_fast.text.sources import Reader, Source
@@ -41,10 +40,6 @@ def read_corpus(
     corpus, new_ids = settle(words, counts, tokenizer, choice)
     job.space.hold_vocabulary(0, 0)
     job.map(lambda span: gather(new_ids, ids[span], ids[span]), slices(len(ids)))
-    if len(ids) > ROWS_PER_TASK:
-        # Counting is the peak of memory, and has no use for the blocks' small allocations.
-        del words
-        trim_heap()
     return replace(corpus, ids=ids)
 
 

@@ -36,7 +36,7 @@ cdef enum:
     # A workspace that a huge sentence has grown past this is not kept.
     MAX_SPARE_BYTES = 1 << 20
     WORD_CACHE_BITS = 12
-    FEW_WORDS = 1024
+    SMALL_VOCABULARY = 1024
 
 
 SENTENCE_SCORE = np.dtype(
@@ -85,7 +85,7 @@ cdef class Frontend:
             vocabulary = self.words
             scorer = self.open_scorer()
             # Elsewhere a sentence's misses overlap, and a cache costs what it saves.
-            is_worth_caching = scorer.needs_gil or scorer.vocabulary_size < FEW_WORDS
+            is_worth_caching = scorer.needs_gil or scorer.vocabulary_size < SMALL_VOCABULARY
             workspace = Workspace()
             workspace.scorer = scorer
             workspace.encoder = self.make_encoder(
