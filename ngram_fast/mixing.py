@@ -105,7 +105,7 @@ def _common_vocabulary(models: list[Model]) -> tuple[Spellings, list[AnyArray]]:
     ids = [Spellings.of(model.vocabulary).ids_in(words) for model in models]
     frequencies = np.zeros(len(words))
     for model, own in zip(models, ids, strict=True):
-        frequencies[own] += 10 ** model.distribution()
+        frequencies[own] += 10 ** model._parts().scorer.unigrams()
     spellings, new_ids = rank_words(words, frequencies)
     links = []
     for own in ids:

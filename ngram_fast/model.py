@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from _ngram_core.base.errors import ModelFileError, OptionError, UnsupportedError
-from _ngram_core.base.words import MARKERS
+from _ngram_core.base.errors import ModelFileError, OptionError
+from _ngram_core.base.words import UNK
 from _ngram_core.query.frontend import adopt_hot_methods
 from ngram_fast import options
 from ngram_fast.description import describe, word_classes
@@ -68,11 +68,9 @@ class Model(Queries):
         return word_classes(self._parts())
 
     def token_ids(self) -> NDArray[np.int64]:
-        """Return the tokeniser's integer for each id in the vocabulary; -1 for the markers."""
-        if not self._tokenizer.integers:
-            raise UnsupportedError("this model was not trained on integers")
-        words = self.vocabulary[len(MARKERS) :]
-        return np.array([-1] * len(MARKERS) + [int(word) for word in words])
+        """Return the integer for each entry of `distribution`, or -1 if the model lacks it."""
+        columns = self._tokenizer_ids.columns()
+        return np.where(columns == UNK, -1, np.arange(len(columns)))
 
     def info(self) -> dict[str, Any]:
         """Describe the model, in values that JSON can hold."""

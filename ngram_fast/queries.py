@@ -3,7 +3,8 @@
 import random
 import sys
 from collections.abc import Iterable, Iterator, Sized
-from functools import partial
+from functools import cached_property, partial
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,14 @@ from numpy.typing import ArrayLike, NDArray
 from _ngram_core.base.arrays import Sentence
 from _ngram_core.base.errors import OptionError, UnsupportedError
 from _ngram_core.base.words import UNK
-from _ngram_core.embed.batches import pack_states, step_rows, unpack_states
+from _ngram_core.embed.batches import distribution_rows, pack_states, step_rows, unpack_states
 from _ngram_core.query.frontend import Frontend
 from _ngram_core.query.sampler import Sampler
 from _ngram_core.query.state import State
 from _ngram_core.text.collector import WordCollector
 from ngram_fast import options
 from ngram_fast.evaluation import Evaluation, summarise
+from ngram_fast.id_space import TokenizerIds
 from ngram_fast.job import Job, Progress, slices, thread_count
 from ngram_fast.smoothed import sums_to_one
 from ngram_fast.store.opening import OpenModel
@@ -166,28 +168,65 @@ class Queries(Frontend):
     def step_batch(
         self, states: State | NDArray[np.uint64], words: ArrayLike
     ) -> tuple[NDArray[np.float64], NDArray[np.uint64]]:
-        """Return `step` for each of these vocabulary ids: their log10s, and the states packed.
+        """Return `step` for each of these words or ids: their log10s, and the states packed.
 
         `states` is one state for all the words, or a packed one for each.
         """
         return self._steps(states, words, True)
 
     def score_candidates(self, state: State, words: ArrayLike) -> NDArray[np.float64]:
-        """Return the log10 probability of each of these vocabulary ids after one state."""
+        """Return the log10 probability of each of these words or ids after one state."""
         return self._steps(state, words, False)[0]
 
     def _steps(
         self, states: State | NDArray[np.uint64], words: ArrayLike, keep_states: bool
     ) -> tuple[NDArray[np.float64], NDArray[np.uint64]]:
         rows = self.pack_states([states]) if isinstance(states, State) else states
-        given = np.asarray(words)
-        if given.ndim != 1 or (given.size and given.dtype.kind not in "iu"):
-            raise TypeError("words must be a list or an array of ids")
-        return step_rows(self, _in_place(rows), given.astype(np.int64), keep_states)
+        return step_rows(self, _in_place(rows), self._vocabulary_ids(words), keep_states)
 
-    def distribution(self, context: Sentence = ()) -> NDArray[np.float64]:
-        """Return log10 P(word | context) for every id in the vocabulary; -inf for `<s>`."""
-        return self._parts().scorer.distribution(self._ids(context))
+    def _vocabulary_ids(self, words: Any) -> NDArray[np.int64]:
+        """Return a new array with the id of each word, which is given as `step` takes it."""
+        # Numpy would first copy strings into an array as wide as the longest.
+        has_strings = isinstance(words, list | tuple) and any(map(isinstance, words, repeat(str)))
+        given = words if has_strings else np.asarray(words)
+        if has_strings or (given.ndim == 1 and given.dtype.kind == "U"):
+            ids = self._ids(given)
+            if len(ids) != len(given):
+                raise OptionError("normalising splits one of these words; give its tokens in turn")
+            return ids.astype(np.int64)
+        if given.ndim != 1 or (given.size and given.dtype.kind not in "iu"):
+            raise TypeError("words must be a list or an array of words or of ids")
+        numbers: NDArray[np.int64] = given.astype(np.int64)
+        return self._tokenizer_ids.vocabulary_ids(numbers) if self._tokenizer.integers else numbers
+
+    @cached_property
+    def _tokenizer_ids(self) -> TokenizerIds:
+        if not self._tokenizer.integers:
+            raise UnsupportedError("this model was not trained on integers")
+        return TokenizerIds(self.vocabulary)
+
+    def distribution(
+        self, context: Sentence | State = (), *, size: int | None = None
+    ) -> NDArray[np.float64]:
+        """Return log10 P(word | context) for every id. The context is some words, or a state.
+
+        Entry i is what `step` gives for the id i, and -inf for `<s>`. On a model of a tokenizer's
+        integers, `size` is the number of entries; by default they end at its largest integer.
+        """
+        state = context if isinstance(context, State) else self._state_after(context)
+        logprobs: NDArray[np.float64] = self.distribution_batch([state], size=size)[0]
+        return logprobs
+
+    def distribution_batch(
+        self, states: Iterable[State] | NDArray[np.uint64], *, size: int | None = None
+    ) -> NDArray[np.float64]:
+        """Return a row with the `distribution` after each state. The states may be packed."""
+        rows = states if isinstance(states, np.ndarray) else self.pack_states(states)
+        columns = None
+        if self._tokenizer.integers or size is not None:
+            size = None if size is None else options.integer("size", size, 0)
+            columns = self._tokenizer_ids.columns(size)
+        return distribution_rows(self, _in_place(rows), columns)
 
     def predict(
         self, context: Sentence = (), k: int = 10, prefix: str = ""

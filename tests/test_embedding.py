@@ -212,3 +212,39 @@ def test_flashlight_gives_the_same_as_with_kenlm(corpus, tmp_path):
         found += [decoder.decode(frames.ctypes.data, *frames.shape)[0] for _ in range(2)]
     assert [result.tokens for result in found] == [found[-1].tokens] * 4
     assert [result.score for result in found] == pytest.approx([found[-1].score] * 4)
+
+
+@pytest.mark.parametrize("smoothing", ["add-one", "kneser-ney", "mixture"])
+def test_distributions_after_states(smoothing, storage, corpus):
+    model = train(corpus, 3, smoothing.replace("mixture", "witten-bell"), storage)
+    model = ng.mix([model, train(corpus, 2)]) if smoothing == "mixture" else model
+    states = [model.start(), model.start(bos=False), model.step(model.start(), "w1")[1]]
+    ids = range(len(model.vocabulary))
+    expected = np.array([[model.step(state, word)[0] for word in ids] for state in states])
+    assert model.distribution_batch(states) == pytest.approx(expected)
+    assert model.distribution_batch(model.pack_states(states)) == pytest.approx(expected)
+    assert (model.distribution(states[2]) == model.distribution("<s> w1")).all()
+    assert model.distribution_batch([]).shape == (0, len(ids))
+    with pytest.raises(ng.OptionError, match="another model"):
+        model.distribution(train(["a"]).start())
+
+
+@pytest.mark.parametrize("large", [900, 2**40])
+def test_a_tokenizers_integers_mean_the_same_in_every_call(large):
+    model = train([[101, 7, large], [101, 7, 2], [0, 1, 7]], 3, "witten-bell")
+    state = model.step(model.start(), 101)[1]
+    tokens = [7, 0, 1, 2, 3, large, large + 1, "</s>"]
+    expected, states = zip(*(model.step(state, token) for token in tokens), strict=True)
+    logprobs, rows = model.step_batch(state, tokens)
+    assert (tuple(logprobs), tuple(model.unpack_states(rows))) == (expected, states)
+    assert tuple(model.score_candidates(state, np.array(tokens[:-1]))) == expected[:-1]
+    by_step = [model.step(state, token)[0] for token in range(1000)]
+    assert model.distribution(state, size=1000) == pytest.approx(by_step)
+    with pytest.raises(ng.InputError, match="padding"):
+        model.step_batch(state, [7, -100])
+    if large < 1000:
+        assert model.distribution_batch([state])[0] == pytest.approx(by_step[: large + 1])
+        assert np.flatnonzero(model.token_ids() >= 0).tolist() == [0, 1, 2, 7, 101, large]
+    else:
+        with pytest.raises(ng.UnsupportedError, match="score_candidates"):
+            model.distribution(state)

@@ -174,8 +174,7 @@ def test_training_on_a_tokenisers_integers(storage, corpus, held_out, tmp_path):
     assert model.score_batch(integers(held_out)).tolist() == words.score_batch(held_out).tolist()
     assert model.count([0, 1, 2]) == 50
     assert model.logprob(2, [0, 1]) == words.logprob("y", "w0 x")
-    assert model.token_ids()[:3].tolist() == [-1] * 3
-    assert model.token_ids()[model.distribution([0, 1]).argmax()] == 2
+    assert model.distribution([0, 1], size=10).argmax() == 2
     with pytest.raises(ng.InputError, match="padding"):
         model.score([0, -100])
     with pytest.raises(ng.InputError, match="integers"):

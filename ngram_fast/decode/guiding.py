@@ -28,7 +28,7 @@ COMMONEST, SHORT = 300, 3
 def _most_are(model: Model, test: Callable[[str], bool]) -> bool:
     """Whether most running words of the model pass a test."""
     words = common_words(model)
-    weights = 10 ** model.distribution()[len(MARKERS) : len(MARKERS) + len(words)]
+    weights = 10 ** model._parts().scorer.unigrams()[len(MARKERS) : len(MARKERS) + len(words)]
     return bool(weights @ list(map(test, words)) >= weights.sum() / 2)
 
 
@@ -93,7 +93,7 @@ def make_guide(labels: Sequence[Label], model: Model, subwords: bool) -> Guide:
             tokens += model._ids(characters).tolist()
         rows.append((flags, first[0], len(symbols), first[1], len(tokens)))
 
-    unigrams = model.distribution()
+    unigrams = model._parts().scorer.unigrams()
     shift = UNKNOWN_PRIOR - max(unigrams[UNK], -1000)
     guide = Guide(
         model._parts().scorer,

@@ -17,12 +17,11 @@ from xxhash import xxh3_64, xxh3_64_intdigest, xxh3_128_digest
 from _ngram_core.base.errors import ModelFileError, damaged
 from ngram_fast.job import slices
 from ngram_fast.space import Space, with_huge_pages
-from ngram_fast.store.layout import Json
+from ngram_fast.store.layout import VERSION, Json
 
 Part: TypeAlias = bytes | memoryview | NDArray[Any]
 
 MAGIC = b"\x89NGF\r\n\x1a\n"
-VERSION = 1
 ALIGNMENT = 64
 # Between these, Ctrl-C can get through.
 BYTES_AT_ONCE = 1 << 24

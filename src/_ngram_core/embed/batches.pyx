@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
@@ -83,3 +84,25 @@ def step_rows(
                 after[start * keep_states + i, 0] = model.identity
             start += batch.count
     return results
+
+
+def distribution_rows(
+    Frontend model not None, const uint64_t[:, ::1] rows not None, const int64_t[::1] columns
+):
+    """Return the log10s after each state: of the ids in `columns`, or with None of every id."""
+    cdef Scorer scorer = checked_scorer(model, rows)
+    cdef size_t size = scorer.vocabulary_size
+    result = np.empty((len(rows), size if columns is None else <size_t>len(columns)))
+    cdef double[:, ::1] logprobs = result
+    cdef double[::1] by_id = None if columns is None else np.empty(size)
+    cdef Py_ssize_t i, j
+    for i in range(len(rows)):
+        PyErr_CheckSignals()
+        layer = scorer.next_words(&rows[i, 0] + 1)
+        if columns is None:
+            layer.write_dense(&logprobs[i, 0], size)
+            continue
+        layer.write_dense(&by_id[0], size)
+        for j in range(len(columns)):
+            logprobs[i, j] = by_id[columns[j]]
+    return result

@@ -26,6 +26,7 @@ cdef class Frontend:
     cdef void keep_workspace(self, Workspace workspace) noexcept
     cdef long long uncached_id(self, word) except -1
     cdef State state_from(self, const word_t* context, size_t length)
+    cdef State state_after(self, context)
     cdef Workspace encode_literally(self, tokens)
     cdef tuple take_steps(self, Scorer scorer, State state, bytes ids)
     cdef tuple take_step(self, State state, word)

@@ -191,10 +191,16 @@ cdef class Frontend:
 
     def logprob(self, word, context=()):
         """Return log10 P(word | context). `<s>` and `</s>` are taken literally."""
+        return self.take_step(self.state_after(context), word)[0]
+
+    def _state_after(self, context):
+        return self.state_after(context)
+
+    cdef State state_after(self, context):
         cdef Workspace workspace = self.encode_literally(context)
         cdef State state = self.state_from(workspace.words, workspace.ends[0])
         self.keep_workspace(workspace)
-        return self.take_step(state, word)[0]
+        return state
 
     def start(self, bint bos=True):
         """Return the state at the start of a sentence, or with `bos=False` the empty context."""

@@ -38,6 +38,7 @@ cdef class Layer:
     cdef Layer finish(self)
     cdef Py_ssize_t position(self, word_t word) noexcept
     cdef double logprob(self, word_t word) noexcept
+    cdef void write_dense(self, double* logprobs, size_t vocabulary_size) noexcept
     cdef int rank_more(self) except -1
     cdef list best(self, Vocabulary vocabulary, size_t count, bytes prefix)
 

@@ -114,16 +114,25 @@ cdef class Layer:
 
     def dense(self, size_t vocabulary_size):
         """Return the log10 probability of every id."""
+        cdef double[::1] logprobs = np.empty(vocabulary_size)
+        self.write_dense(&logprobs[0], vocabulary_size)
+        return logprobs.base
+
+    cdef void write_dense(self, double* logprobs, size_t vocabulary_size) noexcept:
+        cdef double backoff = self.backoff
         cdef size_t i
+        if self.size == vocabulary_size:
+            memcpy(logprobs, self.logprobs, vocabulary_size * sizeof(double))
+            return
         if self.below is None:
-            result = np.full(vocabulary_size, -INFINITY)
+            for i in range(vocabulary_size):
+                logprobs[i] = -INFINITY
         else:
-            result = self.below.dense(vocabulary_size)
-            result += self.backoff
-        cdef double[::1] logprobs = result
+            self.below.write_dense(logprobs, vocabulary_size)
+            for i in range(vocabulary_size):
+                logprobs[i] += backoff
         for i in range(self.size):
             logprobs[self.words[i]] = self.logprobs[i]
-        return result
 
     cdef list best(self, Vocabulary vocabulary, size_t count, bytes prefix):
         """Return the likeliest known words that begin with `prefix`, as (word, log10)."""

@@ -29,7 +29,7 @@ cdef class NgramScorer(NgramStepper):
     cdef dict layers
     cdef size_t cached_bytes, listed_bytes, words_tried
     cdef tuple bigrams
-    cdef Layer unigrams, uniform
+    cdef Layer unigram_layer, uniform
 
     def __cinit__(self):
         self.layers = {}
@@ -63,9 +63,9 @@ cdef class NgramScorer(NgramStepper):
         cdef word_t context[MAX_ORDER]
         cdef int i
         if depth == 0:
-            if self.unigrams is None:
-                self.unigrams = self.fill(Layer.of_all_words(self.vocabulary_size), state, 0)
-            return self.unigrams
+            if self.unigram_layer is None:
+                self.unigram_layer = self.fill(Layer.of_all_words(self.vocabulary_size), state, 0)
+            return self.unigram_layer
         for i in range(depth):
             context[depth - 1 - i] = state.suffixes[i].word
         key = (<char*>context)[:depth * sizeof(word_t)]

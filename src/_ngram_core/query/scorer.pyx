@@ -62,9 +62,9 @@ cdef class Scorer:
     cdef bytes state_after(self, const word_t[::1] context):
         return self.state_from(&context[0] if len(context) else NULL, len(context))
 
-    def distribution(self, const word_t[::1] context):
-        """Return the log10 probability of every id after these."""
-        cdef bytes state = self.state_after(context)
+    def unigrams(self):
+        """Return the log10 probability of every id in the empty context."""
+        cdef bytes state = bytes(self.state_size)
         return self.next_words(<const char*>state).dense(self.vocabulary_size)
 
     def predict(
