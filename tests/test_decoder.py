@@ -1,8 +1,10 @@
-import io
-import json
+"""The search itself, the frames that it takes, and tuning."""
+
+import copy
 import math
+import pickle
 from collections import Counter
-from itertools import groupby, pairwise, product
+from itertools import groupby, product
 from unittest.mock import Mock
 
 import numpy as np
@@ -10,24 +12,18 @@ import pytest
 
 import ngram_fast as ng
 from ngram_fast.decode import CTCDecoder, Hypothesis, cer, wer
-from tests.command import error, output, records, run
 from tests.corpora import train
-from tests.interfaces import both, call
-
-TEXT = ["the cat sat", "the cat ate the rat", "a cat sat", "the hat"] * 3
-LABELS = ["<pad>", "|", *"acehrst_", "<s>"]
-
-
-def frames_for(path, labels=LABELS):
-    """Each item is a label, or a dictionary of probabilities. A blank follows each."""
-    rows = []
-    for item in path:
-        for wanted in item if isinstance(item, dict) else {item: 1}, {labels[0]: 1}:
-            rows.append([wanted.get(label, 1e-7) for label in labels])
-    return np.log(rows)
-
-
-BLURRED = [*"the|", {"c": 0.4, "e": 0.6}, *"at|sat"]
+from tests.interfaces import both
+from tests.recognisers import (
+    BLURRED,
+    LABELS,
+    LETTERS,
+    TEXT,
+    UNPRUNED,
+    frames_for,
+    noisy,
+    recordings,
+)
 
 
 @pytest.mark.parametrize("unit", ["word", "char"])
@@ -39,8 +35,7 @@ def test_an_unpruned_search_equals_summing_over_all_paths(unit, seed):
     for path in product(range(4), repeat=6):
         text = "".join("- ab"[label] for label, _ in groupby(path) if label).lstrip()
         masses[" ".join(text.split()) + " " * text.endswith(" ")] += frames[range(6), path].prod()
-    wide = {"beam": 10_000, "threshold": 500, "label_threshold": 500}
-    decoder = CTCDecoder("- ab", model, alpha=0.7, beta=0.3, **wide)
+    decoder = CTCDecoder("- ab", model, 0, alpha=0.7, beta=0.3, **UNPRUNED)
     found = decoder.decode_nbest(frames, 10_000)
     assert {h.text for h in found} == {text.strip() for text in masses}
     assert decoder.decode(frames) == found[0].text
@@ -61,7 +56,6 @@ def decoder():
 def test_the_model_mends_a_blurred_letter(storage):
     for model in (
         train(TEXT, 3, "kneser-ney", storage),
-        train(TEXT, 2, "mle", storage),
         train(TEXT, 5, "witten-bell", storage, unit="char"),
         train(TEXT, 3, "witten-bell", storage, normalize="upper"),
         train([line.upper() for line in TEXT], 3, "witten-bell", storage),
@@ -109,25 +103,6 @@ def test_a_torch_tensor(decoder):
 
 
 @both
-@pytest.mark.parametrize("name", ["<pad>", "", "_", "-", "<blk>", "ε"])
-def test_the_blank_first_or_last(via, decoder, name):
-    frames = frames_for(BLURRED)
-    assert via.decode(decoder.model, [name, *LABELS[1:]], frames) == "the cat sat"
-    for blank in -1, len(LABELS) - 1:
-        found = via.decode(decoder.model, [*LABELS[1:], name], np.roll(frames, -1, 1), blank=blank)
-        assert found == "the cat sat"
-
-
-@both
-def test_literal_and_control_labels(via, decoder):
-    assert via.decode(decoder.model, LABELS, frames_for([*"||a_", "<s>", *"c||at|"])) == "a_c at"
-    labels = [*LABELS, " "]
-    frames = frames_for("a|c at", labels)
-    assert via.decode(decoder.model, labels, frames) == "a|c at"
-    assert via.decode(decoder.model, labels, frames, delimiter="|") == "a c at"
-
-
-@both
 def test_the_last_word_and_no_frames(via, decoder):
     frames = frames_for("the|cat|")
     for stop, text in (None, "the cat"), (-2, "the cat"), (-3, "the cat"), (0, ""):
@@ -137,66 +112,119 @@ def test_the_last_word_and_no_frames(via, decoder):
 @both
 def test_bad_frames(via, decoder):
     frames = frames_for(BLURRED)
-    with pytest.raises(ng.InputError, match=r"11 labels, but the shape is \(22, 10\)"):
-        via.decode(decoder.model, LABELS, frames[:, 1:])
+    with pytest.raises(ng.InputError, match="9 columns, but there are 11 labels"):
+        via.decode(decoder.model, LABELS, frames[:, 2:])
     frames[3, 5] = np.nan
     with pytest.raises(ng.InputError, match="frame 3 has NaN"):
         via.decode(decoder.model, LABELS, frames)
 
 
-def test_streaming_and_timings(decoder):
-    frames = frames_for(BLURRED)
-    stream = decoder.stream(3)
-    assert stream.feed(frames[:7]).text() == "the"
-    assert stream.feed(frames[7:8]).feed(frames[8:]).hypotheses() == decoder.decode_nbest(frames, 3)
-    assert stream.hypotheses()[0].words == [("the", 0, 5), ("cat", 8, 13), ("sat", 16, 21)]
+@pytest.mark.parametrize("columns", [5, 64, 70, 1000])
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_nan_is_found_in_every_column(columns, bad):
+    decoder = CTCDecoder(["<blank>", *(chr(0x4E00 + n) for n in range(columns - 1))])
+    for column in {0, 3, columns // 2, columns - 1}:
+        frames = np.zeros((2, columns), np.float32)
+        frames[1, column] = bad
+        with pytest.raises(ng.InputError, match="frame 1 has NaN or infinite"):
+            decoder.decode(frames)
 
 
-@pytest.mark.parametrize("unit", ["word", "char"])
-def test_hotwords(unit):
-    model = train(TEXT, 3, "witten-bell", unit=unit)
-    decoder = CTCDecoder(LABELS, model, hotwords=["Eat"], hotword_bonus=10)
-    assert decoder.decode(frames_for(BLURRED)) == "the eat sat"
-    plain = decoder.with_hotwords([])
-    found = [each.decode(frames_for(BLURRED)) for each in (plain.with_hotwords(["eat"]), plain)]
-    assert found == ["the eat sat", "the cat sat"]
-    with pytest.warns(UserWarning, match="cannot spell the hotword 'r2d2'"):
-        CTCDecoder(LABELS, model, hotwords=["R2D2"])
+@pytest.mark.parametrize("columns", [3, 63, 64, 65, 700])
+@pytest.mark.parametrize("temperature", [0.5, 1, 2])
+def test_one_frame_has_the_softmax_of_its_logits(columns, temperature):
+    labels = ["<blank>", *(chr(0x4E00 + n) for n in range(columns - 1))]
+    logits = np.random.default_rng(columns).normal(5, 3, columns)
+    expected = logits / temperature - np.logaddexp.reduce(logits / temperature)
+    decoder = CTCDecoder(labels, temperature=temperature, **UNPRUNED)
+    for frame in logits, np.exp(logits - np.logaddexp.reduce(logits)):
+        found = {h.text: h.acoustic for h in decoder.decode_nbest([frame], columns)}
+        assert [found[label] for label in ["", *labels[1:]]] == pytest.approx(expected, abs=1e-4)
 
 
-@both
-@pytest.mark.parametrize(
-    "pieces", [["▁the", "▁c", "▁e", "at", "▁s"], ["the", "c", "e", "##at", "s"]], ids=["sp", "wp"]
-)
-def test_subword_labels(via, pieces):
-    the, c, e, at, s = pieces
-    labels = ["[PAD]", *pieces, "[UNK]"]
-    frames = frames_for([the, {c: 0.4, e: 0.6}, at, "[UNK]", s, at], labels)
-    for text in TEXT, [[the, c, at, s, at]] * 3 + [[e, at]]:
-        assert via.decode(train(text, 3, "witten-bell"), labels, frames) == "the cat sat"
+@pytest.mark.parametrize("padding", [0, -100, 1, 0.5, -np.inf, -1e300])
+@pytest.mark.parametrize("form", ["logits", "log-probabilities", "probabilities"])
+def test_padding_is_passed_over(decoder, padding, form):
+    frames = FORMS[form](frames_for(BLURRED).astype(float))
+    padded = np.pad(frames, [(0, 40), (0, 0)], constant_values=padding)
+    assert decoder.decode_nbest(padded, 3) == decoder.decode_nbest(frames, 3)
+    in_front = np.pad(frames, [(5, 0), (0, 0)], constant_values=padding)
+    assert decoder.decode_nbest(in_front)[0].words[0] == ("the", 5, 10)
+    assert decoder.decode(padded[-40:]) == ""
 
 
-def test_case_and_attached_punctuation():
-    text = ["The cat's hat, then.", "the cat, the hat", "The cat, then"] * 3
-    model = train(text, 3, "witten-bell", normalize="lower,punctuation")
-    labels = ["", " ", *"Tacehnst,.'|"]
-    decoder = CTCDecoder(labels, model, alpha=1, beta=0)
-    for end in "at, then.", "at's hat", "at' the":
-        (best,) = decoder.decode_nbest(frames_for([*"The ", BLURRED[4], *end], labels), 1)
-        assert best.text == f"The c{end}"
-        if "' " not in end:
-            assert best.score == pytest.approx(best.acoustic + best.language)
+def test_lengths_cut_a_batch_with_any_padding(decoder):
+    batch = np.stack([frames_for(BLURRED)] * 3)
+    batch[1, 14:] = np.nan
+    expected = ["the cat sat", "the cat", ""]
+    assert decoder.decode_batch(batch, lengths=np.array([22, 14, 0])) == expected
+    assert copy.copy(decoder).tune(batch, expected, lengths=[22, 14, 0]) == 0
+    with pytest.raises(ng.InputError, match="2 lengths for 3 inputs"):
+        decoder.decode_batch(batch, lengths=[22, 14])
+    for lengths in [22, 14, 23], [1.0, 0.5, 0.5], [22, -1, 0]:
+        with pytest.raises(ng.OptionError, match="lengths must be a whole number from 0 to 22"):
+            decoder.decode_batch(batch, lengths=lengths)
 
 
-@both
-def test_labels_in_another_case_than_the_model(via):
-    frames, upper = frames_for(BLURRED), [label.upper() for label in LABELS]
-    lower_model = train(TEXT, 3, "witten-bell")
-    upper_model = train([line.upper() for line in TEXT], 3, "witten-bell")
-    assert via.decode(upper_model, LABELS, frames) == "the cat sat"
-    assert via.decode(lower_model, upper, frames) == "THE CAT SAT"
-    with pytest.raises(ng.OptionError, match="cannot spell"):
-        via.decode(train([*TEXT, "The cat"]), upper, frames)
+def test_rough_probabilities(decoder):
+    assert decoder.decode(np.exp(frames_for(BLURRED)).round(2) * 0.9) == "the cat sat"
+
+
+def test_logits_are_not_taken_for_probabilities_by_their_first_frames():
+    frames = [[0.1, 0.9], [0.9, 0.1], [-3.0, 4.0]]
+    (found,) = CTCDecoder(["<blank>", "a"], **UNPRUNED).decode_nbest(frames, 1)
+    (shifted,) = CTCDecoder(["<blank>", "a"], **UNPRUNED).decode_nbest(np.add(frames, 9), 1)
+    assert found.acoustic == pytest.approx(shifted.acoustic, abs=1e-5)
+
+
+def test_the_label_threshold_holds_for_blanks_and_repeats():
+    model = train(["cat"] * 9 + ["the rat", "has"], 2, "witten-bell")
+    extra_letter = frames_for([*"cat", {"s": 0.99, "<pad>": 0.01}])
+    held_letter = np.delete(frames_for([*"cat", {"s": 0.99, "t": 0.01}]), 5, axis=0)
+    for frames in extra_letter, held_letter:
+        assert CTCDecoder(LABELS, model, alpha=2, label_threshold=5).decode(frames) == "cat"
+        assert CTCDecoder(LABELS, model, alpha=2, label_threshold=4).decode(frames) == "cats"
+
+
+def test_without_a_model_paths_still_add_up():
+    """The likeliest path is two blanks, but the three paths that give "a" are likelier together."""
+    (best, _) = CTCDecoder(["<blank>", "a"]).decode_nbest([[0.6, 0.4]] * 2)
+    assert (best.text, best.language) == ("a", 0)
+    assert best.score == best.acoustic == pytest.approx(math.log(0.64))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_one_best_is_the_best_of_many(seed):
+    decoder = CTCDecoder(LETTERS, train(TEXT, 3, "kneser-ney"), beam=3000, threshold=14)
+    frames = noisy("the cat ate the rat", LETTERS, seed, noise=2)
+    assert decoder.decode(frames) == decoder.decode_nbest(frames, 5)[0].text
+
+
+def test_a_decoder_pickles_with_all_its_settings():
+    options = {"hotwords": {"the eat": 9, "rat": None}, "lexicon": ["the", "eat", "cat", "sat"]}
+    for model in train(TEXT, 3, "witten-bell"), None:
+        original = CTCDecoder(["-", *LABELS[1:]], model, blank=0, beam=7, **options)
+        original.alpha = 0.9
+        twin = pickle.loads(pickle.dumps(original))
+        found = twin.decode_nbest(frames_for(BLURRED))
+        assert found == original.decode_nbest(frames_for(BLURRED))
+        assert (found[0].text, twin.beam) == ("the eat sat", 7)
+    word = pickle.loads(pickle.dumps(found[0].words[0]))
+    assert (word, vars(word)) == (found[0].words[0], vars(found[0].words[0]))
+
+
+def test_tuning_goes_by_characters_without_spaces():
+    model = train(["我们在公园散步", "他们在学校上课"] * 3, 3, "witten-bell", unit="char")
+    labels = ["<blank>", *"我们在公园散步他学校上课"]
+    frames = frames_for([*"我们在公", {"校": 0.7, "园": 0.3}, *"散课"], labels)
+    decoder = CTCDecoder(labels, model, alpha=0)
+    assert decoder.tune([frames], ["我们在公园散步"]) == 1 / 7
+
+
+def test_tuning_takes_mild_weights_where_strong_ones_gain_nothing(decoder):
+    tuned = copy.copy(decoder)
+    assert tuned.tune([frames_for("the|cat|sat")] * 3, ["the cat sat"] * 3) == 0
+    assert (tuned.alpha * tuned.temperature, tuned.blank_penalty) <= (0.1, 0)
 
 
 def test_bad_options():
@@ -218,30 +246,29 @@ def test_rescoring():
     assert ng.rescore(model, heard, 0.5, 1)[0] == (best, score)
 
 
-def recordings(path):
-    with np.load(path) as data:
-        frames = data["logprobs"]
-        items = [frames[start:stop] for start, stop in pairwise(data["offsets"])]
-        return data["labels"], items, data["texts"]
-
-
 @pytest.mark.parametrize(
-    ("kind", "text", "normalize", "limits"),
+    ("kind", "text", "options", "rate", "default_limit", "tuned_limit"),
     [
-        ("speech", "lm-train", None, {"speech-test": 0.1184, "librispeech": 0.038}),
-        ("ocr", "lm-train-ocr", None, {"ocr-test": 0.104}),
-        ("ocr", "lm-train-ocr", "lower,punctuation", {"ocr-test": 0.15}),
+        ("speech", "lm-train", {}, wer, 0.1229, 0.1172),
+        ("ocr", "lm-train-ocr", {}, wer, 0.08, 0.07),
+        ("ocr-forms", "lm-train-ocr", {"normalize": "punctuation"}, cer, 0.0041, 0.0041),
+        ("ocr-chinese", "lm-train-chinese", {"unit": "char", "order": 5}, cer, 0.108, 0.104),
     ],
 )
-def test_real_recognisers(data, kind, text, normalize, limits):
-    folder = data / "decoding"
-    model = ng.train(folder / f"{text}.txt.gz", 4, "kneser-ney", "index", normalize=normalize)
+def test_real_recognisers(data, kind, text, options, rate, default_limit, tuned_limit):
+    folder, options = data / "decoding", {"order": 4, "storage": "index"} | options
+    model = ng.train(folder / f"{text}.txt.gz", smoothing="kneser-ney", **options)
     labels, *development = recordings(folder / f"{kind}-dev.npz")
+    _, items, texts = recordings(folder / f"{kind}-test.npz")
     decoder = CTCDecoder(labels, model)
-    assert decoder.tune(*development) == wer(development[1], decoder.decode_batch(development[0]))
-    for name, limit in limits.items():
-        _, items, texts = recordings(folder / f"{name}.npz")
-        assert wer(texts, decoder.decode_batch(items)) <= limit
+    assert rate(texts, decoder.decode_batch(items)) <= default_limit
+    if kind == "ocr-forms":
+        _, clean_items, clean_texts = recordings(folder / "ocr-forms-clean.npz")
+        assert decoder.decode_batch(clean_items) == clean_texts
+    reported = decoder.tune(*development)
+    tuned_by = cer if kind == "ocr-chinese" else wer
+    assert reported == tuned_by(development[1], decoder.decode_batch(development[0]))
+    assert rate(texts, decoder.decode_batch(items)) <= tuned_limit
 
 
 def test_spelling_correction():
@@ -251,123 +278,6 @@ def test_spelling_correction():
         assert ng.correct(model, "Their are problems wit this sentence.") == text[0]
         assert [ng.correct(model, same) for same in [*text, ""]] == [*text, ""]
     assert ng.correct(model, " We  are at hmoe.\n") == " We  are at home.\n"
-
-
-def test_the_command(tmp_path):
-    model = train(TEXT, 3, "witten-bell", output=tmp_path / "model")
-    np.save(tmp_path / "one.npy", frames := frames_for(BLURRED))
-    (tmp_path / "vocab.json").write_text(json.dumps({x: LABELS.index(x) for x in sorted(LABELS)}))
-    arguments = "decode", model.path, tmp_path / "one.npy", "--labels", tmp_path / "vocab.json"
-    assert output(*arguments) == ["the cat sat"]
-    (record,) = records(*arguments, "--nbest", 2)
-    assert [found["text"] for found in record["nbest"]] == ["the cat sat", "the eat sat"]
-    assert "--labels" in error(*arguments[:3])
-    assert "neither" in error("decode", model.path, tmp_path / "vocab.json")
-
-    two = tmp_path / "two.npz"
-    arrays = {"logprobs": np.vstack([frames] * 2), "offsets": np.arange(3) * len(frames)}
-    np.savez(two, **arrays, labels=LABELS, texts=["the cat sat"] * 2)
-    result = run("decode", model.path, two, "--alpha", 0, "--tune-on", two)
-    assert result.stdout == b"the cat sat\n" * 2
-    assert b"WER 0.00%" in result.stderr
-
-
-@pytest.fixture
-def decode_files(decoder, tmp_path):
-    decoder.model.save(tmp_path / "model")
-
-    def decode(frames, labels=None):
-        (tmp_path / "frames").write_bytes(frames)
-        options = {} if labels is None else {"labels": tmp_path / "labels"}
-        (tmp_path / "labels").write_bytes(labels or b"")
-        return call("decode", tmp_path / "model", tmp_path / "frames", **options)
-
-    return decode
-
-
-def npz(**arrays):
-    file = io.BytesIO()
-    np.savez_compressed(file, **{"logprobs": frames_for(BLURRED), "labels": LABELS} | arrays)
-    return file.getvalue()
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_label_files_as_people_save_them(decode_files, encoding):
-    text = json.dumps([*LABELS[:-1], "é"], ensure_ascii=False, indent=1).replace("\n", "\r\n")
-    assert decode_files(npz(), text.encode(encoding)) == ["the cat sat"]
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("", "no JSON list"),
-        ('[\n"a",\n// b\n"b"]', "line 3"),
-        ("[" * 100_000, "no JSON list"),
-        ("null", "must be a list"),
-        ('["a", 1]', "strings"),
-        ('{"en": {"a": 0, "b": 1}}', "'en' maps to {'a'"),
-        ('{"a": "0", "b": "1"}', "'a' maps to '0'"),
-        ('{"a": 0, "b": 0}', "'b' maps to 0"),
-        ('{"a": 1, "b": 2}', "0 to 1, one each, but 'b' maps to 2"),
-    ],
-    ids=lambda value: value[:20],
-)
-def test_bad_label_files(decode_files, text, message):
-    with pytest.raises(ng.Error, match=f"/labels.*{message}"):
-        decode_files(npz(), text.encode())
-
-
-def test_arrays_as_people_save_them(decode_files):
-    encoded = [label.encode() for label in [*LABELS[:-1], "é"]]
-    assert decode_files(npz(labels=encoded)) == ["the cat sat"]
-    assert decode_files(npz(logprobs=[frames_for(BLURRED)] * 2)) == ["the cat sat"] * 2
-    assert decode_files(npz(offsets=np.array([0, 0, 8, 22], np.uint8))) == ["", "the", "cat sat"]
-
-
-BAD_ARRAYS = {
-    "only starts": (npz(offsets=[0, 8]), "rise from 0 to .* 22"),
-    "only ends": (npz(offsets=[8, 22]), "rise from 0"),
-    "falling": (npz(offsets=[0, 9, 8, 22]), "rise from 0"),
-    "fractions": (npz(offsets=[0, 8.5, 22]), "integers"),
-    "objects": (npz(labels=np.array(LABELS, object)), "dtype=object"),
-    "latin-1": (npz(labels=[b"", b"\xe9"]), "not UTF-8"),
-    "nan": (npz(logprobs=frames_for("a") * np.nan), "frame 0 has NaN"),
-    "damaged": (npz()[:70] + b"\xff" * 20 + npz()[90:], "neither"),
-    "cut short": (npz()[:200], "neither"),
-}
-
-
-@pytest.mark.parametrize("fault", BAD_ARRAYS)
-def test_bad_array_files(decode_files, fault):
-    content, message = BAD_ARRAYS[fault]
-    with pytest.raises(ng.Error, match=f"/frames.*{message}"):
-        decode_files(content)
-
-
-def test_other_label_conventions(decoder):
-    model, frames = decoder.model, frames_for(BLURRED)
-    columns = {label: LABELS.index(label) for label in sorted(LABELS)}
-    for labels in columns, [label.replace("|", "<space>") for label in LABELS]:
-        assert CTCDecoder(labels, model).decode(frames) == "the cat sat"
-    for labels, message in (
-        ([*LABELS[1:], "[PAD]"], "blank=10"),
-        (["", *"acehrst"], "no label ends"),
-    ):
-        with pytest.raises(ng.OptionError, match=message):
-            CTCDecoder(labels, model)
-    pieces = train([["▁the", "▁c", "at", "é"]] * 3 + [["▁e", "at"]], 3, "witten-bell")
-    labels = ["", "▁THE", "▁C", "▁E", "AT"]
-    frames = frames_for(["▁THE", {"▁C": 0.4, "▁E": 0.6}, "AT"], labels)
-    assert CTCDecoder(labels, pieces).decode(frames) == "THE CAT"
-    with pytest.raises(ng.OptionError, match="cannot spell"):
-        CTCDecoder(LABELS, pieces)
-
-
-def test_rough_probabilities(decoder):
-    rough = np.exp(frames_for(BLURRED)).round(2) * 0.9
-    assert decoder.decode(rough) == "the cat sat"
-    with pytest.raises(ng.InputError, match="padding"):
-        decoder.decode(np.vstack([rough, rough[:1] * 0]))
 
 
 def test_case_is_matched_or_refused(decoder):

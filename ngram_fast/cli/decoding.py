@@ -1,6 +1,5 @@
 """The verb that decodes a recogniser's output."""
 
-import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,14 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from click import argument, command
+from click import Choice, argument, command
 
 import ngram_fast as ng
 from ngram_fast.cli import arguments as a
 from ngram_fast.cli.arguments import option
 from ngram_fast.cli.console import print_lines, to_json
-from ngram_fast.decode import CTCDecoder, cer, wer
-from ngram_fast.decode.labels import by_column
+from ngram_fast.decode import CTCDecoder, Hypothesis, Labels, cer, wer
+from ngram_fast.decode.conventions import CONVENTIONS
 from ngram_fast.text.sources import open_file
 
 
@@ -85,38 +84,47 @@ def _strings(arrays: dict[str, Any], key: str) -> Any:
         raise ng.InputError(f"`{key}` is not UTF-8 text; save it as strings") from None
 
 
-def _read_labels(path: Path) -> list[str]:
+def _as_record(found: Hypothesis) -> dict[str, Any]:
+    """Each word is a list of its text, start and end. The rest stands in lists beside them."""
+    return asdict(found) | {
+        "confidences": [word.confidence for word in found.words],
+        "labels": [word.labels for word in found.words],
+    }
+
+
+def _read_lexicon(path: Path) -> list[str]:
     with open_file(path) as file:
-        try:
-            labels = json.load(file)
-        except (ValueError, RecursionError) as error:
-            raise ng.InputError(
-                f"{path} is no JSON list of labels, or map of them to columns ({error}); "
-                'write it as in ["<pad>", "|", "a"]'
-            ) from None
-    with _naming(path):
-        return by_column(labels)
+        return file.read().decode("utf-8-sig").splitlines()
 
 
 @command()
 @a.model
 @argument("files", type=Path, nargs=-1, required=True)
-@option("--labels", **a.PATH, help="A JSON list, or a tokeniser's vocab.json.")
-@option("--blank", default=0, help="The blank's column.")
-@option("--delimiter", **a.TEXT, help="Default: the space, else |.")
+@option("--labels", **a.PATH, help="A file of labels, such as vocab.json or tokens.txt.")
+@option("--language", **a.TEXT, help="Which to take from a vocab.json with several.")
+@option("--blank", type=int, help="The blank's column. Default: found by its name.")
+@option("--delimiter", **a.TEXT, help="The label between words. Default: the space, else |.")
+@option("--convention", type=Choice(list(CONVENTIONS)), help="How the labels spell text.")
 @option("--beam", default=100, help="The most hypotheses.")
-@option("--alpha", default=0.5, help="The model's weight.")
-@option("--beta", default=1.0, help="The bonus for each word.")
+@option("--alpha", default=0.6, help="The model's weight.")
+@option("--beta", default=0.5, help="The bonus for each word.")
 @option("--temperature", default=1.0, help="Divides the input's logs.")
 @option("--blank-penalty", default=0.0, help="The cost of each blank.")
 @option("--tune-on", **a.PATH, help="Fit these four on a .npz file with `texts`.")
-@option("--hotword", "hotwords", **a.TEXT, multiple=True, help="A word to favour; repeatable.")
+@option("--hotword", "hotwords", **a.TEXT, multiple=True, help="A phrase to favour; repeatable.")
+@option("--hotword-bonus", default=5.0, help="The bonus for each of those.")
+@option("--lexicon", **a.PATH, help="A file of the only words to write, one on each line.")
 @option("--nbest", default=1, help="With --json, how many texts for each input.")
 @a.together(a.threads, a.as_json)
 def decode(
     model: Path,
     files: list[Path],
     labels: Path | None,
+    language: str | None,
+    blank: int | None,
+    delimiter: str | None,
+    convention: str | None,
+    lexicon: Path | None,
     tune_on: Path | None,
     nbest: int,
     threads: int | None,
@@ -133,7 +141,9 @@ def decode(
     stored = [each.labels for each in [*inputs, development] if each and each.labels]
     if not labels and (not stored or any(other != stored[0] for other in stored)):
         raise ng.InputError("the files do not all hold the same `labels`; give them with --labels")
-    decoder = CTCDecoder(_read_labels(labels) if labels else stored[0], ng.load(model), **options)
+    read = Labels(labels or stored[0], blank, delimiter, convention=convention, language=language)
+    entries = _read_lexicon(lexicon) if lexicon else None
+    decoder = CTCDecoder(read, ng.load(model), lexicon=entries, **options)
     if development:
         if development.texts is None:
             raise ng.InputError(f"{tune_on} has no `texts` to tune on")
@@ -149,7 +159,7 @@ def decode(
             if as_json:
                 lists = [decoder.decode_nbest(item, nbest) for item in recordings.items]
                 texts = [found[0].text for found in lists]
-                print_lines(to_json({"nbest": list(map(asdict, found))}) for found in lists)
+                print_lines(to_json({"nbest": list(map(_as_record, found))}) for found in lists)
             else:
                 print_lines(texts := decoder.decode_batch(recordings.items, threads))
             if recordings.texts:

@@ -1,44 +1,63 @@
-"""A recogniser's output, as logits and then as weighted probabilities."""
+"""A recogniser's output, from whatever array the caller has."""
 
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from _ngram_core.base.arrays import F32
 from _ngram_core.base.errors import InputError
+from _ngram_core.decode.sparse_frames import SparseFrames
+from ngram_fast import options
+from ngram_fast.job import slices
+
+Rows = NDArray[Any]
+
+# So many scores are converted to float32 at a time. Between these, Ctrl-C can get through.
+SCORES_AT_ONCE = 1 << 20
 
 
-def as_logits(frames: Any, label_count: int) -> F32:
-    """Take logits, log-probabilities or probabilities, from numpy or torch."""
+def as_rows(frames: Any, length: int | None = None) -> Rows:
+    """Return the first `length` frames as a table. A numpy array is not copied."""
+    if length is not None:
+        frames = frames[: options.integer("each of lengths", length, 0, len(frames))]
     if hasattr(frames, "detach"):
         frames = frames.detach().cpu().float().numpy()
     try:
-        values: F32 = np.array(frames, np.float32, order="C")
+        rows: Rows = np.asarray(frames)
     except (TypeError, ValueError):
         raise InputError("the frames must be a table of numbers") from None
-    if values.shape == (0,):
-        return values.reshape(0, label_count)
-    if values.ndim != 2 or values.shape[1] != label_count:
+    if rows.dtype.kind not in "fiub":
+        raise InputError("the frames must be a table of numbers")
+    if rows.shape == (0,):
+        return rows.reshape(0, 0)
+    if rows.ndim != 2:
+        advice = "; give a batch to decode_batch" if rows.ndim == 3 else ""
         raise InputError(
-            f"expected a row for each frame and a column for each of {label_count} labels, "
-            f"but the shape is {values.shape}"
+            "expected a row for each frame and a column for each label, "
+            f"but the shape is {rows.shape}{advice}"
         )
-    highest = values.max(axis=1, keepdims=True)
-    if not np.isfinite(highest).all():
-        frame = np.flatnonzero(~np.isfinite(highest))[0]
-        raise InputError(f"frame {frame} has NaN or infinite scores")
-    if values.min(initial=0) >= 0 and highest.max(initial=0) <= 1.001:
-        if not highest.all():
-            raise InputError(f"frame {highest.argmin()} is all zeros; cut any padding off")
-        with np.errstate(divide="ignore"):
-            np.log(values / highest, out=values)
-        return values
-    values -= highest
-    return values
+    return rows
 
 
-def as_probabilities(logits: F32, temperature: float, blank: int, blank_penalty: float) -> F32:
-    values: F32 = np.exp(logits / np.float32(temperature))
-    values /= values.sum(axis=1, keepdims=True)
-    values[:, blank] *= np.exp(np.float32(-blank_penalty))
-    return values
+def sparse(
+    rows: Rows,
+    label_threshold: float,
+    most_labels: int,
+    temperature: float,
+    may_be_probabilities: bool = True,
+) -> SparseFrames:
+    """Keep each frame's likely labels. Frames wholly between 0 and 1 are probabilities."""
+    columns = rows.shape[1]
+    frames = SparseFrames(columns, may_be_probabilities, label_threshold, most_labels, temperature)
+    for span in slices(len(rows), SCORES_AT_ONCE // columns + 1):
+        if not frames.add(_as_float32(rows[span])):
+            return sparse(rows, label_threshold, most_labels, temperature, False)
+    return frames
+
+
+def _as_float32(rows: Rows) -> NDArray[np.float32]:
+    if rows.dtype.itemsize <= 4:
+        return np.require(rows, np.float32, ["C", "A"])
+    # Masks such as -1e300 become -inf, which means the same.
+    with np.errstate(over="ignore"):
+        return np.require(rows, np.float32, ["C", "A"])

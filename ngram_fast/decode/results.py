@@ -1,18 +1,42 @@
 """What a decoder returns."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
-
-from ngram_fast.decode.labels import Label
+from typing import NamedTuple, Self
 
 
-class Word(NamedTuple):
-    """A word, the frame where its first label starts, and the frame after its last starts."""
-
+class _Span(NamedTuple):
     text: str
     start: int
     end: int
+
+
+class Word(_Span):
+    """A word and its frames, `start:end`. It unpacks as `text, start, end`.
+
+    `confidence` runs from 0 to 1, and `labels` has the columns of the labels that wrote the word.
+    `continues` is true if a stream has committed the first part of the same word earlier, which
+    happens only in text without spaces.
+    """
+
+    confidence: float
+    labels: tuple[int, ...]
+    continues: bool
+
+    def __new__(
+        cls,
+        text: str,
+        start: int,
+        end: int,
+        confidence: float = 1.0,
+        labels: tuple[int, ...] = (),
+        continues: bool = False,
+    ) -> Self:
+        word = super().__new__(cls, text, start, end)
+        word.confidence, word.labels, word.continues = confidence, labels, continues
+        return word
+
+    def __repr__(self) -> str:
+        return f"Word({self.text!r}, {self.start}, {self.end}, confidence={self.confidence:.2f})"
 
 
 @dataclass(frozen=True)
@@ -25,16 +49,3 @@ class Hypothesis:
     # The model's own score for the text, unweighted.
     language: float
     words: list[Word]
-
-
-def words_of(path: list[tuple[int, int]], labels: Sequence[Label]) -> list[Word]:
-    words: list[Word] = []
-    text, start, last = "", 0, 0
-    for number, frame in path:
-        label = labels[number]
-        if label.starts_word and text:
-            words.append(Word(text, start, last + 1))
-            text = ""
-        if label.text:
-            text, start, last = text + label.text, start if text else frame, frame
-    return [*words, Word(text, start, last + 1)] if text else words

@@ -10,6 +10,16 @@ cdef extern from "_ngram_core/base/intrinsics.h" nogil:
     uint64_t space_bits "ngram_space_bits"(const uint8_t* text)
     uint32_t equal_lanes "ngram_equal_lanes"(const void* line, uint32_t key)
     uint32_t weighted_sum "ngram_weighted_sum"(const void* line)
+    float largest "ngram_largest"(const float* values, size_t count)
+    uint64_t at_least_bits "ngram_at_least_bits"(const float* values, size_t count, float least)
+
+
+cdef inline int count_bits(uint64_t bits) noexcept nogil:
+    """The number of set bits. Not every x86-64 processor has an instruction for it."""
+    bits -= (bits >> 1) & 0x5555555555555555ULL
+    bits = (bits & 0x3333333333333333ULL) + ((bits >> 2) & 0x3333333333333333ULL)
+    bits = (bits + (bits >> 4)) & 0x0F0F0F0F0F0F0F0FULL
+    return (bits * 0x0101010101010101ULL) >> 56
 
 
 cdef inline uint16_t load16(const void* address) noexcept nogil:

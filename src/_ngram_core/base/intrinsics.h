@@ -1,6 +1,7 @@
 /* The few operations that Cython cannot spell. SSE2 is part of every x86-64 processor. */
 #ifndef NGRAM_INTRINSICS_H
 #define NGRAM_INTRINSICS_H
+#include <math.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -56,6 +57,43 @@ static inline uint32_t ngram_equal_lanes(const void *line, uint32_t key) {
     for (int i = 0; i < 16; i++) bits |= (uint32_t)(lanes[i] == key) << i;
     return bits;
 #endif
+}
+
+/* The largest of `count` floats, or NaN if any of them is. */
+static inline float ngram_largest(const float *values, size_t count) {
+    float largest = -INFINITY;
+    size_t i = 0;
+#ifdef NGRAM_SSE2
+    __m128 left = _mm_set1_ps(largest), right = left, unordered = _mm_setzero_ps();
+    for (; i + 16 <= count; i += 16) {
+        __m128 a = _mm_loadu_ps(values + i), b = _mm_loadu_ps(values + i + 4);
+        __m128 c = _mm_loadu_ps(values + i + 8), d = _mm_loadu_ps(values + i + 12);
+        left = _mm_max_ps(left, _mm_max_ps(a, b));
+        right = _mm_max_ps(right, _mm_max_ps(c, d));
+        unordered = _mm_or_ps(unordered, _mm_or_ps(_mm_cmpunord_ps(a, b), _mm_cmpunord_ps(c, d)));
+    }
+    if (_mm_movemask_ps(unordered)) return NAN;
+    left = _mm_max_ps(left, right);
+    left = _mm_max_ps(left, _mm_movehl_ps(left, left));
+    largest = _mm_cvtss_f32(_mm_max_ss(left, _mm_shuffle_ps(left, left, 1)));
+#endif
+    for (; i < count; i++) {
+        if (values[i] != values[i]) return NAN;
+        largest = values[i] > largest ? values[i] : largest;
+    }
+    return largest;
+}
+
+/* Bit i is set if float i of up to 64 is at least `least`. */
+static inline uint64_t ngram_at_least_bits(const float *values, size_t count, float least) {
+    uint64_t bits = 0;
+    size_t i = 0;
+#ifdef NGRAM_SSE2
+    for (; i + 4 <= count; i += 4)
+        bits |= (uint64_t)_mm_movemask_ps(_mm_cmpge_ps(_mm_loadu_ps(values + i), _mm_set1_ps(least))) << i;
+#endif
+    for (; i < count; i++) bits |= (uint64_t)(values[i] >= least) << i;
+    return bits;
 }
 
 /* The 32 signed 16-bit numbers of a line, each times its weight. But for the last, the weights are

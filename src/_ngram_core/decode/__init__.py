@@ -1,1 +1,1 @@
-"""CTC prefix beam search."""
+"""CTC prefix beam search, and the scorers of the text that it builds."""

@@ -1,19 +1,20 @@
-from typing import final
+from collections.abc import Iterable
+from typing import Any, final
 
-from _ngram_core.base.arrays import F32
-from _ngram_core.decode.guide import Guide
+from numpy.typing import NDArray
+
+from _ngram_core.decode.sparse_frames import SparseFrames
+from _ngram_core.decode.text_scorer import TextScorer
 
 @final
 class Search:
     def __init__(
-        self,
-        guide: Guide,
-        weights: dict[str, float],
-        beam: int,
-        threshold: float,
-        label_threshold: float,
-        recombine: bool,
+        self, scorer: TextScorer, settings: dict[str, float], context: Iterable[str | int]
     ) -> None: ...
-    def feed(self, probabilities: F32) -> None: ...
-    def ranking(self, finished: bool) -> list[tuple[float, float, int]]: ...
-    def path(self, number: int) -> list[tuple[int, int]]: ...
+    @property
+    def frame(self) -> int: ...
+    def feed(self, frames: SparseFrames, start: int, stop: int) -> None: ...
+    def ranking(self, finished: bool) -> list[tuple[float, float, float, int]]: ...
+    def path(self, place: int) -> NDArray[Any]: ...
+    def shared_path(self) -> NDArray[Any]: ...
+    def forget(self, count: int) -> None: ...

@@ -1,0 +1,292 @@
+"""Fitting a language model to what a recogniser's labels write."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from _ngram_core.base.errors import OptionError
+from _ngram_core.base.words import MARKERS, MISSING, UNK
+from _ngram_core.decode.lm_scorer import LMScorer
+from _ngram_core.decode.spelling import (
+    APOSTROPHES,
+    Kind,
+    Spellings,
+    SymbolMap,
+    SymbolTrie,
+    kind_of,
+    script_of,
+)
+from ngram_fast.decode import matching
+from ngram_fast.decode.labels import CONTROL, SPACE, Label, Labels
+from ngram_fast.decode.model_units import Tokens, label_tokens
+from ngram_fast.model import Model
+from ngram_fast.text.normalization import normalizer
+from ngram_fast.training import train
+
+# The share of running words that are taken to be outside the vocabulary. What models give <unk>
+# ranges from this down to 1e-100, and says more about their smoothing than about the text.
+UNKNOWN_PRIOR = 0.01
+SPELLING_ORDER = 4
+# The spelling model learns from so many words.
+SPELLING_WORDS = 100_000
+# No recogniser spells a longer word right, and each symbol is one more level of the trie.
+LONGEST_WORD = 256
+# So many characters of earlier text are more than any model's context.
+LONGEST_CONTEXT = 2000
+# A vocabulary with this share of digits is one of numbers, dates or codes.
+DIGIT_SHARE = 0.2
+# Bytes that are no whole character, as the error handler "surrogateescape" gives them.
+STRAY_BYTES = re.compile("[\udc80-\udcff]+")
+
+
+class FittedModel:
+    """A language model as the search uses it with one set of labels."""
+
+    def __init__(self, model: Model, labels: Labels) -> None:
+        tokens = Tokens(model)
+        _require_smoothing(model)
+        self._labels = labels
+        self._recase = matching.common_case(labels, tokens.common)
+        self._in_labels_case = matching.recasing(
+            matching.case_of_labels(labels), matching.is_turkic(tokens.common)
+        )
+        self._label_ids: list[int] | None = None
+        if names := label_tokens(tokens, labels, self._recase):
+            self.unit = "labels"
+            ids = {word: number for number, word in enumerate(tokens.all)}
+            self._label_ids = [ids.get(name, UNK) for name in names]
+            words = self._texts_of_known_labels(self._label_ids)
+        else:
+            self.unit = "characters" if tokens.are_characters() else "words"
+            words = dict(enumerate(tokens.all))
+        space = tokens.space() if self.unit == "characters" else None
+        words.pop(-1 if space is None else space, None)
+
+        # Composed characters are tokens as they are, unless the labels write them in parts.
+        in_parts = any(map(_combines, matching.whole_characters(labels)))
+        self._split = matching.decomposed if in_parts or self.unit == "words" else matching.composed
+        spellings = self._spell(words)
+        symbols = Spellings(list(spellings.values()))
+        self._learn_alphabet(model, symbols, words.values())
+        if self.unit != "labels":
+            self._require_spelling(tokens, labels)
+        self._model = model._parts().scorer
+        self.scorer = self._scorer(tokens, spellings, symbols, space)
+
+    def token(self, place: int | None, label: Label) -> int:
+        """Return the id by which a model of labels scores this one, or MISSING."""
+        if self._label_ids is None or place is None or not label.text:
+            return MISSING
+        is_free = self._label_ids[place] == UNK and (label.text.isspace() or self.is_foreign(label))
+        return MISSING if is_free else self._label_ids[place]
+
+    def is_foreign(self, label: Label) -> bool:
+        """Whether a label writes anything that the model knows nothing about."""
+        text = label.text.decode(errors="surrogateescape")
+        return not self._foreign.isdisjoint(text) or any(
+            part.encode(errors="surrogateescape") not in self._encoded_alphabet
+            for part in STRAY_BYTES.findall(text)
+        )
+
+    def is_unfamiliar(self, label: Label) -> bool:
+        """Whether a label writes what a model of prose knows little about, such as a sign."""
+        return not self._unfamiliar.isdisjoint(label.text.decode(errors="ignore"))
+
+    def as_written(self, text: str) -> str:
+        """Return a caller's text in the case that the labels would write it in."""
+        return " ".join(self._in_labels_case(text).split())
+
+    def context(self, text: str) -> Iterable[str | int]:
+        """Return earlier text as the search takes it: characters, or the ids of labels."""
+        text = self.as_written(text[-LONGEST_CONTEXT:])
+        if not text:
+            return ""
+        return text + " " if self._label_ids is None else self._as_labels(f" {text} ".encode())
+
+    def _as_labels(self, text: bytes) -> list[int]:
+        """Cut text into labels, always the longest that fits, which is near what tokenizers do."""
+        tokens = {label.text: self.token(place, label) for place, label in enumerate(self._labels)}
+        longest, start, found = max(map(len, tokens)), 0, []
+        while start < len(text):
+            sizes = range(min(longest, len(text) - start), 0, -1)
+            piece = next((x for size in sizes if (x := text[start : start + size]) in tokens), b"")
+            found.append(tokens.get(piece, MISSING))
+            # A label with a space at each end shares the second with the next one.
+            start += max(1, len(piece) - (piece[:1] == piece[-1:] == b" "))
+        return [token for token in found if token != MISSING]
+
+    def _texts_of_known_labels(self, ids: list[int]) -> dict[int, str]:
+        texts = {
+            number: label.text.decode(errors="ignore").replace(" ", "")
+            for number, label in zip(ids, self._labels, strict=True)
+            if number >= len(MARKERS)
+        }
+        if not texts:
+            raise OptionError("the model's tokens are numbers, but none is the number of a label")
+        return texts
+
+    def _form(self, text: str) -> str:
+        return self._split(self._recase(text))
+
+    def _spell(self, words: dict[int, str]) -> dict[int, str]:
+        """Return the symbols of each word that a recogniser could write."""
+        return {
+            number: self._form(word)
+            for number, word in words.items()
+            if len(word) <= LONGEST_WORD and not _is_marker(word)
+        }
+
+    def _learn_alphabet(self, model: Model, symbols: Spellings, words: Iterable[str]) -> None:
+        """Find the symbols of each character that the labels write, and which are foreign."""
+        alphabet = symbols.numbers
+        digits = [number for symbol, number in alphabet.items() if symbol.isdecimal()]
+        is_of_codes = np.isin(symbols.symbols, digits).sum() > DIGIT_SHARE * len(symbols.symbols)
+        is_known = _knowledge(symbols, is_of_codes or "digits" in model._tokenizer.normalize)
+        steps = model._tokenizer.normalize
+        # The case has been seen to, and punctuation is set apart by the search.
+        left = tuple(step for step in steps if step not in ("lower", "upper", "punctuation"))
+        normalize = normalizer(left) or str
+
+        def kind(symbol: str) -> Kind:
+            plain = kind_of(symbol)
+            if plain is Kind.SPACE:
+                return plain
+            if not is_known(symbol):
+                return plain | Kind.FOREIGN
+            if self.unit == "characters" or ("punctuation" in steps and plain & Kind.PUNCTUATION):
+                return plain | Kind.OWN_TOKEN
+            return plain
+
+        known = set("".join(words))
+        forms = {
+            character: matching.nearest_form(
+                character, lambda x: self._form(normalize(x)), alphabet
+            )
+            for character in matching.writable_characters(self._labels, known)
+        }
+        kinds = {symbol: kind(symbol) for symbol in set("".join(forms.values()))}
+        self._written = kinds.keys()
+
+        def characters_with(test: Callable[[str], object]) -> set[str]:
+            found = set(filter(test, kinds))
+            return {character for character, form in forms.items() if not found.isdisjoint(form)}
+
+        def is_unfamiliar(symbol: str) -> bool:
+            is_sign = kinds[symbol] & (Kind.PUNCTUATION | Kind.DIGIT) and symbol not in APOSTROPHES
+            return not (is_of_codes or symbol.isspace()) and bool(is_sign or symbol not in alphabet)
+
+        self._foreign = characters_with(lambda symbol: kinds[symbol] & Kind.FOREIGN)
+        self._unfamiliar = characters_with(is_unfamiliar)
+        self._encoded_alphabet = " ".join(known).encode(errors="ignore")
+        # Only bytes can write a character that is not listed, and most of those are Chinese.
+        unlisted = kind("\U00020000")
+        self._symbols = SymbolMap(forms, alphabet, kinds.__getitem__, unlisted)
+
+    def _require_spelling(self, tokens: Tokens, labels: Labels) -> None:
+        def is_spelled(word: str) -> bool:
+            return self._written >= set(self._form(word)) or _is_marker(word)
+
+        if tokens.common and tokens.share(is_spelled) < 0.5:
+            raise OptionError(
+                f"the labels cannot spell most of the model's words, such as {tokens.common[:5]}; "
+                f"train it on text in their script. They were read as {labels!r}"
+            )
+
+    def _scorer(
+        self, tokens: Tokens, spellings: dict[int, str], symbols: Spellings, space: int | None
+    ) -> LMScorer:
+        trie = SymbolTrie(symbols.symbols, symbols.lengths)
+        ids = np.fromiter(spellings, np.uint32, len(spellings))
+        unigrams = math.log(10) * tokens.unigrams
+        probabilities = np.exp(unigrams[ids])
+        trie.nodes["look_ahead"][:-1] = np.log(
+            trie.gathered(np.add, trie.ends, probabilities) + 1e-30
+        )
+        likeliest_first = np.lexsort((-probabilities, trie.ends))
+
+        speller, speller_ids = None, np.zeros(0, np.uint32)
+        if self.unit == "words":
+            common = np.argsort(-probabilities, kind="stable")[:SPELLING_WORDS]
+            texts = [list(spellings[number]) for number in ids[common].tolist()]
+            spelling_model = train(texts, SPELLING_ORDER, "witten-bell", "index")
+            speller = spelling_model._parts().scorer
+            speller_ids = np.append(UNK, spelling_model._ids(list(symbols.numbers)))
+            unknown_prior = math.log(UNKNOWN_PRIOR)
+        else:
+            # An unseen character or label is as likely as the rarest that was seen.
+            unknown_prior = math.log(probabilities[probabilities > 0].min(initial=UNKNOWN_PRIOR))
+        return LMScorer(
+            self._model,
+            self.unit,
+            self._symbols,
+            trie.nodes,
+            ids[likeliest_first],
+            speller,
+            speller_ids.astype(np.uint32),
+            MISSING if space is None else space,
+            unknown_prior,
+            unknown_prior - max(unigrams[UNK], -1000),
+            _letter_bonus(probabilities) if self.unit == "characters" else 0,
+        )
+
+
+def _knowledge(symbols: Spellings, any_digit_will_do: bool) -> Callable[[str], bool]:
+    """Return the test of whether a model with these words can judge a symbol.
+
+    It can judge the signs that it has seen, and all letters of the scripts that it has seen. It can
+    judge digits if it has seen all ten or is largely made of them, but not from a stray "mp3".
+    """
+    alphabet = symbols.numbers
+    scripts = {script_of(symbol) for symbol in alphabet if symbol.isalpha()}
+    digits = [symbol for symbol in alphabet if symbol.isdecimal()]
+    if any_digit_will_do:
+        zeros = set(map(_zero_of, digits))
+    else:
+        zeros = {zero for zero, seen in Counter(map(_zero_of, digits)).items() if seen == 10}
+
+    def is_known(symbol: str) -> bool:
+        if symbol.isdecimal():
+            return _zero_of(symbol) in zeros
+        if symbol in alphabet or kind_of(symbol) is Kind.JOINER:
+            return True
+        return symbol.isalpha() and script_of(symbol) in scripts
+
+    return is_known
+
+
+def _zero_of(digit: str) -> int:
+    """Each script's ten digits are adjacent in Unicode, so its zero names the script."""
+    return ord(digit) - int(digit)
+
+
+def _letter_bonus(unigrams: NDArray[np.float64]) -> float:
+    """Return about what a letter costs in running text: half the entropy of the unigrams.
+
+    Unless each letter gets that back, a model of Chinese gains by dropping any that is blurred.
+    """
+    seen = unigrams[unigrams > 0]
+    return float(-seen @ np.log(seen)) / 2
+
+
+def _is_marker(word: str) -> bool:
+    """Whether a token is one like <s> or [noise], which is not spelled out."""
+    return word[:1] in "<[" and bool(CONTROL.fullmatch(word) or SPACE.fullmatch(word))
+
+
+def _combines(character: str) -> bool:
+    """Whether a character may be a later part of a composed one: a mark, or a Hangul jamo."""
+    return unicodedata.category(character)[0] == "M" or "\u1160" <= character <= "\u11ff"
+
+
+def _require_smoothing(model: Model) -> None:
+    parts = model.info().get("components") or [{"smoothing": model.smoothing}]
+    if all(part["smoothing"] == "mle" for part in parts):
+        raise OptionError(
+            "an MLE model rules out every word sequence that it has not seen, so it cannot guide "
+            'a decoder; use model.resmooth("kneser-ney")'
+        )

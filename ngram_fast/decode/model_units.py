@@ -1,0 +1,114 @@
+"""What a language model's tokens are, to a recogniser: words, characters, or its own labels."""
+
+import re
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from _ngram_core.base.words import MARKERS
+from ngram_fast.casing import common_words
+from ngram_fast.decode.conventions import PIECE_SPACE
+from ngram_fast.decode.labels import CONTROL, SPACE, Labels
+from ngram_fast.decode.matching import Rewrite, composed, whole_characters
+from ngram_fast.model import Model
+
+# What other tools' character models have for the space, besides names such as <space>.
+SPACE_SIGNS = ("|", PIECE_SPACE, "_", "#", "@", "^")
+# A sign that is rarer than this, as a share of a character model's unigrams, is no space.
+SPACE_SHARE = 0.01
+# NeMo writes token n as this character plus n.
+NEMO_OFFSET = 100
+TOKEN_ID = re.compile("0|[1-9][0-9]{0,8}")
+
+
+class Tokens:
+    """A model's vocabulary, and what its common tokens say about it."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        common = common_words(model)
+        self.all = list(model.vocabulary)
+        self.unigrams = model._parts().scorer.unigrams()
+        # An imported model need not list its commonest words first, so long lists are sorted.
+        ids = len(MARKERS) + np.argsort(-self.unigrams[len(MARKERS) :], kind="stable")
+        ids = ids[: len(common)]
+        self._common = [self.all[number] for number in ids.tolist()]
+        self._shares = 10 ** self.unigrams[ids]
+        self._shares /= max(self._shares.sum(), 1e-300)
+        # Without markers such as <noise>, which say nothing about the script or the case.
+        self.common = [
+            word for word in self._common if not CONTROL.fullmatch(word) and word.strip()
+        ]
+
+    def share(self, test: Callable[[str], bool]) -> float:
+        """Return roughly what share of the tokens in running text pass a test."""
+        return float(self._shares @ np.fromiter(map(test, self._common), bool))
+
+    def are_characters(self) -> bool:
+        single = all(len(composed(word)) == 1 for word in self.common)
+        return self.model.unit == "char" or single
+
+    def space(self) -> int | None:
+        """Return the id of a character model's token for the space, if it has one."""
+        signs = [] if self.model.unit == "char" else SPACE_SIGNS
+        for word, share in zip(self._common, self._shares, strict=True):
+            if word == " " or SPACE.fullmatch(word) or (word in signs and share > SPACE_SHARE):
+                return self.all.index(word)
+        return None
+
+
+def label_tokens(tokens: Tokens, labels: Labels, recase: Rewrite) -> list[str] | None:
+    """Return the model's token for each label, or None if it is no model of the labels."""
+    numbers = range(len(labels))
+    if tokens.model._tokenizer.integers or _are_ids(tokens, labels):
+        return [str(number) for number in numbers]
+    if _are_nemo_ids(tokens, labels):
+        return [chr(NEMO_OFFSET + number) for number in numbers]
+    if tokens.are_characters() and labels.convention != "words":
+        return None
+
+    def form(name: str) -> str:
+        return composed(recase(name))
+
+    names = {form(label.name) for label in labels}
+    marked = {
+        form(label.name) for label in labels if label.text.strip() not in (b"", label.name.encode())
+    }
+    # Without marks, a model of words has many that are labels too, such as "a" or "我".
+    has_marks = not marked.isdisjoint(map(form, tokens.common))
+    is_unmarked = labels.convention in ("characters", "words")
+    least_share = 0.5 if has_marks else 0.95 if is_unmarked else 2
+    if tokens.share(lambda word: form(word) in names) < least_share:
+        return None
+    known = set(tokens.all)
+    by_form = {form(word): word for word in reversed(tokens.all)}
+    return [
+        label.name if label.name in known else by_form.get(form(label.name), label.name)
+        for label in labels
+    ]
+
+
+def _are_ids(tokens: Tokens, labels: Labels) -> bool:
+    """Whether the tokens are the labels' numbers, and not numbers that the labels spell."""
+    if not _all(tokens.common, lambda word: bool(TOKEN_ID.fullmatch(word))):
+        return False
+    names = {label.name for label in labels}
+    has_letters = 2 * sum(any(map(str.isalpha, name)) for name in names) > len(names)
+    is_digit_model = names.issuperset(tokens.common) and tokens.are_characters()
+    return has_letters and not is_digit_model and max(map(int, tokens.common)) <= len(labels)
+
+
+def _are_nemo_ids(tokens: Tokens, labels: Labels) -> bool:
+    codes = range(NEMO_OFFSET, NEMO_OFFSET + len(labels) + 1)
+    if labels.convention == "characters":
+        return False
+    if not _all(tokens.common, lambda word: len(word) == 1 and ord(word) in codes):
+        return False
+    # A model of real characters can lie in that range too, but then the labels write them all.
+    written = {character.lower() for character in whole_characters(labels)}.union(SPACE_SIGNS)
+    unwritten = sum(word.lower() not in written for word in tokens.common)
+    return unwritten > len(tokens.common) / 10 or max(tokens.common) <= "z"
+
+
+def _all(words: Sequence[str], test: Callable[[str], bool]) -> bool:
+    return bool(words) and all(map(test, words))

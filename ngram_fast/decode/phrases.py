@@ -1,0 +1,155 @@
+"""Hotwords and lexicons: the caller's phrases, in the symbols that the labels write."""
+
+import math
+import reprlib
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+
+import numpy as np
+
+from _ngram_core.base.errors import OptionError
+from _ngram_core.decode.hotword_scorer import HotwordScorer, mark_boundaries
+from _ngram_core.decode.spelling import SYMBOL, Kind, Spellings, SymbolMap, SymbolTrie, kind_of
+from _ngram_core.decode.text_scorer import unknown_spelling
+from _ngram_core.decode.word_list import WordList
+from ngram_fast import options
+from ngram_fast.decode import matching
+from ngram_fast.decode.fitting import FittedModel
+from ngram_fast.decode.labels import Labels
+from ngram_fast.notices import warn
+
+Hotwords = Iterable[str] | Mapping[str, float | None]
+
+LONGEST_PHRASE = 1000
+# A larger weight could change nothing more, and would overflow the search's probabilities.
+HEAVIEST = 200
+
+
+class Phrases:
+    """Phrases and the labels' characters in one alphabet. With `case`, both are put into it."""
+
+    def __init__(self, name: str, texts: list[str], labels: Labels, case: str | None) -> None:
+        for text in texts:
+            if not isinstance(text, str) or len(text) > LONGEST_PHRASE:
+                raise OptionError(
+                    f"each of {name} must be a text of at most {LONGEST_PHRASE:,} characters; "
+                    f"got {reprlib.repr(text)}"
+                )
+        characters = matching.writable_characters(labels, "".join(texts))
+        turkic = matching.is_turkic(texts) or matching.is_turkic(list(characters))
+        recase = matching.recasing(case, turkic and len(characters) < 200)
+
+        def rewrite(text: str) -> str:
+            text = " " if text.isspace() else recase(text).replace("\u2019", "'")
+            return matching.decomposed(text)
+
+        self.forms = {character: rewrite(character) for character in characters}
+        self.texts = [rewrite(" ".join(text.split())) for text in texts]
+        written = set("".join(self.forms.values()))
+        self.unspelled = [
+            text for text, form in zip(texts, self.texts, strict=True) if not written >= set(form)
+        ]
+
+    def warn_of_unspelled(self, what: str) -> None:
+        if self.unspelled:
+            more = f", nor {len(self.unspelled) - 1:,} more" if len(self.unspelled) > 1 else ""
+            first = self.unspelled[0][:80]
+            warn(f"the labels cannot spell the {what} {first!r}{more}", UserWarning)
+
+
+def word_list(lexicon: list[str], labels: Labels) -> WordList:
+    phrases = Phrases("lexicon", lexicon, labels, matching.case_of_labels(labels))
+    texts = [text for text in phrases.texts if text]
+    if len(phrases.unspelled) == len(texts):
+        raise OptionError(f"the labels can spell no entry of the lexicon, {reprlib.repr(lexicon)}")
+    phrases.warn_of_unspelled("lexicon's entry")
+    spellings = Spellings(texts)
+
+    def kind(symbol: str) -> Kind:
+        # A word can end in a vowel sign, and the next one follow it without a space.
+        is_unspaced = matching.is_unspaced(symbol)
+        return Kind.UNSPACED if is_unspaced else kind_of(symbol)
+
+    symbols = SymbolMap(phrases.forms, spellings.numbers, kind, Kind.UNSPACED)
+    return WordList(symbols, SymbolTrie(spellings.symbols, spellings.lengths).nodes)
+
+
+class HotwordList:
+    """The caller's hotwords, from which a scorer is made for each setting of the weights."""
+
+    def __init__(self, hotwords: Hotwords, labels: Labels, model: FittedModel | None) -> None:
+        self.given = _weights_by_phrase(hotwords)
+        self._labels, self._model = labels, model
+        self._scorers: dict[tuple[bool, float, float], HotwordScorer] = {}
+        if self.given:
+            self._phrases.warn_of_unspelled("hotword")
+
+    def scorer(self, has_spaces: bool, bonus: float, alpha: float) -> HotwordScorer | None:
+        """`bonus` is for phrases without a weight, and `alpha` the weight of words' spellings."""
+        if not self.given:
+            return None
+        key = has_spaces, bonus, alpha
+        scorer = self._scorers.get(key)
+        if scorer is None:
+            scorer = self._new_scorer(*key)
+            self._scorers = {key: scorer}
+        return scorer
+
+    @cached_property
+    def _phrases(self) -> Phrases:
+        # Phrases match in any case. Which one is written is up to the recogniser and the model.
+        case = matching.case_of_labels(self._labels)
+        case = "lower" if case == "mixed" else case
+        return Phrases("hotwords", list(self.given), self._labels, case)
+
+    @cached_property
+    def _spelling_costs(self) -> list[float]:
+        """What each phrase gets back of the cost of spelling words that the model lacks.
+
+        The caller has vouched for those words, so they share the probability of unknown ones.
+        """
+        if self._model is None or self._model.unit != "words":
+            return [0.0] * len(self.given)
+        fitted = self._model
+        costs = [-unknown_spelling(fitted.scorer, fitted.as_written(text)) for text in self.given]
+        shared = math.log(max(1, sum(cost > 0 for cost in costs)))
+        return [max(0.0, cost - shared) for cost in costs]
+
+    def _new_scorer(self, has_spaces: bool, bonus: float, alpha: float) -> HotwordScorer:
+        def kind(symbol: str) -> Kind:
+            plain = kind_of(symbol)
+            return plain if has_spaces or plain is Kind.JOINER else Kind.UNSPACED
+
+        by_text = {}
+        for text, weight, cost in zip(
+            self._phrases.texts, self.given.values(), self._spelling_costs, strict=True
+        ):
+            weight = bonus if weight is None else weight
+            if text:
+                key = text if has_spaces else text.replace(" ", "")
+                by_text[key] = weight + alpha * cost if weight > 0 else weight
+        spellings = Spellings(list(by_text))
+        table = np.array([(0, 0), *((n, kind(x)) for x, n in spellings.numbers.items())], SYMBOL)
+        sequences, lengths = mark_boundaries(table[spellings.symbols], spellings.lengths)
+        trie = SymbolTrie(sequences, lengths)
+
+        weights = np.clip(np.array(list(by_text.values()), float), -HEAVIEST, HEAVIEST)
+        ending = np.zeros(len(trie.nodes))
+        ending[trie.ends] = weights
+        # A phrase is paid in advance, evenly over its symbols, or it would be pruned unfinished.
+        rate = trie.gathered(np.maximum, trie.parents[trie.ends], weights / (lengths - 1))
+        trie.nodes["look_ahead"][:-1] = rate * np.maximum(trie.depths() - 1, 0)
+        symbols = SymbolMap(self._phrases.forms, spellings.numbers, kind, Kind.UNSPACED)
+        return HotwordScorer(symbols, trie.nodes, ending)
+
+
+def _weights_by_phrase(hotwords: Hotwords) -> dict[str, float | None]:
+    if isinstance(hotwords, Mapping):
+        return {
+            phrase: weight and options.number(f"the weight of {phrase!r}", weight, -math.inf, 1e6)
+            for phrase, weight in hotwords.items()
+        }
+    phrases = options.items("hotwords", hotwords)
+    if not all(isinstance(phrase, str) for phrase in phrases):
+        raise OptionError("hotwords must be a list of texts, or map each text to its weight")
+    return dict.fromkeys(phrases)

@@ -1,0 +1,136 @@
+"""Decoding input that arrives in chunks."""
+
+import threading
+from typing import Any
+
+from _ngram_core.base.errors import InputError
+from _ngram_core.decode.search import Search
+from _ngram_core.decode.sparse_frames import SparseFrames
+from ngram_fast.decode import columns
+from ngram_fast.decode.columns import FRAMES_TO_FIND_BLANK, Layout
+from ngram_fast.decode.frames import Rows, as_rows
+from ngram_fast.decode.results import Hypothesis, Word
+from ngram_fast.decode.searching import LabelTable, Searcher
+from ngram_fast.decode.transcript import Path
+
+
+class Stream:
+    """Input that arrives in chunks, for as long as need be. Get one from `CTCDecoder.stream`.
+
+    Feeding it in chunks gives the same result as feeding it whole.
+    """
+
+    def __init__(self, searcher: Searcher, nbest: int, context: str) -> None:
+        self._searcher, self._nbest, self._context = searcher, nbest, context
+        self._lock = threading.Lock()
+        self._reset()
+
+    def _reset(self) -> None:
+        self._columns = 0
+        self._may_be_probabilities = True
+        self._inside_word = False
+        self._begin(Layout.AS_LISTED, len(self._searcher.labels))
+        # Where only the frames can show which column is the blank: the layouts that could hold,
+        # and the frames so far, with their likeliest columns. They are kept until that is settled.
+        self._layouts: list[Layout] = []
+        self._held: list[SparseFrames] = []
+        self._likeliest: list[int] = []
+
+    def _begin(self, layout: Layout, width: int) -> None:
+        self._layout = layout
+        self._table: LabelTable = self._searcher.table(layout, width)
+        self._search: Search = self._searcher.start(self._table, self._context, self._nbest == 1)
+
+    def feed(self, frames: Any) -> "Stream":
+        """Take the next frames, and return the stream. If they are refused, nothing changes."""
+        rows = as_rows(frames)
+        if not len(rows):
+            return self
+        with self._lock:
+            width = rows.shape[1]
+            if self._columns not in (0, width):
+                raise InputError(f"these frames have {width} columns, the first {self._columns}")
+            layouts = columns.possible_layouts(self._searcher.labels, width)
+            chunk = self._searcher.sparse(rows, True, self._may_be_probabilities)
+            self._may_be_probabilities = chunk.are_probabilities
+            if not self._columns:
+                self._columns = width
+                self._begin(layouts[0], width)
+                if columns.needs_frames(self._searcher.labels, layouts):
+                    self._layouts = layouts
+            if self._layouts:
+                self._look_for_blank(rows, chunk)
+            self._searcher.feed(self._search, chunk)
+        return self
+
+    def _look_for_blank(self, rows: Rows, chunk: SparseFrames) -> None:
+        """Start again, up to this chunk, if the frames now show another layout."""
+        likeliest = self._likeliest + columns.likeliest_columns(rows)
+        layout = columns.shown_layout(self._layouts, self._columns, likeliest)
+        is_settled = len(likeliest) >= FRAMES_TO_FIND_BLANK
+        if is_settled and layout is None:
+            raise columns.no_blank_shown(self._searcher.labels, self._columns)
+        if layout not in (None, self._layout):
+            self._begin(layout, self._columns)
+            for earlier in self._held:
+                self._searcher.feed(self._search, earlier)
+        self._held.append(chunk)
+        self._likeliest = likeliest
+        if is_settled:
+            self._layouts, self._held = [], []
+
+    def _ranking(self, finished: bool) -> list[tuple[float, float, float, int]]:
+        is_open = finished and self._layouts
+        if is_open and not columns.shown_layout(self._layouts, self._columns, self._likeliest):
+            raise columns.no_blank_shown(self._searcher.labels, self._columns)
+        return self._searcher.ranking(self._search, finished)
+
+    def text(self, finished: bool = False) -> str:
+        """Return the best text so far; or with `finished`, the best if the input ends here.
+
+        Words that `commit` has returned are left out.
+        """
+        with self._lock:
+            path = self._search.path(self._ranking(finished)[0][-1])
+            return self._table.transcriber.text(path)
+
+    def hypotheses(self) -> list[Hypothesis]:
+        """Return the best texts if the input ends here, without the words that were committed."""
+        found: dict[str, Hypothesis] = {}
+        with self._lock:
+            for score, acoustic, language, place in self._ranking(True):
+                path = self._search.path(place)
+                text = self._table.transcriber.text(path)
+                if text not in found:
+                    words = self._words(path, len(path))
+                    found[text] = Hypothesis(text, score, acoustic, language, words)
+                if len(found) == self._nbest:
+                    break
+        return list(found.values())
+
+    def commit(self, finished: bool = False) -> list[Word]:
+        """Return the words that no later frame can change, and let go of them.
+
+        With `finished`, return all the rest. The stream then starts afresh, at frame 0.
+        """
+        with self._lock:
+            if finished:
+                path = self._search.path(self._ranking(True)[0][-1])
+                words = self._words(path, len(path))
+                self._context = ""
+                self._reset()
+                return words
+            if self._layouts:
+                return []
+            path = self._search.shared_path()
+            count, ends_inside_word = self._table.transcriber.committable(path)
+            words = self._words(path, count)
+            if count:
+                self._search.forget(count)
+                self._inside_word = ends_inside_word
+            return words
+
+    def _words(self, path: Path, stop: int) -> list[Word]:
+        settings = self._searcher.settings
+        alpha = settings.alpha if self._searcher.model else 0
+        return self._table.transcriber.words(path, stop, self._inside_word, alpha, settings.beta)
