@@ -1,6 +1,7 @@
 """What a model file says about itself."""
 
 import copy
+import unicodedata
 
 from _ngram_core.base.errors import UnsupportedError
 from _ngram_core.base.words import MARKERS
@@ -8,6 +9,7 @@ from ngram_fast.store.container import Container
 from ngram_fast.store.layout import Json, has_counts
 from ngram_fast.store.opening import OpenModel
 from ngram_fast.store.scorers import parts_of
+from ngram_fast.text.tokenizer import Tokenizer
 
 # In a class model's n-gram component, this sets a class apart from a word that has none.
 CLASS_PREFIX, WORD_PREFIX = "class:", "word:"
@@ -34,7 +36,7 @@ def describe(container: Container) -> Json:
         "order": order,
         "smoothing": parameters.pop("name"),
         "parameters": parameters,
-        **header["tokenizer"],
+        **_describe_tokenizer(Tokenizer.from_record(header["tokenizer"])),
         "storage": storage,
         "vocabulary": model["vocabulary"]["size"],
         **details,
@@ -42,6 +44,16 @@ def describe(container: Container) -> Json:
         "format_version": container.version,
         "fingerprint": container.fingerprint.hex(),
     }
+
+
+def _describe_tokenizer(tokenizer: Tokenizer) -> Json:
+    described = tokenizer.record() | {"splitting": tokenizer.splitting}
+    if tokenizer.unicode_version not in (None, unicodedata.unidata_version):
+        described["unicode_mismatch"] = (
+            f"this Python has Unicode {unicodedata.unidata_version}, so characters that only one "
+            "of the two versions knows may be normalised otherwise than in training"
+        )
+    return described
 
 
 def word_classes(model: OpenModel) -> dict[str, str]:

@@ -31,8 +31,8 @@ def load(
     """Map a model file, which is instant at any size; or import an ARPA file, compressed or not.
 
     `mmap=False` reads a private copy, for a file that another program may rewrite in place.
-    `storage`, `output` and `quantize` convert either. ARPA does not record `unit` and `normalize`,
-    so give them here; `unknown_logprob` serves if the file has no `<unk>`.
+    `storage`, `output` and `quantize` convert either. Other tools' ARPA files do not record `unit`
+    and `normalize`, so give them here; `unknown_logprob` serves if the file has no `<unk>`.
     """
     name = os.fsdecode(path)
     tokenizer = Tokenizer.of(unit, normalize)
@@ -53,7 +53,7 @@ def load(
         path_kept = name if file.seekable() else None
         opened = Container.map if mmap and path_kept else Container.read
         model = Model(Written(opened(file, name), path_kept))
-    if tokenizer not in (Tokenizer(), model._tokenizer):
+    if not (tokenizer.is_plain or tokenizer.agrees_with(model._tokenizer)):
         raise OptionError(f"unit and normalize are for ARPA files; {name} records its own")
     if storage is not None or quantize is not None:
         return model.convert(

@@ -1,11 +1,20 @@
 """Slow, obvious language models, written from the formulas. They share nothing with the library."""
 
 import math
+import re
 from collections import Counter, defaultdict
 
 
 def log10(probability):
     return math.log10(probability) if probability else -math.inf
+
+
+def words_of(text):
+    """Split at ASCII spaces, and then at the others unless one stands alone."""
+    words = []
+    for piece in map(bytes.decode, text.encode().split()):
+        words += [piece] if len(piece) == 1 else re.findall(r"[\S\x1c-\x1f]+", piece)
+    return words
 
 
 class Reference:

@@ -1,11 +1,13 @@
 import gzip
 import json
 import math
+import re
 import warnings
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from xopen import xopen
 
 import ngram_fast as ng
 from ngram_fast.text import files
@@ -129,6 +131,14 @@ def test_other_encodings(load, encoding, line):
         ("version https://git-lfs.github.com/spec/v1\noid sha256:0\n", "Git LFS"),
         ("iARPA\n\n" + CLEAN, "IRSTLM"),
         (b"mmap lm http://kheafield.com/code format version 5\n\0\0\xff", "KenLM binary"),
+        (b"mmap lm http://kheafield.com/code format version 5\n\0\0EIRT", "DeepSpeech scorer"),
+        (CLEAN.replace("-0.75\t</s>", "-2\t</s>\n-0.75\t</s>"), "line (9|10): .*twice"),
+        ('\n# ngram_fast tokenizer: {"unit": "byte"\n' + CLEAN, "line 2: these settings"),
+        (
+            '# ngram_fast tokenizer: {"unit": "word", "normalize": [], "integers": false, "x": 1}\n'
+            + CLEAN,
+            "line 1: .*later release",
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 40 else "",
 )
@@ -153,6 +163,35 @@ def test_faults_are_named(load, text, message, tmp_path):
 def test_faults_that_only_warn(load, text, message, score):
     with pytest.warns(ng.ArpaWarning, match=message):
         assert load(text).score("café 42") == score
+
+
+@pytest.mark.parametrize("form", ["clean", "any order", "upper markers", "no zero back-offs"])
+@pytest.mark.parametrize("logprob", ["0", "-99"])
+def test_an_end_marker_that_was_copied_from_the_start_marker(load, form, logprob):
+    start = re.search(r"-99\t<s>.*\n", SAVED[form], re.IGNORECASE)[0]
+    changed = start.replace("-99", logprob)
+    text = SAVED[form].replace(start, changed + changed.replace("<", "</")).replace("1=5", "1=6")
+    with pytest.warns(ng.ArpaWarning, match=r"</s> is listed twice; line \d+ is a copy"):
+        assert load(text).fingerprint == load(CLEAN).fingerprint
+
+
+def test_a_copied_end_marker_in_files_from_other_tools(data, tmp_path):
+    tried = 0
+    for name, case in json.loads((data / "arpa/expected.json").read_text("utf-8")).items():
+        if "refuse" in case:
+            continue
+        with xopen(data / "arpa" / name, "rb", threads=0) as file:
+            text = file.read()
+        if not (start := re.search(rb"(?m)^\S+[ \t]+<s>([ \t]+[-.\d]+)?\s*\n", text)):
+            continue
+        copied = text[: start.end()] + start[0].replace(b"<s>", b"</s>") + text[start.end() :]
+        (tmp_path / "lm").write_bytes(copied)
+        with pytest.warns(ng.ArpaWarning):
+            model = ng.load(tmp_path / "lm")
+        found = {sentence: model.score(sentence) for sentence in case["log10"]}
+        assert found == pytest.approx(case["log10"], abs=1e-4), name
+        tried += 1
+    assert tried > 15
 
 
 def test_no_unknown_word(load):

@@ -24,6 +24,7 @@ from _ngram_core.formats.parser import LineParser
 from _ngram_core.text.collector import WordCollector
 from ngram_fast.store.container import MAGIC, PREAMBLE
 from tests.corpora import train
+from tests.reference import words_of
 from tests.specimens import KINDS, QUERIES, READINGS, REWORKINGS, SEED, TEXT, put, specimen
 
 CASES = 5 * int(os.environ.get("NGRAM_FAST_EXAMPLES", 60))
@@ -121,9 +122,8 @@ def tokeniser(rng, folder):
         return False
     assert model.evaluate(path).tokens == model.info()["tokens"]
     assert model.score(text) == pytest.approx(sum(s.logprob for s in model.token_scores(text)))
-    if unit == "word" and not normalize:
-        tokens = [token.decode() for token in text.removeprefix("\ufeff").encode().split()]
-        assert model.score(text) == model.score(tokens)
+    if unit == "word" and not normalize and not text.startswith("\ufeff"):
+        assert model.score(text) == model.score(words_of(text))
     return True
 
 

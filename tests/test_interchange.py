@@ -102,6 +102,45 @@ def test_a_model_of_integers_survives(tmp_path):
     assert again.fingerprint == model.fingerprint
 
 
+TYPED = ["The firm's \uff38-ray, said so.", "खाना-पीना 5\xa0kg grew.", "The firm grew"]
+INTEGERS = [[5, 7, 9, 1000], [7, 7, 0, 1, 2]]
+SETTINGS = {
+    "normalised": (TYPED, {"normalize": "lower,punctuation,digits"}),
+    "characters": (TYPED, {"unit": "char", "normalize": "nfkc"}),
+    "characters without a space": (["語の語", "の語"], {"unit": "char"}),
+    "long tokens among characters": ([["ch", "a"], ["a"]], {"unit": "char"}),
+    "integers": (INTEGERS, {}),
+}
+
+
+@both
+@pytest.mark.parametrize(("text", "options"), SETTINGS.values(), ids=SETTINGS)
+def test_arpa_records_how_text_is_split(via, text, options, tmp_path):
+    model = train(text, 2, "witten-bell", **options)
+    via.export(model, path := tmp_path / "lm.arpa")
+    saved = tmp_path / "saved on windows"
+    saved.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
+    keys = "unit", "normalize", "integers", "splitting", "unicode_version"
+    for again in via.load(path), via.load(saved), via.load(path, **options):
+        assert again.score_batch(text).tolist() == model.score_batch(text).tolist()
+        assert list(map(again.info().get, keys)) == list(map(model.info().get, keys))
+
+
+def test_kenlm_passes_over_the_settings(tmp_path):
+    kenlm = pytest.importorskip("kenlm")
+    model = train(TYPED, 2, "witten-bell", normalize="lower,punctuation", output=tmp_path / "x.lm")
+    assert (tmp_path / "x.lm").read_bytes().startswith(b"# ")
+    found = kenlm.Model(str(tmp_path / "x.lm")).score("the firm grew .")
+    assert found == pytest.approx(model.score("The firm grew."), abs=1e-5)
+
+
+def test_options_go_before_the_recorded_settings(tmp_path):
+    model = train(["ab c"], 2, "witten-bell", unit="char", output=tmp_path / "lm.arpa")
+    assert ng.load(tmp_path / "lm.arpa", normalize="lower").score("AB") == model.score("ab")
+    with pytest.raises(ng.OptionError, match="does not fit"):
+        ng.load(tmp_path / "lm.arpa", unit="integer")
+
+
 @pytest.mark.parametrize("options", [{"unit": "char"}, {"unit": "integer"}, {"normalize": "upper"}])
 def test_settings_that_do_not_fit_an_import(options, corpus, tmp_path):
     train(corpus, 1, output=tmp_path / "lm.arpa")

@@ -33,10 +33,28 @@ def test_every_character():
     text = "".join(
         f"a{chr(code)}-1.{chr(code)}" for code in [*range(0x20100), *range(0xE0000, 0xE0200)]
     )
-    is_same = split_punctuation(text) == " ".join(pattern().split(text))
+    is_same = split_punctuation(text, False) == " ".join(pattern().split(text))
     assert is_same
 
 
 @given(st.lists(st.lists(st.sampled_from(PIECES), max_size=8).map("".join), min_size=30))
 def test_every_neighbourhood(texts):
-    assert list(map(split_punctuation, texts)) == [" ".join(pattern().split(t)) for t in texts]
+    for text in texts:
+        assert split_punctuation(text, False) == " ".join(pattern().split(text))
+
+
+def test_a_joiner_stays_after_every_mark():
+    marks = [chr(code) for code in range(0x110000) if unicodedata.category(chr(code))[0] == "M"]
+    for joiner in "-'\u2019\u2010\u2011":
+        text = " ".join(f"a{mark}{joiner}b{mark}{mark}{joiner}c" for mark in marks)
+        is_same = split_punctuation(text, True) == text
+        assert is_same
+
+
+@given(st.lists(st.text(" -'!a1\u0301\u093e\u200d", max_size=8), min_size=30))
+def test_marks_change_nothing_about_their_neighbours(texts):
+    def unmarked(text):
+        return re.sub("[\u0301\u093e\u200d]", "", text)
+
+    for text in texts:
+        assert unmarked(split_punctuation(text, True)) == " ".join(pattern().split(unmarked(text)))

@@ -22,7 +22,10 @@ SECTION = re.compile(rb"\\(\d{1,9})-grams:|\\end\\")
 OTHER_FILES = {
     rb"iARPA[ \t]*\n": "in IRSTLM's iARPA format; convert it with `compile-lm --text=yes`",
     rb"qARPA[ \t\d]*\n": "in IRSTLM's qARPA format; use the ARPA file that it was made from",
-    signatures.KENLM_BINARY: "a KenLM binary; use the ARPA file that it was built from",
+    signatures.KENLM_BINARY: (
+        "a KenLM binary, or a DeepSpeech scorer that holds one; use the ARPA file that it was "
+        "built from"
+    ),
     signatures.LFS_POINTER: "a Git LFS pointer; fetch the file with `git lfs pull`",
     signatures.MODEL: "a compressed ngram_fast model; decompress it, so that it can be mapped",
     rb"\s*\Z": "empty",
@@ -52,6 +55,7 @@ class ArpaLayout:
             raise _no_header(unmarked, name)
         sizes = re.findall(rb"(\d{1,99})[ \t]*=[ \t]*(\d{1,99})", header[1])
         self.declared = {int(n): int(size) for n, size in sizes}
+        self.preamble = start[: header.start()]
         self.first_line = count_lines(start[: header.end()]) + 1
         self._body = chain([start[header.end() :]], blocks)
 

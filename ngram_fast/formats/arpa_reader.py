@@ -15,6 +15,7 @@ from _ngram_core.formats.parser import LineParser
 from _ngram_core.table.rows import gather
 from _ngram_core.text.collector import WordCollector
 from ngram_fast.formats.arpa_layout import ArpaLayout
+from ngram_fast.formats.arpa_settings import import_tokenizer, recorded_tokenizer
 from ngram_fast.formats.words import as_meant
 from ngram_fast.job import Job
 from ngram_fast.notices import warn
@@ -49,6 +50,7 @@ def read_arpa(
     file: IO[Any], name: str, encoding: str, tokenizer: Tokenizer, unknown_logprob: float, job: Job
 ) -> Table:
     layout = ArpaLayout(whole_lines(read_text(file, name, encoding, strict=False)), name)
+    recorded = recorded_tokenizer(layout.preamble, name)
     reader = ArpaReader(name, layout.first_line, job)
     for order, pieces in groupby(layout.pieces(), lambda piece: piece[0]):
         blocks = (block for _, block in pieces)
@@ -68,7 +70,7 @@ def read_arpa(
     levels = [*reader.levels[:-1], reader.levels[-1].with_columns(backoffs=None)]
     return Table(
         reader.spellings,
-        tokenizer.fitted_to(reader.spellings, name),
+        import_tokenizer(recorded, tokenizer, reader.spellings, name),
         levels,
         smoothing={"name": "arpa"},
     )
@@ -148,6 +150,20 @@ class ArpaReader:
                 "this n-gram is listed twice with different values; remove one of them",
             )
 
+    def _pass_over_copied_end(
+        self, listed: AnyArray, logprobs: F32, backoffs: F32, lines: LineNumbers
+    ) -> None:
+        """A popular recipe adds `</s>` by copying the `<s>` line, also where the file has one."""
+        starts, ends = np.flatnonzero(listed == BOS), np.flatnonzero(listed == EOS)
+        if not len(starts):
+            return
+        is_copy = (logprobs[ends] == logprobs[starts[0]]) & (backoffs[ends] == backoffs[starts[0]])
+        copies, real = ends[is_copy], ends[~is_copy]
+        if len(copies) and len(real):
+            line = _line_of(int(copies[0]), lines)
+            self.warn(f"</s> is listed twice; line {line} is a copy of <s>, and was passed over")
+            logprobs[copies], backoffs[copies] = logprobs[real[0]], backoffs[real[0]]
+
     def read_unigrams(self, blocks: Iterable[memoryview], encoding: str, floor: float) -> None:
         runs = (self._parse(1, block) for block in blocks)
         chunks, logprobs, backoffs, lines = self._section(1, runs)
@@ -167,6 +183,7 @@ class ArpaReader:
         words = self._words if meant is written else WordCollector()
         ids = np.arange(len(words)) if meant is written else meant.ids_in(words)
         listed = ids[listed]
+        self._pass_over_copied_end(listed, logprobs, backoffs, lines)
         values = np.array([np.full(len(words), np.nan), np.zeros(len(words))], np.float32)
         values[:, listed] = logprobs, backoffs
         self._refuse_conflict((values[:, listed] != [logprobs, backoffs]).any(0), lines)

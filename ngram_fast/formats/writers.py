@@ -9,6 +9,7 @@ import numpy as np
 
 from _ngram_core.base.errors import UnsupportedError
 from _ngram_core.formats.printer import print_lines
+from ngram_fast.formats.arpa_settings import settings_comment
 from ngram_fast.formats.words import as_written
 from ngram_fast.job import Job, slices
 from ngram_fast.table.backoff import counting_as_backoff, require_backoff, without_placeholders
@@ -45,7 +46,7 @@ def write_arpa(file: BinaryIO, table: Table, job: Job) -> None:
             Level(zeros, zeros[:0], zeros[:0]),
         ]
     sizes = "".join(f"ngram {n}={len(level)}\n" for n, level in enumerate(levels, 1))
-    file.write(f"\\data\\\n{sizes}".encode())
+    file.write(f"{settings_comment(table.tokenizer)}\\data\\\n{sizes}".encode())
     spellings = as_written(table.spellings)
     for n in range(1, len(levels) + 1):
         file.write(f"\n\\{n}-grams:\n".encode())

@@ -9,6 +9,7 @@ from typing import Any
 from _ngram_core.base.words import MARKERS, MAX_COUNT, MAX_ORDER, MISSING
 from ngram_fast.store.container import Container
 from ngram_fast.store.layout import KEY_BYTES, LINE_BYTES, RULES, Json, has_counts
+from ngram_fast.text.tokenizer import Tokenizer
 
 MAX_SETTING = 1e100
 
@@ -53,8 +54,7 @@ class _Checker:
         return self.claim(spec["section"], kind) // LINE_BYTES
 
     def model(self, model: Json) -> None:
-        _of(bool, self._container.header["tokenizer"]["integers"], "tokenizer")
-        _of(list, self._container.header["tokenizer"]["normalize"], "tokenizer")
+        Tokenizer.from_record(self._container.header["tokenizer"])
         self.smoothing(_of(dict, model["smoothing"], "smoothing"))
         self.vocabulary(model["vocabulary"])
         {"ngram": self.ngram, "mixture": self.mixture}[model["kind"]](model)

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 Json: TypeAlias = dict[str, Any]
 
 # The format that is written, and the newest that is read.
-VERSION = 1
+VERSION = 2
 STORAGES = ("both", "trie", "index")
 LINE_BYTES = 64
 PAYLOAD_BYTES = 60

@@ -1,6 +1,5 @@
 """Writing mixtures and class models: whole n-gram files inside another, with links to words."""
 
-from dataclasses import asdict
 from typing import BinaryIO
 
 from ngram_fast.store.container import ContainerWriter
@@ -22,4 +21,4 @@ def write_mixture(
         links = writer.add("links", [part.links])
         nested = writer.add("model", [part.container.data])
         model["components"].append({"weight": part.weight, "links": links, "model": nested})
-    writer.finish({"tokenizer": asdict(tokenizer), "model": model})
+    writer.finish({"tokenizer": tokenizer.record(), "model": model})

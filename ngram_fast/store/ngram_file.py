@@ -1,7 +1,7 @@
 """An n-gram model: from a table to a file, and back."""
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import pairwise
 from typing import BinaryIO
 
@@ -45,7 +45,7 @@ def write_ngram_model(file: BinaryIO, table: Table, storage: str, job: Job) -> N
         model["vocabulary"] = write_hashed_vocabulary(writer, table.spellings)
         quantized = "quantized" in table.smoothing
         model["index"] = write_index(writer, table.levels, RULES[rule], quantized, job)
-    writer.finish({"tokenizer": asdict(table.tokenizer), "model": model})
+    writer.finish({"tokenizer": table.tokenizer.record(), "model": model})
 
 
 def _prepare(table: Table, job: Job) -> str:
@@ -93,5 +93,5 @@ def read_table(container: Container, job: Job, *, counts: bool, scores: bool) ->
     else:
         levels = read(["counts"], not is_backoff)
     spellings = Spellings.of(open_vocabulary(container, model["vocabulary"]))
-    tokenizer = Tokenizer.of(**container.header["tokenizer"])
+    tokenizer = Tokenizer.from_record(container.header["tokenizer"])
     return Table(spellings, tokenizer, levels, model["incomplete"], dict(model["smoothing"]))

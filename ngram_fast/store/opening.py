@@ -36,7 +36,7 @@ class OpenModel:
         try:
             check_header(container)
             model = container.header["model"]
-            tokenizer = Tokenizer.of(**container.header["tokenizer"])
+            tokenizer = Tokenizer.from_record(container.header["tokenizer"])
             vocabulary = open_vocabulary(container, model["vocabulary"])
             scorer = SCORERS[model["kind"]](container)
             if scorer.vocabulary_size != len(vocabulary):

@@ -13,6 +13,7 @@ from ngram_fast.table.columns import computed, gathered
 from ngram_fast.table.merging import next_union
 from ngram_fast.table.table import Level, Table
 from ngram_fast.text.spellings import Spellings
+from ngram_fast.text.tokenizer import common_tokenizer
 
 
 @dataclass
@@ -78,4 +79,5 @@ def blend(
             reading.advance(n, level, job)
         levels.append(level.with_columns(logprobs=mixed(level.words)))
     smoothing = {"name": "static-mixture", "weights": list(weights)}
-    return Table(spellings, tables[0].tokenizer, normalised(levels, job), smoothing=smoothing)
+    tokenizer = common_tokenizer([table.tokenizer for table in tables])
+    return Table(spellings, tokenizer, normalised(levels, job), smoothing=smoothing)

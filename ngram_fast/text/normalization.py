@@ -29,8 +29,13 @@ STEPS: dict[str, Rewrite] = {
     "spaces": partial(OTHER_SPACES.sub, " "),
     "lower": str.lower,
     "upper": _upper,
-    "punctuation": split_punctuation,
+    "punctuation": partial(split_punctuation, unicode_rules=True),
     "digits": partial(DIGIT.sub, "0"),
+}
+# The steps under each way of splitting.
+SPLITTINGS = {
+    "unicode": STEPS,
+    "ascii": STEPS | {"punctuation": partial(split_punctuation, unicode_rules=False)},
 }
 
 
@@ -47,8 +52,8 @@ def choose_steps(names: str | Iterable[str] | None) -> tuple[str, ...]:
     return tuple(name for name in STEPS if name in chosen)
 
 
-def normalizer(names: tuple[str, ...]) -> Rewrite | None:
-    steps = [STEPS[name] for name in names]
+def normalizer(names: tuple[str, ...], splitting: str = "unicode") -> Rewrite | None:
+    steps = [SPLITTINGS[splitting][name] for name in names]
 
     def normalize(text: str) -> str:
         for step in steps:

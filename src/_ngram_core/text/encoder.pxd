@@ -29,6 +29,8 @@ cdef enum Framing:
 cdef class Encoder:
     cdef Lexicon lexicon
     cdef bint characters
+    # Whether non-ASCII spaces separate words too.
+    cdef bint unicode_spaces
     cdef object normalize
     cdef size_t id_limit
     cdef readonly bint saw_integers
@@ -52,9 +54,11 @@ cdef class Encoder:
     cdef int stage_block(self, block) except -1
     cdef int encode(self, int framing) except -1 nogil
 
+    cdef int blank_spaces_from(self, size_t start) except -1 nogil
     cdef int emit_unfinished(self) except -1 nogil
     cdef int stage_lines(self, const uint8_t* text, size_t length) except -1 nogil
     cdef int stage_text(self, str text, int kind) except -1
+    cdef normalized(self, str text)
     cdef int stage_normalized(self, str token) except -1
     cdef int stage_integer(self, token) except -1
     cdef int add_integer(self, uint64_t number) except -1 nogil

@@ -14,6 +14,7 @@ class Encoder:
         cls,
         lexicon: Lexicon,
         characters: bool,
+        unicode_spaces: bool,
         normalize: Callable[[str], str] | None,
         id_limit: int,
     ) -> Self: ...

@@ -19,8 +19,9 @@ from libc.string cimport memchr, memcmp, memmove
 from _ngram_core.base.buffer cimport append, push, reserve
 from _ngram_core.base.digits cimport NUMBER_BYTES, put_integer
 from _ngram_core.base.words cimport BOS, EOS, UNK, word_t
-from _ngram_core.text.lexicon cimport Lexicon, set_token, utf8_of
+from _ngram_core.text.lexicon cimport Lexicon, PyUnicode_IS_COMPACT_ASCII, set_token, utf8_of
 from _ngram_core.text.splitter cimport PADDING, Scan, scan_is_done, scan_words, start_scan
+from _ngram_core.text.unicode_spaces cimport blank_unicode_spaces, is_ascii_space
 
 from _ngram_core.base.errors import InputError, OptionError
 
@@ -50,10 +51,6 @@ cdef struct Body:
 cdef const uint8_t* GAP = b"                "
 
 
-cdef inline bint is_space(uint8_t byte) noexcept nogil:
-    return byte == 32 or 9 <= byte <= 13
-
-
 cdef inline bint is_marker(const uint8_t* text, size_t length) noexcept nogil:
     return text[0] == 60 and (
         length == 3 and memcmp(text, b"<s>", 3) == 0
@@ -63,12 +60,14 @@ cdef inline bint is_marker(const uint8_t* text, size_t length) noexcept nogil:
 
 
 cdef inline bint starts_with_bos(const uint8_t* text, size_t length) noexcept nogil:
-    return length >= 3 and memcmp(text, b"<s>", 3) == 0 and (length == 3 or is_space(text[3]))
+    return length >= 3 and memcmp(text, b"<s>", 3) == 0 and (
+        length == 3 or is_ascii_space(text[3])
+    )
 
 
 cdef inline bint ends_with_eos(const uint8_t* text, size_t length) noexcept nogil:
     return length >= 4 and memcmp(text + length - 4, b"</s>", 4) == 0 and (
-        length == 4 or is_space(text[length - 5])
+        length == 4 or is_ascii_space(text[length - 5])
     )
 
 
@@ -87,7 +86,11 @@ cdef class Encoder:
     Integer tokens are the lexicon's own ids if `id_limit` gives their number, else a tokeniser's.
     """
 
-    def __cinit__(self, Lexicon lexicon not None, bint characters, normalize, size_t id_limit):
+    def __cinit__(
+        self, Lexicon lexicon not None, bint characters, bint unicode_spaces, normalize,
+        size_t id_limit,
+    ):
+        self.unicode_spaces = unicode_spaces
         self.normalize = normalize
         self.id_limit = id_limit
         self.lexicon = lexicon
@@ -135,7 +138,7 @@ cdef class Encoder:
         """A block is a list of sentences, or UTF-8 lines whose last may go on in the next block."""
         if isinstance(block, bytes):
             if self.normalize is not None:
-                block = self.normalize(block.decode()).encode()
+                block = self.normalized(block.decode()).encode()
             return self.stage_lines(<bytes>block, len(block))
         for sentence in block:
             self.stage(sentence)
@@ -143,8 +146,12 @@ cdef class Encoder:
 
     cdef int stage(self, sentence) except -1:
         if isinstance(sentence, str):
-            text = sentence if self.normalize is None else self.normalize(sentence)
-            return self.stage_text(<str>text, TEXT | ENDS_SENTENCE)
+            text = sentence if self.normalize is None else self.normalized(<str>sentence)
+            if PyUnicode_IS_COMPACT_ASCII(text):
+                return self.stage_text(<str>text, TEXT | ENDS_SENTENCE)
+            start = self.text.size
+            self.stage_text(<str>text, TEXT | ENDS_SENTENCE)
+            return self.blank_spaces_from(start)
         for token in <list>sentence if type(sentence) is list else tokens_of(sentence):
             if not isinstance(token, str):
                 self.stage_integer(token)
@@ -154,6 +161,19 @@ cdef class Encoder:
                 self.stage_normalized(<str>token)
         (<Piece*>push(&self.pieces, sizeof(Piece)))[0] = Piece(0, 0, ENDS_SENTENCE)
         return 0
+
+    cdef normalized(self, str text):
+        """Spaces come first: with punctuation set apart, one might seem to stand alone."""
+        cdef Py_ssize_t length
+        cdef size_t start = self.text.size
+        cdef const uint8_t* utf8
+        if self.unicode_spaces and not PyUnicode_IS_COMPACT_ASCII(text):
+            utf8 = utf8_of(text, &length)
+            append(&self.text, utf8, length)
+            if self.blank_spaces_from(start):
+                text = (<char*>self.text.data)[start:self.text.size].decode("utf-8")
+            self.text.size = start
+        return self.normalize(text)
 
     cdef int stage_normalized(self, str token) except -1:
         """A word that normalising takes apart becomes several tokens, as it would in a string."""
@@ -206,7 +226,15 @@ cdef class Encoder:
                     self.text.size + start, newline - text - start, TEXT | ENDS_SENTENCE
                 )
             start += piece.length + 1
-        return append(&self.text, text, length)
+        append(&self.text, text, length)
+        return self.blank_spaces_from(self.text.size - length)
+
+    cdef int blank_spaces_from(self, size_t start) except -1 nogil:
+        """Return whether the staged text had non-ASCII spaces that separate words."""
+        if not self.unicode_spaces:
+            return False
+        reserve(&self.text, PADDING)
+        return blank_unicode_spaces(self.text.data + start, self.text.size - start)
 
     cdef int encode(self, int framing) except -1 nogil:
         """Replace `ids` and `ends` with the staged sentences."""
@@ -288,8 +316,8 @@ cdef class Encoder:
             length -= 1
         while at < length:
             start = at
-            if is_space(text[at]):
-                while at < length and is_space(text[at]):
+            if is_ascii_space(text[at]):
+                while at < length and is_ascii_space(text[at]):
                     at += 1
                 if self.token_count() == self.body_start and (
                     framing & ADD_BOS or starts_with_bos(text + at, length - at)
@@ -298,7 +326,7 @@ cdef class Encoder:
                 if at < length or not (framing & ADD_EOS or ends_with_eos(text, start)):
                     self.add_token(GAP, 1)
                 continue
-            while at < length and not is_space(text[at]):
+            while at < length and not is_ascii_space(text[at]):
                 at += 1
             if is_marker(text + start, at - start):
                 self.add_token(text + start, at - start)
