@@ -212,6 +212,8 @@ def whole_tokens(
             cut = len(held) - 8
             while held[cut] & 0xC0 == 0x80:
                 cut -= 1
+            # The encoder drops spaces that end a block, non-ASCII ones too.
+            cut = len(held[:cut].decode().rstrip().encode()) or cut
         if cut > 0:
             line += count_lines(block)
             yield bytes(memoryview(held)[:cut])
