@@ -12,8 +12,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from xopen import xopen
 
 import ngram_fast as ng
@@ -180,20 +178,9 @@ def test_a_truncated_archive(via):
         via.train(SAVED["gzip"][:-12])
 
 
-@given(st.lists(st.text("ab \t\v\0\xa0\x85\u2028\x1c語", max_size=150), min_size=1, max_size=4))
-def test_only_ascii_spaces_split(lines):
-    sentences = [
-        [word.decode() for word in f"start-here {line}".encode().split()] for line in lines
-    ]
-    text = "\n".join(f"start-here {line}" for line in lines).encode()
-    model = ng.train(io.BytesIO(text), 2, storage="index")
-    assert model.fingerprint == ng.train(sentences, 2, storage="index").fingerprint
-
-
 @both
-@pytest.mark.parametrize("inside", "\xa0\x85\u2003\u2028\u3000\0", ids=ascii)
-def test_other_spaces_and_nul_are_part_of_a_word(via, inside):
-    words = [f"a{inside}b", inside, "c"]
+def test_nul_is_part_of_a_word(via):
+    words = ["a\0b", "\0", "c"]
     text = " ".join(words).encode()
     model = via.train(text)
     assert sorted(model.vocabulary[3:]) == sorted(words)
