@@ -1,6 +1,7 @@
 from libc.stdint cimport uint64_t
 
 from _ngram_core.base.words cimport word_t
+from _ngram_core.query.phrases cimport PhraseCheck
 from _ngram_core.query.rewriter cimport Rewriter
 from _ngram_core.query.scorer cimport Scorer
 from _ngram_core.query.state cimport State
@@ -20,6 +21,8 @@ cdef class Frontend:
     cdef uint64_t identity
     cdef Workspace spare
     cdef object last_result, older_result
+    # None until an unknown word comes.
+    cdef PhraseCheck phrases
 
     cdef Scorer open_scorer(self)
     cdef Workspace take_workspace(self)
@@ -27,7 +30,8 @@ cdef class Frontend:
     cdef long long uncached_id(self, word) except -1
     cdef State state_from(self, const word_t* context, size_t length)
     cdef State state_after(self, context)
-    cdef Workspace encode_literally(self, tokens)
+    cdef Workspace encode_words(self, words)
+    cdef int check_unknown(self, word) except -1
     cdef tuple take_steps(self, Scorer scorer, State state, bytes ids)
     cdef tuple take_step(self, State state, word)
 

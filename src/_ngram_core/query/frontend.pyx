@@ -5,6 +5,7 @@ from operator import index
 
 import numpy as np
 
+from cpython.iterator cimport PyIter_Check
 from cpython.object cimport PyTypeObject
 from cpython.tuple cimport PyTuple_GET_ITEM
 from libc.stdint cimport uint64_t
@@ -12,6 +13,7 @@ from libc.string cimport memcpy
 
 from _ngram_core.base.bits cimport highest_bit
 from _ngram_core.base.words cimport BOS, UNK, word_t
+from _ngram_core.query.phrases cimport PhraseCheck, is_plainly_one_word
 from _ngram_core.query.recycling cimport is_unshared_pair, new_float, value_of
 from _ngram_core.query.rewriter cimport Rewriter, id_at, id_count
 from _ngram_core.query.scorer cimport Scorer
@@ -65,6 +67,7 @@ cdef class Frontend:
 
     def _release(self):
         self.scorer = self.words = self.lone_words = self.spare = self.rewriter = None
+        self.phrases = None
 
     @property
     def vocabulary(self):
@@ -174,6 +177,13 @@ cdef class Frontend:
         self.keep_workspace(workspace)
         return ids
 
+    def _word_ids(self, words):
+        """Like `_ids`, but refuse a list that has a phrase in the place of a word."""
+        cdef Workspace workspace = self.encode_words(words)
+        ids = (<const char*>workspace.words)[:workspace.ends[0] * sizeof(word_t)]
+        self.keep_workspace(workspace)
+        return np.frombuffer(ids, np.uint32)
+
     cdef State state_from(self, const word_t* context, size_t length):
         cdef Scorer scorer = self.open_scorer()
         cdef bytes data = scorer.state_from(context, length)
@@ -181,13 +191,28 @@ cdef class Frontend:
         memcpy(state.data, <const char*>data, scorer.state_size)
         return state
 
-    cdef Workspace encode_literally(self, tokens):
+    cdef inline Workspace encode_words(self, words):
         cdef Workspace workspace = self.take_workspace()
-        workspace.encoder.stage(tokens)
+        cdef bint is_text = isinstance(words, str)
+        cdef size_t i
+        if not (is_text or isinstance(words, (list, tuple))) and PyIter_Check(words):
+            words = list(words)
+        workspace.encoder.stage(words)
         workspace.encoder.encode(LITERAL)
         workspace.words = <const word_t*>workspace.encoder.ids.data
         workspace.ends = <const size_t*>workspace.encoder.ends.data
+        for i in range(0 if is_text else workspace.ends[0]):
+            if workspace.words[i] == UNK:
+                for word in words:
+                    self.check_unknown(word)
+                break
         return workspace
+
+    cdef inline int check_unknown(self, word) except -1:
+        if self.phrases is None:
+            self.phrases = PhraseCheck(self.make_encoder, self.vocabulary)
+        phrases = self.phrases
+        return 0 if is_plainly_one_word(phrases, word) else phrases.refuse(word)
 
     def logprob(self, word, context=()):
         """Return log10 P(word | context). `<s>` and `</s>` are taken literally."""
@@ -197,7 +222,7 @@ cdef class Frontend:
         return self.state_after(context)
 
     cdef State state_after(self, context):
-        cdef Workspace workspace = self.encode_literally(context)
+        cdef Workspace workspace = self.encode_words(context)
         cdef State state = self.state_from(workspace.words, workspace.ends[0])
         self.keep_workspace(workspace)
         return state
@@ -235,8 +260,13 @@ cdef class Frontend:
             raise OptionError("this state comes from another model")
         if self.rewriter is not None:
             rewriter = self.rewriter
-            return self.take_steps(scorer, state, rewriter.ids(word))
+            ids = rewriter.ids(word)
+            if id_count(ids) == 1 and id_at(ids, 0) == UNK:
+                self.check_unknown(word)
+            return self.take_steps(scorer, state, ids)
         cdef word_t target = word_id(self, word)
+        if target == UNK:
+            self.check_unknown(word)
         result, self.older_result = self.older_result, self.last_result
         if not is_unshared_pair(result):
             # Allocating and freeing fill the wait for memory.
