@@ -83,7 +83,7 @@ class Queries(Frontend):
     def count(self, ngram: Sentence) -> int:
         """Return how often an n-gram occurs in the training text; `<s>` and `</s>` are literal."""
         counter = self._parts().counter
-        ids = self._ids(ngram := list(ngram) if isinstance(ngram, Iterator) else ngram)
+        ids = self._word_ids(ngram := list(ngram) if isinstance(ngram, Iterator) else ngram)
         if not 1 <= len(ids) <= self.order:
             raise OptionError(f"this model counts 1 to {self.order} tokens, not {len(ids)}")
         unknown = ids.tolist().count(UNK)
@@ -190,7 +190,7 @@ class Queries(Frontend):
         has_strings = isinstance(words, list | tuple) and any(map(isinstance, words, repeat(str)))
         given = words if has_strings else np.asarray(words)
         if has_strings or (given.ndim == 1 and given.dtype.kind == "U"):
-            ids = self._ids(given)
+            ids = self._word_ids(given)
             if len(ids) != len(given):
                 raise OptionError("normalising splits one of these words; give its tokens in turn")
             return ids.astype(np.int64)
@@ -241,7 +241,7 @@ class Queries(Frontend):
         if not isinstance(prefix, str):
             raise TypeError(f"prefix must be a string, not {type(prefix).__name__}")
         prefix = normalize(prefix) if normalize else str(prefix)
-        return parts.scorer.predict(self._ids(context), parts.vocabulary, k, prefix)
+        return parts.scorer.predict(self._word_ids(context), parts.vocabulary, k, prefix)
 
     def sample(
         self,
