@@ -15,6 +15,7 @@ from _ngram_core.text.collector import WordCollector
 from ngram_fast import options
 from ngram_fast.description import CLASS_PREFIX, WORD_PREFIX
 from ngram_fast.estimation import Estimation
+from ngram_fast.formats.class_reader import Member, read_classes
 from ngram_fast.job import Job, Progress
 from ngram_fast.model import Model
 from ngram_fast.store.mixture_file import write_mixture
@@ -23,7 +24,6 @@ from ngram_fast.store.target import Target, names_arpa, write_container
 from ngram_fast.table.clustering import MAX_CLASSES, induce_classes
 from ngram_fast.table.counting import count_ngrams
 from ngram_fast.text.corpus import Corpus
-from ngram_fast.text.escapes import unescape
 from ngram_fast.text.sources import FilePath, Source
 from ngram_fast.text.spellings import Spellings, rank_words
 from ngram_fast.text.tokenizer import Tokenizer
@@ -57,8 +57,8 @@ def train_classes(
 ) -> Model:
     """Train an n-gram model over word classes. It is at its best mixed with a word model.
 
-    `classes` is how many to induce, a mapping from words to classes, or a file with a word and
-    its class on each line; a word without a class stands for itself. Each `seed` induces others.
+    `classes` is how many to induce, a mapping from words to classes, or a class file from mkcls,
+    Brown clustering or SRILM; a word without a class stands for itself. Each `seed` induces others.
     """
     order = options.integer("order", order, 1, MAX_ORDER)
     seed = None if seed is None else options.integer("seed", seed, 0)
@@ -95,17 +95,12 @@ def train_classes(
 
 def _given_classes(classes: Mapping[Any, Any] | FilePath, intake: Intake) -> dict[str, str]:
     if isinstance(classes, Mapping):
-        pairs = [("classes", str(word), str(name)) for word, name in classes.items()]
+        members = [Member("classes", str(word), str(name)) for word, name in classes.items()]
     else:
-        pairs = []
-        for number, fields in intake.reader.fields(classes):
-            where = f"{os.fspath(classes)}, line {number}"
-            if len(fields) != 2:
-                raise InputError(f"{where}: expected a word and then its class")
-            pairs.append((where, unescape(fields[0]), fields[1]))
+        members = read_classes(intake.reader.fields(classes), os.fspath(classes))
     normalize = intake.tokenizer.rewrite
     given: dict[str, str] = {}
-    for where, written, name in pairs:
+    for where, written, name in members:
         word = normalize(written).strip(" ") or written
         if word.count(" ") > written.count(" "):
             raise InputError(f"{where}: normalising splits {written!r}, so it can have no class")

@@ -14,20 +14,20 @@ from _ngram_core.base.words import BOS, EOS, MARKERS, MAX_COUNT
 from _ngram_core.formats.parser import LineParser
 from _ngram_core.text.collector import WordCollector
 from _ngram_core.text.newlines import count_lines
+from ngram_fast.formats.count_layout import LayoutCheck
 from ngram_fast.formats.words import as_meant
 from ngram_fast.job import Job, slices
 from ngram_fast.space import Pile
 from ngram_fast.table.assembly import WORDS_PER_TASK, arrange
 from ngram_fast.table.merging import merge_counts
-from ngram_fast.table.table import Level, Table, sentence_starts
+from ngram_fast.table.table import Level, Table, ngram_ids, sentence_starts
 from ngram_fast.text.normalization import normalizer
 from ngram_fast.text.sources import Reader, Source
 from ngram_fast.text.spellings import Spellings
 from ngram_fast.text.tokenizer import Tokenizer
 from ngram_fast.text.word_choice import WordChoice
 
-# A year and two counts, as in Google Books; or an empty cell after words that end in a number.
-OTHER_COLUMNS = re.compile(rb"^[^\t\n]+(\t\d{4}\t\d+\t\d+|(?<=\d)\t)\n", re.MULTILINE)
+NON_ASCII_SPACE = re.compile(r"[^\S\0-\x7f]")
 # For each order, the n-grams' ids and their counts.
 Entries = list[tuple[Pile, Pile]]
 
@@ -41,9 +41,13 @@ def read_counts(
         (Pile(np.uint32, job.space), Pile(np.uint64, job.space)) for _ in range(order)
     ]
     markers: set[int] = set()
+    names = []
     for blocks, name in reader.files(source):
         markers |= _parse(blocks, name, written, entries, job)
-    ids = _normalized(as_meant(Spellings.collected(written), markers), tokenizer).ids_in(words)
+        names.append(name)
+    meant = as_meant(Spellings.collected(written), markers)
+    tokenizer = _with_splitting_for(meant, tokenizer)
+    ids = _normalized(meant, tokenizer).ids_in(words)
 
     levels = _assemble(len(words), ids, entries, job)
     _count_unlisted(levels, job)
@@ -55,6 +59,8 @@ def read_counts(
     if highest < order and (levels[highest - 1].words != EOS).any():
         raise OptionError(f"the count files go up to order {highest}; ask for no higher order")
     reason = None if _are_complete(levels, job) else "gaps in the count files"
+    if reason:
+        _refuse_other_scales(levels, words, names, job)
     table = merge_counts(
         [Table(Spellings.collected(words), tokenizer, levels, reason)], job, choice
     )
@@ -65,11 +71,10 @@ def _parse(
     blocks: Iterator[bytes], name: str, words: WordCollector, entries: Entries, job: Job
 ) -> set[int]:
     """Add to `entries`, and return the markers that were met."""
-    line, markers = 1, set()
+    line, markers, layout = 1, set(), LayoutCheck(name)
     for block in blocks:
         # Files joined end to end have a byte order mark at the start of any line.
         block = block.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
-        _refuse_other_columns(block[:4096], name, line)
         parser = LineParser(words, block)
         parser.parse_counts(len(entries))
         line += parser.lines
@@ -80,28 +85,33 @@ def _parse(
                 f"but found {text!r}; write the words, a tab and the count, with no title or quotes"
             )
         ids, numbers = parser.results()
-        ends = np.cumsum(numbers["order"], dtype=np.intp)
-        for n in np.unique(numbers["order"]).tolist():
-            rows = numbers["order"] == n
+        layout.add(block, line - parser.lines, numbers)
+        has_ids = (numbers["order"] <= len(entries)) & (numbers["first"] > 0)
+        orders, counts = numbers["order"][has_ids], numbers["first"][has_ids]
+        ends = np.cumsum(orders, dtype=np.intp)
+        for n in np.unique(orders).tolist():
+            rows = orders == n
             ngrams = ids[ends[rows, None] + np.arange(-n, 0)]
             entries[n - 1][0].append(ngrams)
-            entries[n - 1][1].append(numbers["first"][rows])
+            entries[n - 1][1].append(counts[rows])
         markers.update(ids[ids < len(MARKERS)].tolist())
         job.space.hold_vocabulary(len(words), words.text_bytes)
         job.report("reading lines", line, None)
+    layout.finish()
     return markers
 
 
-def _refuse_other_columns(start: bytes, name: str, first_line: int) -> None:
-    if found := OTHER_COLUMNS.search(start):
-        raise InputError(
-            f"{name}, line {first_line + count_lines(start[: found.start()])}: the tabs do not set "
-            "one count apart from its n-gram; keep only those two columns"
-        )
+def _with_splitting_for(spellings: Spellings, tokenizer: Tokenizer) -> Tokenizer:
+    """Counts of words that hold non-ASCII spaces come from text that was not split at those."""
+    if NON_ASCII_SPACE.search(spellings.text.tobytes().decode()) and any(
+        len(word) > 1 and NON_ASCII_SPACE.search(word) for word in spellings.words()
+    ):
+        return replace(tokenizer, splitting="ascii")
+    return tokenizer
 
 
 def _normalized(spellings: Spellings, tokenizer: Tokenizer) -> Spellings:
-    if (normalize := normalizer(tokenizer.normalize)) is None:
+    if (normalize := normalizer(tokenizer.normalize, tokenizer.splitting)) is None:
         return spellings
     words = []
     for word in spellings.words():
@@ -134,6 +144,26 @@ def _count_unlisted(levels: list[Level], job: Job) -> None:
     for below, level in reversed(list(pairwise(levels))):
         implied = np.maximum(level.context_totals(job), level.suffix_totals(job))
         np.copyto(below.counts, implied, where=below.counts == 0)
+
+
+def _refuse_other_scales(
+    levels: list[Level], words: WordCollector, names: list[str], job: Job
+) -> None:
+    """What an n-gram's count leaves over is its chance to back off, and these would leave none."""
+    for n, (below, level) in enumerate(pairwise(levels), 1):
+        totals = level.context_totals(job)
+        # Tools differ in how they count <s>.
+        outnumbered = (totals > below.counts) & (below.words != BOS)
+        if outnumbered.any():
+            row = int(outnumbered.argmax())
+            ids = ngram_ids(levels[:n], slice(row, row + 1))[0]
+            ngram = " ".join(words[word] for word in ids.tolist())
+            raise InputError(
+                f"{', '.join(names[:3])}{' and others' * (len(names) > 3)}: {ngram[:80]!r} has a "
+                f"count of {below.counts[row]:,}, but the {n + 1}-grams that start with it add up "
+                f"to {totals[row]:,}, so the orders are on different scales; take them all from "
+                f"one corpus, or scale the {n}-grams up"
+            )
 
 
 def _are_complete(levels: list[Level], job: Job) -> bool:

@@ -90,11 +90,14 @@ cdef class LineParser:
             count += scan_words(&scan, fields + count)
         return count
 
-    cdef inline int accept(self, size_t order, double first, double second) except -1 nogil:
+    cdef inline int record(self, size_t order, double first, double second) except -1 nogil:
         (<Numbers*>push(&self.numbers, sizeof(Numbers)))[0] = Numbers(
             first, second, self.lines, order
         )
-        self.pending_count += order
+        return 0
+
+    cdef inline int keep_words(self, size_t count) except -1 nogil:
+        self.pending_count += count
         return self.flush() if self.pending_count >= LOOKUP_BATCH else 0
 
     def parse_arpa(self, size_t order):
@@ -117,12 +120,13 @@ cdef class LineParser:
                         break
                     for i in range(order):
                         fields[i] = fields[i + 1]
-                    self.accept(order, logprob, backoff)
+                    self.record(order, logprob, backoff)
+                    self.keep_words(order)
                 self.lines += 1
                 self.position = next_position
 
     def parse_counts(self, size_t highest_order):
-        """Each line is an n-gram and its count. Longer n-grams and counts of 0 are passed over."""
+        """Each line is an n-gram and its count. Longer n-grams and counts of 0 get no ids."""
         cdef Token* fields
         cdef size_t count, next_position
         cdef double number
@@ -136,7 +140,8 @@ cdef class LineParser:
                         break
                     if number != floor(number):
                         break
+                    self.record(count - 1, number, 0)
                     if number and count - 1 <= highest_order:
-                        self.accept(count - 1, number, 0)
+                        self.keep_words(count - 1)
                 self.lines += 1
                 self.position = next_position
