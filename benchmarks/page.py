@@ -26,7 +26,7 @@ CHARTED = {
     "text to model file, in 2 GB": r"200M tokens to a model file",
     "text to ARPA": r"text to ARPA",
     "ARPA to model file": r"ARPA to model file",
-    "CTC decoding (pyctcdecode)": r"time a frame, .*pyctcdecode",
+    "CTC decoding (pyctcdecode)": r"time per frame, .*pyctcdecode",
     "score, 8-bit trie": r"its `score`",
 }
 

@@ -1,41 +1,75 @@
-"""A Kneser-Ney 4-gram at beam 100 on one thread. The peers have the weights that suit them best."""
+"""The decoder at beam 100 on one thread. The peers have the weights that suit them best."""
 
+import copy
 import gzip
 import os
-from itertools import groupby, pairwise
+import random
+from functools import cache
+from itertools import cycle, groupby
 from pathlib import Path
 
 import numpy as np
 import pytest
+from rapidfuzz.distance import Levenshtein
+from scipy.stats import mannwhitneyu
 
 import ngram_fast as ng
-from ngram_fast.decode import CTCDecoder, wer
+from benchmarks.test_endurance import MB, STATUS, private_bytes
+from ngram_fast.decode import CTCDecoder, cer, wer
+from tests import recognisers
 
 DATA = Path(os.environ.get("NGRAM_FAST_DATA", Path(__file__).parents[2] / "shared/data"))
-TEXTS = {"speech": "lm-train.txt.gz", "ocr": "lm-train-ocr.txt.gz"}
+MODELS = {
+    "speech": ("lm-train.txt.gz", {"order": 4}),
+    "ocr": ("lm-train-ocr.txt.gz", {"order": 4}),
+    "ocr-forms": ("lm-train-ocr.txt.gz", {"order": 4, "normalize": "punctuation"}),
+    "ocr-chinese": ("lm-train-chinese.txt.gz", {"order": 5, "unit": "char"}),
+}
+FRAMES_A_SECOND = 50
 pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="NGRAM_FAST_DATA names no folder")
 
 
 def recordings(name):
-    with np.load(DATA / f"decoding/{name}.npz") as data:
-        frames = data["logprobs"].astype(np.float32)
-        items = [frames[start:stop] for start, stop in pairwise(data["offsets"])]
-        return data["labels"].tolist(), items, data["texts"].tolist()
+    return recognisers.recordings(DATA / f"decoding/{name}.npz")
 
 
-def tuned(kind, search=None, **options):
-    model = ng.train(DATA / "decoding" / TEXTS[kind], 4, "kneser-ney", **options)
-    labels, *development = recordings(f"{kind}-dev")
-    decoder = CTCDecoder(labels, model, **(search or {}))
-    decoder.tune(*development)
+@cache
+def default(kind):
+    text, options = MODELS[kind]
+    model = ng.train(DATA / "decoding" / text, smoothing="kneser-ney", **options)
+    return CTCDecoder(recordings(f"{kind}-dev")[0], model)
+
+
+@cache
+def tuned(kind):
+    decoder = copy.copy(default(kind))
+    decoder.tune(*recordings(f"{kind}-dev")[1:])
     return decoder
 
 
-def with_pyctcdecode(kind, labels, arpa):
-    pyctcdecode = pytest.importorskip("pyctcdecode")
+def greedy(labels, items):
+    paths = ([labels[i] for i, _ in groupby(item.argmax(1)) if i] for item in items)
+    delimiter = " " if " " in labels else "|"
+    return [" ".join("".join(path).replace(delimiter, " ").split()) for path in paths]
+
+
+def per_frame(times, items):
+    return times.cells(sum(map(len, items)) * 1e-6, "µs")
+
+
+def like_pyctcdecode(module, kind, labels, arpa):
     alpha, beta = {"speech": (0.7, 0), "ocr": (0.3, 4)}[kind]
-    decoder = pyctcdecode.build_ctcdecoder(["", *labels[1:]], arpa, alpha=alpha, beta=beta)
+    build = pytest.importorskip(module).build_ctcdecoder
+    decoder = build(["", *labels[1:]], arpa, alpha=alpha, beta=beta)
     return lambda frames: decoder.decode(frames, beam_width=100)
+
+
+def with_pyctcdecode(*arguments):
+    return like_pyctcdecode("pyctcdecode", *arguments)
+
+
+def with_ctc_beam_decoder(*arguments):
+    return like_pyctcdecode("ctc_beam_decoder", *arguments)
 
 
 def with_flashlight(kind, labels, arpa):
@@ -43,7 +77,7 @@ def with_flashlight(kind, labels, arpa):
     from flashlight.lib.text.decoder.kenlm import KenLM
     from flashlight.lib.text.dictionary import Dictionary
 
-    with gzip.open(DATA / "decoding" / TEXTS[kind], "rt") as file:
+    with gzip.open(DATA / "decoding" / MODELS[kind][0], "rt") as file:
         words = ["<unk>", *sorted(set(file.read().split()))]
     lm, gap = KenLM(arpa, Dictionary(words)), labels.index("|")
     trie, start = fl.Trie(len(labels), gap), lm.start(False)
@@ -65,45 +99,113 @@ def with_flashlight(kind, labels, arpa):
 
 @pytest.mark.parametrize(
     ("kind", "peer"),
-    [("speech", with_pyctcdecode), ("speech", with_flashlight), ("ocr", with_pyctcdecode)],
+    [
+        ("speech", with_ctc_beam_decoder),
+        ("speech", with_pyctcdecode),
+        ("speech", with_flashlight),
+        ("ocr", with_ctc_beam_decoder),
+        ("ocr", with_pyctcdecode),
+    ],
 )
 def test_against_a_peer(race, figure, tmp_path, kind, peer):
     decoder = tuned(kind)
     labels, items, texts = recordings(f"{kind}-test")
     decoder.model.to_arpa(tmp_path / "lm.arpa")
     decoders = decoder.decode, peer(kind, labels, str(tmp_path / "lm.arpa"))
-    name = f"{kind}-test, against {peer.__name__.removeprefix('with_')}"
+    name = f"{kind}-test, against {peer.__name__.removeprefix('with_').replace('_', '-')}"
     figure(f"word errors, {name}", *(f"{wer(texts, map(each, items)):.2%}" for each in decoders))
-    times = race(*(lambda each=each: list(map(each, items)) for each in decoders), rounds=2)
-    figure(f"time a frame, {name}", *times.cells(sum(map(len, items)) * 1e-6, "µs"))
-
-
-def test_a_wide_search(race, figure):
-    decoders = (
-        tuned("speech", {"beam": 400, "threshold": 16, "label_threshold": 12}),
-        tuned("speech"),
-    )
-    _, items, texts = recordings("speech-test")
-    name = "speech-test, a wide search against the default"
-    rates = (f"{wer(texts, each.decode_batch(items)):.2%}" for each in decoders)
-    figure(f"word errors, {name}", *rates)
-    times = race(*(lambda each=each: each.decode_batch(items, 1) for each in decoders), rounds=2)
-    figure(f"time a frame, {name}", *times.cells(sum(map(len, items)) * 1e-6, "µs"))
+    times = race(*(lambda each=each: list(map(each, items)) for each in decoders), rounds=3)
+    figure(f"time per frame, {name}", *per_frame(times, items))
 
 
 @pytest.mark.parametrize(
-    ("name", "kind", "options"),
+    ("name", "kind", "rate"),
     [
-        ("librispeech", "speech", {}),
-        ("ocr-test", "ocr", {"normalize": "punctuation"}),
-        ("ocr-test", "ocr", {"normalize": "lower,punctuation"}),
+        ("speech-test", "speech", wer),
+        ("librispeech", "speech", wer),
+        ("ocr-test", "ocr", wer),
+        ("ocr-forms-test", "ocr-forms", cer),
+        ("ocr-chinese-test", "ocr-chinese", cer),
     ],
-    ids=str,
 )
-def test_against_greedy(benchmark, figure, name, kind, options):
+def test_against_greedy(figure, name, kind, rate):
     labels, items, texts = recordings(name)
-    found = benchmark.pedantic(tuned(kind, **options).decode_batch, (items, 1))
-    paths = ([labels[i] for i, _ in groupby(item.argmax(1)) if i] for item in items)
-    greedy = ["".join(path).replace("|", " " if kind == "speech" else "|") for path in paths]
-    rates = (f"{wer(texts, each):.2%}" for each in (found, greedy))
-    figure(f"word errors, {', '.join([name, *options.values()])}, against greedy", *rates)
+    ours = (f"{rate(texts, each(kind).decode_batch(items)):.2%}" for each in (default, tuned))
+    figure(
+        f"{'word' if rate is wer else 'character'} errors, {name}, default and tuned, "
+        "against greedy",
+        ", ".join(ours),
+        f"{rate(texts, greedy(labels, items)):.2%}",
+    )
+
+
+def test_lines_that_need_no_help(figure):
+    labels, items, texts = recordings("ocr-forms-clean")
+    assert greedy(labels, items) == texts
+    found = default("ocr-forms").decode_batch(items)
+    broken = sum(text != right for text, right in zip(found, texts, strict=True))
+    figure("right lines that default weights break, ocr-forms-clean", f"{broken} of {len(texts)}")
+
+
+@pytest.mark.parametrize("kind", ["ocr-forms", "ocr-chinese"])
+def test_many_labels(race, figure, kind):
+    labels, items, _ = recordings(f"{kind}-test")
+    decoder = default(kind)
+    times = race(lambda: decoder.decode_batch(items, 1), lambda: [x.argmax(1) for x in items])
+    name = f"time per frame, {kind}-test, {len(labels):,} labels, against `argmax`"
+    figure(name, *per_frame(times, items))
+
+
+def race_on_speech(race, figure, name, ours, other):
+    _, items, texts = recordings("speech-test")
+    rates = (f"{wer(texts, each.decode_batch(items)):.2%}" for each in (ours, other))
+    figure(f"word errors, speech-test, {name}", *rates)
+    times = race(*(lambda each=each: each.decode_batch(items, 1) for each in (ours, other)))
+    figure(f"time per frame, speech-test, {name}", *per_frame(times, items))
+
+
+def test_a_wide_search(race, figure):
+    wide = copy.copy(tuned("speech"))
+    wide.beam, wide.threshold, wide.label_threshold = 400, 16, 12
+    race_on_speech(race, figure, "a wide search against the usual", wide, tuned("speech"))
+
+
+def test_hotwords_that_are_not_spoken(race, figure):
+    decoder, draw = default("speech"), random.Random(0)
+    words, spoken = decoder.model.vocabulary[3:], " ".join(recordings("speech-test")[2])
+    drawn = (" ".join(draw.sample(words, draw.randint(2, 3))) for _ in range(21_000))
+    phrases = [phrase for phrase in drawn if phrase not in spoken][:20_000]
+    name = f"{len(phrases):,} hotword phrases against none"
+    race_on_speech(race, figure, name, decoder.with_hotwords(phrases), decoder)
+
+
+def test_a_lexicon(race, figure):
+    decoder = default("speech")
+    words = decoder.model.vocabulary[3:]
+    held = CTCDecoder(decoder.labels, decoder.model, lexicon=words)
+    race_on_speech(race, figure, f"a lexicon of {len(words):,} words against none", held, decoder)
+
+
+@pytest.mark.parametrize("kind", ["speech", "ocr"])
+def test_confidence(figure, kind):
+    _, items, texts = recordings(f"{kind}-test")
+    right, wrong = [], []
+    for frames, text in zip(items, texts, strict=True):
+        words = default(kind).decode_nbest(frames, 1)[0].words
+        for step in Levenshtein.opcodes([word.text for word in words], text.split()):
+            found = [word.confidence for word in words[step.src_start : step.src_end]]
+            (right if step.tag == "equal" else wrong).extend(found)
+    area = mannwhitneyu(right, wrong).statistic / len(right) / len(wrong)
+    figure(f"area under the ROC curve of confidence, {kind}-test", f"{area:.3f}")
+
+
+@pytest.mark.skipif(not STATUS.exists(), reason="needs Linux's /proc")
+def test_an_hour_of_streaming(figure):
+    speech = np.vstack(recordings("speech-test")[1])
+    seconds = cycle(np.array_split(speech, len(speech) // FRAMES_A_SECOND))
+    stream, before, most, words = default("speech").stream(), private_bytes(), 0, 0
+    for second in range(3600):
+        words += len(stream.feed(next(seconds)).commit())
+        if second % 100 == 99:
+            most = max(most, private_bytes() - before)
+    figure(f"memory added by an hour of streaming, {words:,} words", f"{most / MB:.1f} MB")

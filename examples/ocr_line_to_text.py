@@ -14,6 +14,6 @@ from ngram_fast.decode import CTCDecoder
 # Normalising lets the model read "nation," as "nation" and a comma. The output keeps its form.
 model = ng.train(sys.argv[1], 4, "kneser-ney", normalize="punctuation")
 with np.load(sys.argv[2]) as lines:
-    decoder, frames = CTCDecoder(lines["labels"], model, alpha=0.3), lines["logprobs"]
+    decoder, frames = CTCDecoder(lines["labels"], model), lines["logprobs"]
     for start, stop in pairwise(lines["offsets"]):
         print(decoder.decode(frames[start:stop]))
