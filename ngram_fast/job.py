@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from ngram_fast import options
-from ngram_fast.memory import budget
-from ngram_fast.space import Space
+from ngram_fast.memory import budget, usable_cores
+from ngram_fast.shortage import naming_shortage
+from ngram_fast.space import Space, callers_memory
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -24,11 +25,7 @@ MEMORY_PER_THREAD = 128 << 20
 
 
 def thread_count(threads: int | None) -> int:
-    if threads is not None:
-        return options.integer("threads", threads, 1)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    return usable_cores() if threads is None else options.integer("threads", threads, 1)
 
 
 def slices(size: int, step: int | None = None) -> list[slice]:
@@ -66,7 +63,8 @@ class Job:
 
     def report(self, stage: str, done: int, total: int | None) -> None:
         if self.progress:
-            self.progress(stage, done, total)
+            with callers_memory():
+                self.progress(stage, done, total)
 
     def stream(self, task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Yield each item's result in order, reading only a few items ahead."""
@@ -79,7 +77,8 @@ class Job:
         pool = ThreadPoolExecutor(self.threads, initializer=self.space.serve_thread)
         try:
             for item in items:
-                running.append(pool.submit(task, item))
+                with naming_shortage():
+                    running.append(pool.submit(task, item))
                 if len(running) > 2 * self.threads:
                     yield running.popleft().result()
             while running:

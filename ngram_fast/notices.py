@@ -3,9 +3,12 @@
 import inspect
 import warnings
 
+from ngram_fast.space import callers_memory
+
 
 def warn(message: str, category: type[Warning]) -> None:
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").startswith("ngram_fast."):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
+    with callers_memory():
+        warnings.warn(message, category, stacklevel=level)

@@ -4,18 +4,22 @@ import mmap
 import os
 import tempfile
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from contextvars import ContextVar
 from io import BufferedRandom
-from typing import BinaryIO, cast
+from typing import BinaryIO, TypeVar, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from _ngram_core.base.allocator import Allocator, restore, trim_heap
+from _ngram_core.base.allocator import Allocator, switch_allocator, trim_heap
 from _ngram_core.base.arrays import AnyArray
 from _ngram_core.base.errors import OptionError, ResourceError, no_room
 from ngram_fast.memory import readable
+from ngram_fast.shortage import naming_shortage
+
+Item = TypeVar("Item")
 
 # Smaller arrays always stay in memory.
 LEAST_SPILLED = 1 << 18
@@ -28,6 +32,39 @@ SPILLED_SHARE = 0.2
 VOCABULARY_SHARE = 0.7
 # The hash table of words as it doubles, and their ranking.
 BYTES_PER_WORD = 150
+
+# While a job's allocator is in charge, the one that numpy had before.
+_CALLERS_ALLOCATOR: ContextVar[object] = ContextVar("callers_allocator", default=None)
+
+
+@contextmanager
+def callers_memory() -> Iterator[None]:
+    """Run the caller's code, such as a callback, so that its arrays are ordinary ones.
+
+    In a scratch file they would be shared with forked processes, and fill the disk after the job.
+    """
+    if (callers := _CALLERS_ALLOCATOR.get()) is None:
+        yield
+        return
+    token, ours = _CALLERS_ALLOCATOR.set(None), switch_allocator(callers)
+    try:
+        yield
+    finally:
+        switch_allocator(ours)
+        _CALLERS_ALLOCATOR.reset(token)
+
+
+def in_callers_memory(items: Iterable[Item]) -> Iterator[Item]:
+    """Yield the items of a source, making each within `callers_memory`."""
+    with callers_memory():
+        iterator = iter(items)
+    while True:
+        with callers_memory():
+            try:
+                item = next(iterator)
+            except StopIteration:
+                return
+        yield item
 
 
 def with_huge_pages(memory: mmap.mmap) -> mmap.mmap:
@@ -49,20 +86,24 @@ class Space:
         self._vocabulary_bytes = 0
         self._allocator = Allocator(self._place, LEAST_SPILLED)
 
-    def serve_thread(self) -> object:
-        return self._allocator.install()
+    def serve_thread(self) -> None:
+        """Take over a thread that the job has started, for the rest of its life."""
+        _CALLERS_ALLOCATOR.set(self._allocator.install())
 
     @contextmanager
     def bounding(self) -> Iterator[None]:
-        """Govern every numpy array that the block makes, temporaries included."""
-        previous = self.serve_thread()
-        try:
-            yield
-        except MemoryError as error:
-            failure, self._allocator.failure = self._allocator.failure, None
-            raise failure or error from None
-        finally:
-            restore(previous)
+        """Govern every numpy array that the block makes, except within `callers_memory`."""
+        previous = self._allocator.install()
+        token = _CALLERS_ALLOCATOR.set(_CALLERS_ALLOCATOR.get() or previous)
+        with naming_shortage():
+            try:
+                yield
+            except MemoryError as error:
+                failure, self._allocator.failure = self._allocator.failure, None
+                raise failure or error from None
+            finally:
+                _CALLERS_ALLOCATOR.reset(token)
+                switch_allocator(previous)
 
     def has_room(self, size: int, share: float | None = None) -> bool:
         share = share or (SPILLED_SHARE if self.has_spilled else COLUMNS_SHARE)

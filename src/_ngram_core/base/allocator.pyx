@@ -68,7 +68,7 @@ cdef class Allocator:
         self.handler.allocator = PyDataMemAllocator(<void*>self, empty, zeros, resize, release)
 
     def install(self):
-        """Serve this thread's arrays from now on. Return what to give to `restore`."""
+        """Serve this thread's arrays from now on. Return the handler that did so before."""
         # Each array holds the capsule, which holds the allocator.
         capsule = PyCapsule_New(&self.handler, CAPSULE_NAME, drop_capsule)
         Py_INCREF(self)
@@ -106,8 +106,9 @@ def trim_heap():
         malloc_trim(0)
 
 
-def restore(handler):
-    PyDataMem_SetHandler(handler)
+def switch_allocator(handler):
+    """Give numpy this handler for the current thread, and return the one that it had."""
+    return PyDataMem_SetHandler(handler)
 
 
 cdef void drop_capsule(object capsule) noexcept:
