@@ -13,6 +13,7 @@ from _ngram_core.base.arrays import U8, U32, U64
 from _ngram_core.text.collector import WordCollector
 from ngram_fast.cluster.shards import Shard, plan_shards, thread_total
 from ngram_fast.job import Job
+from ngram_fast.space import callers_memory
 from ngram_fast.table.columns import taken
 from ngram_fast.table.counting import count_shard
 from ngram_fast.table.shards import (
@@ -60,7 +61,8 @@ def count_on_cluster(
 ) -> Table:
     # Everything is a task's result, never scattered, so that Dask can redo what a worker lost.
     threads = thread_total(client)
-    shards = plan_shards(source, reader, threads)
+    with callers_memory():
+        shards = plan_shards(source, reader, threads)
     reading = replace(reader, output=None), tokenizer
     texts = [client.submit(_read, shard, *reading, pure=False) for shard in shards]
     parts = [delayed(_words_of)(text) for text in texts]

@@ -17,7 +17,7 @@ from _ngram_core.text.newlines import count_lines
 from ngram_fast.formats.count_layout import LayoutCheck
 from ngram_fast.formats.words import as_meant
 from ngram_fast.job import Job, slices
-from ngram_fast.space import Pile
+from ngram_fast.space import Pile, in_callers_memory
 from ngram_fast.table.assembly import WORDS_PER_TASK, arrange
 from ngram_fast.table.merging import merge_counts
 from ngram_fast.table.table import Level, Table, ngram_ids, sentence_starts
@@ -42,8 +42,8 @@ def read_counts(
     ]
     markers: set[int] = set()
     names = []
-    for blocks, name in reader.files(source):
-        markers |= _parse(blocks, name, written, entries, job)
+    for blocks, name in in_callers_memory(reader.files(source)):
+        markers |= _parse(in_callers_memory(blocks), name, written, entries, job)
         names.append(name)
     meant = as_meant(Spellings.collected(written), markers)
     tokenizer = _with_splitting_for(meant, tokenizer)

@@ -1,5 +1,6 @@
 """Whole texts as word ids."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,8 +12,9 @@ from _ngram_core.base.words import MARKERS
 from _ngram_core.table.counting import tally
 from _ngram_core.table.rows import gather
 from _ngram_core.text.collector import WordCollector
+from _ngram_core.text.encoder import Encoder
 from ngram_fast.job import Job, slices
-from ngram_fast.space import Pile
+from ngram_fast.space import Pile, in_callers_memory
 from ngram_fast.text.files import whole_tokens
 from ngram_fast.text.sources import Reader, Source
 from ngram_fast.text.spellings import Spellings
@@ -50,8 +52,8 @@ def collect(
     reader = replace(reader, regroup=partial(whole_tokens, characters=tokenizer.unit == "char"))
     words, pile = WordCollector(), Pile(np.uint32, job.space)
     encoder = tokenizer.encoder(words)
-    for block in reader.blocks(source):
-        pile.append(encoder.encode_block(block))
+    for encoded in _encoded_blocks(source, reader, encoder):
+        pile.append(encoded)
         job.space.hold_vocabulary(len(words), words.text_bytes)
         job.report("reading tokens", len(pile), None)
     ids, counts = pile.whole(), np.zeros(len(words), np.uint64)
@@ -63,6 +65,14 @@ def collect(
         counts,
         replace(tokenizer, integers=tokenizer.integers or encoder.saw_integers),
     )
+
+
+def _encoded_blocks(source: Source, reader: Reader, encoder: Encoder) -> Iterator[U32]:
+    def encoded() -> Iterator[U32]:
+        yield from map(encoder.encode_block, reader.blocks(source))
+
+    # Encoding runs the caller's code too, if a sentence is a generator.
+    return in_callers_memory(encoded())
 
 
 def settle(
@@ -92,7 +102,7 @@ class HeldOut:
 
     def ids(self, spellings: Spellings, tokenizer: Tokenizer) -> U32:
         encoder = tokenizer.encoder(spellings.lexicon(), len(spellings))
-        chunks = [encoder.encode_block(block) for block in self.reader.blocks(self.source)]
+        chunks = list(_encoded_blocks(self.source, self.reader, encoder))
         if not any(map(len, chunks)):
             raise InputError(f"the held-out text {EMPTY}")
         return np.concatenate(chunks)
