@@ -1,12 +1,15 @@
 """With its columns on disk, every job gives the bytes that it gives in memory."""
 
 import errno
+import io
 import os
 import pickle
 import random
 from functools import partial
 
+import numpy as np
 import pytest
+from numpy._core.multiarray import get_handler_name
 
 import ngram_fast as ng
 from ngram_fast import job, memory, space, streaming
@@ -173,6 +176,101 @@ def test_the_default_heeds_cgroups(own, folder, limit, used, tmp_path, monkeypat
     monkeypatch.setattr(memory, "CGROUPS", tmp_path)
     monkeypatch.setattr(memory, "OWN_CGROUPS", tmp_path / "own")
     assert memory.budget(None) == 320_000_000
+
+
+@pytest.fixture
+def cgroups(tmp_path, monkeypatch):
+    def lay_out(own, files):
+        for name, text in {"own": own, **files}.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(f"{text}\n")
+        memory._cpu_quotas.cache_clear()
+
+    monkeypatch.setattr(memory, "CGROUPS", tmp_path)
+    monkeypatch.setattr(memory, "OWN_CGROUPS", tmp_path / "own")
+    yield lay_out
+    memory._cpu_quotas.cache_clear()
+
+
+@pytest.mark.parametrize(
+    ("own", "files"),
+    [
+        ("0::/", {"memory.max": 900, "memory.stat": "anon 100\nfile 500\nshmem 300"}),
+        (
+            "4:memory:/docker/abc",
+            {
+                "memory/memory.limit_in_bytes": 9223372036854771712,
+                "memory/memory.stat": "rss 1\nshmem 1\nhierarchical_memory_limit 900\n"
+                "total_cache 500\ntotal_rss 100\ntotal_shmem 300",
+            },
+        ),
+    ],
+)
+def test_shared_memory_and_hidden_limits_count(own, files, cgroups):
+    cgroups(own, files)
+    assert memory.free_memory() == 500
+
+
+@pytest.mark.parametrize(
+    ("own", "files", "cores"),
+    [
+        ("0::/a/b", {"a/cpu.max": "250000 100000", "a/b/cpu.max": "max 100000"}, 3),
+        ("0::/hidden", {"cpu.max": "10000 100000"}, 1),
+        ("0::/", {"cpu.max": "max 100000"}, 64),
+        ("0::/", {"cpu.max": "9900000 100000"}, 64),
+        ("3:cpu,cpuacct:/", {"cpu/cpu.cfs_quota_us": -1, "cpu/cpu.cfs_period_us": 100000}, 64),
+        (
+            "3:cpu,cpuacct:/hidden",
+            {"cpu,cpuacct/cpu.cfs_quota_us": 200000, "cpu,cpuacct/cpu.cfs_period_us": 50000},
+            4,
+        ),
+    ],
+)
+def test_the_default_threads_heed_the_cpu_quota(own, files, cores, cgroups, monkeypatch):
+    cgroups(own, files)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    assert (job.thread_count(None), job.thread_count(99)) == (cores, 99)
+
+
+def test_the_callers_arrays_are_ordinary_ones(cramped):
+    made, model = [], train(TEXT, 2, "witten-bell")
+
+    def make(*_):
+        made.append(np.zeros(100_000))
+
+    def making(items):
+        for number, item in enumerate(items):
+            if number % 500 == 0:
+                make()
+            yield item
+
+    class File(io.BytesIO):
+        def read1(self, size=-1):
+            make()
+            return super().read1(size)
+
+    class Lines:
+        def __iter__(self):
+            make()
+            return iter(TEXT)
+
+    counts = "".join(f"{line}\t1\n" for line in TEXT).encode()
+    for call in (
+        partial(train, making(TEXT)),
+        partial(train, Lines()),
+        partial(train, [making(line.split()) for line in TEXT[:3]] + TEXT),
+        partial(train, File("\n".join(TEXT).encode())),
+        partial(train, making([File(counts)]), counts=True),
+        partial(train, TEXT, progress=make, threads=2),
+        partial(train, TEXT, 3, "interpolated", tune_on=making(TEXT)),
+        partial(ng.train_classes, making(TEXT), 3, 20),
+        partial(ng.mix, [model, model], tune_on=making(TEXT), static=True),
+        partial(ng.compare, making(TEXT), TEXT, smoothings=["add-one"]),
+        partial(model.extend, making(TEXT)),
+    ):
+        made.clear()
+        cramped(call)
+        assert set(map(get_handler_name, made)) == {get_handler_name()}
 
 
 def test_too_many_words_for_the_memory(cramped, tmp_path):
