@@ -5,7 +5,7 @@ import math
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -27,7 +27,9 @@ def print_lines(lines: Iterable[str]) -> None:
 
 
 def complain(kind: str, message: object) -> None:
-    print(f"ngram-fast: {kind}: {escaped(str(message))}", file=sys.stderr)
+    # With nowhere to say it, the exit status must do, and a warning must not end the job.
+    with suppress(OSError):
+        print(f"ngram-fast: {kind}: {escaped(str(message))}", file=sys.stderr)
 
 
 def to_json(record: Mapping[str, Any]) -> str:

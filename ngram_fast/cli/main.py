@@ -1,7 +1,6 @@
 """The entry point: the verbs, and one-line errors."""
 
 import gc
-import io
 import os
 import signal
 import sys
@@ -12,6 +11,13 @@ import click
 
 import ngram_fast as ng
 from ngram_fast.cli.console import complain
+from ngram_fast.cli.streams import drop_unwritten_output, prepare_streams
+from ngram_fast.memory import address_space_limit
+from ngram_fast.shortage import out_of_memory, shortage_behind
+
+AMPLE_ADDRESS_SPACE = 256 << 20
+# What the command has loaded by the time that it imports numpy, beyond a bare Python.
+TRIAL_MARGIN = 12 << 20
 
 # Each verb's module. Only the one that is asked for is imported.
 VERBS = {
@@ -44,30 +50,49 @@ class Verbs(click.Group):
 def application(context: click.Context) -> None:
     """Train, score and sample n-gram language models. A MODEL is a model file or an ARPA file."""
     if context.invoked_subcommand is None:
-        print(context.get_help())
+        print(context.get_help(), flush=True)
+
+
+def _require_room_for_numpy() -> None:
+    """Without room, numpy's BLAS ends the process as it loads. So let another process try first."""
+    if (address_space_limit() or AMPLE_ADDRESS_SPACE) < AMPLE_ADDRESS_SPACE:
+        import subprocess  # Slow to import.
+
+        trial = [sys.executable, "-c", f"room = bytes({TRIAL_MARGIN}); import numpy"]
+        if subprocess.run(trial, capture_output=True, check=False).returncode:
+            raise out_of_memory()
+
+
+def _explain(error: Exception) -> object:
+    """Return what to say of an error that is no bug of ours, or else None."""
+    if shortage := shortage_behind(error):
+        return shortage
+    if isinstance(error, ng.Error):
+        return error
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}" if error.filename else error
+    return None
 
 
 def main() -> None:
-    if sys.stdout is None:
-        sys.exit("ngram-fast: error: standard output is closed; send it to the null device instead")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
+    prepare_streams()
     # Numpy would start threads for large matrix products, and there are none here.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Leaving by an exception removes a half-written output.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     warnings.showwarning = lambda message, *_, **__: complain("warning", message)
     try:
+        _require_room_for_numpy()
         sys.exit(application(prog_name="ngram-fast", standalone_mode=False))
     except click.Abort:
         sys.exit(128 + signal.SIGINT)
     except click.ClickException as error:
         complain("error", error.format_message())
         sys.exit(2)
-    except ng.Error as error:
-        complain("error", error)
-    except OSError as error:
-        complain("error", f"{error.filename}: {error.strerror}" if error.filename else error)
-    except MemoryError:
-        complain("error", "out of memory")
-    sys.exit(1)
+    except Exception as error:
+        if (explanation := _explain(error)) is None:
+            raise
+        complain("error", explanation)
+        sys.exit(1)
+    finally:
+        drop_unwritten_output()
