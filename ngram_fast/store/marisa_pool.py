@@ -11,12 +11,14 @@ from typing import IO, cast
 
 from _ngram_core.base.errors import ResourceError
 from _ngram_core.store.marisa_shard import build_marisa
+from ngram_fast.memory import address_space_limit
 
 Build = Callable[[bytes, bytes, int], tuple[bytes, list[int]]]
 
 # multiprocessing would import the caller's script again, or fork a process that has threads.
 HELPER = """
 import os, sys
+sys.excepthook = lambda *_: None  # The parent reports the failure.
 sys.path[:] = sys.argv[2:]
 from _ngram_core.store.marisa_shard import serve
 serve(open(int(sys.argv[1]), "wb"))
@@ -46,10 +48,19 @@ def marisa_builder(processes: int) -> Iterator[Build]:
         yield build
 
 
+def _above_standard_streams(descriptor: int) -> int:
+    """If those are closed, a pipe gets their numbers, which the child puts to other uses."""
+    import fcntl  # Windows lacks it, and starts no helpers.
+
+    with open(descriptor, "wb"):
+        return fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, 3)
+
+
 @contextmanager
 def _helper() -> Iterator[Build]:
     # A pipe of its own, as start-up hooks may print. A session of its own keeps Ctrl-C from it.
     reading, writing = os.pipe()
+    writing = _above_standard_streams(writing)
     with open(reading, "rb") as answers:
         with open(writing, "wb"):
             process = subprocess.Popen(
@@ -67,8 +78,9 @@ def _helper() -> Iterator[Build]:
                 calls.flush()
                 answer: tuple[bytes, list[int]] = pickle.load(answers)
             except (EOFError, pickle.UnpicklingError, BrokenPipeError):
+                cause = "`ulimit -v` is too low" if address_space_limit() else "memory ran out"
                 raise ResourceError(
-                    "a process that builds the trie has died, perhaps for lack of memory; "
+                    f"a process that builds the trie has died, perhaps because {cause}; "
                     "threads=1 (--threads 1) does without it"
                 ) from None
             return answer

@@ -9,7 +9,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from _ngram_core.base.arrays import AnyArray
-from _ngram_core.base.errors import Error, damaged
+from _ngram_core.base.errors import damaged
 from _ngram_core.store.trie_builder import Shard, ShardCutter
 from _ngram_core.store.trie_column import gamma_column, packed_column
 from _ngram_core.table.coding import dictionary_encode
@@ -118,9 +118,10 @@ def _encode(shard: Shard, columns: list[Column], build: Build) -> tuple[bytes, b
     shard.number_keys()
     stride = len(shard) // 64 + 1
     marisa, some_ids = build(*shard.keys(), stride)
-    # The columns are laid out by predicted ids, so a marisa that numbers otherwise must not pass.
+    # The columns go by key id. Marisa does not promise its numbering, so ask if it is not ours.
     if some_ids != shard.key_ids[::stride].tolist():
-        raise Error("this release of marisa-trie numbers its keys in an unexpected order")
+        marisa, all_ids = build(*shard.keys(), 1)
+        shard.key_ids = np.array(all_ids, np.uint32)
     parts = [marisa, *(column.encode(shard) for column in columns)]
     parts = [part + bytes(-len(part) % 8) for part in parts]
     return shard.first_key, b"".join([struct.pack(f"<{len(parts)}Q", *map(len, parts)), *parts])

@@ -38,7 +38,7 @@ cdef class Shard:
     cdef Buffer text
     cdef Buffer infos
     cdef size_t size
-    cdef readonly object key_ids
+    cdef public object key_ids
     cdef readonly bytes first_key
 
     def __dealloc__(self):
