@@ -8,7 +8,7 @@
 #define NGF_CAPSULE_NAME "ngram_fast._C_API"
 
 enum { NGF_UNK = 0, NGF_BOS = 1, NGF_EOS = 2 };
-/* An id is out of range; or the model file is damaged, or memory ran out. */
+/* An id is out of range; or the model file is damaged or was overwritten, or memory ran out. */
 enum { NGF_BAD_ID = -1, NGF_FAILED = -2 };
 
 /* A state is state_size bytes, aligned to 8. Copy it with memcpy and compare it with memcmp.

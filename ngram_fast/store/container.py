@@ -5,7 +5,7 @@ import json
 import mmap
 import os
 import struct
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from operator import index
 from typing import Any, BinaryIO, NamedTuple, TypeAlias
@@ -15,7 +15,9 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64, xxh3_64_intdigest, xxh3_128_digest
 
 from _ngram_core.base.errors import ModelFileError, damaged
+from _ngram_core.store.model_bytes import ModelBytes
 from ngram_fast.job import slices
+from ngram_fast.shortage import naming_shortage
 from ngram_fast.space import Space, with_huge_pages
 from ngram_fast.store.layout import VERSION, Json
 
@@ -90,10 +92,14 @@ class Container:
 
     def __init__(self, data: mmap.mmap | memoryview, name: str) -> None:
         self.name, self.is_private = name, False
-        self.data = memoryview(data).toreadonly()
+        # A mixture's component is a part of the mixture's own bytes.
+        whole: object = memoryview(data).obj
+        self.file = whole if isinstance(whole, ModelBytes) else ModelBytes(data, name)
+        self.data = memoryview(data) if self.file is whole else self.file.view()
         if len(self.data) < PREAMBLE.size:
             raise damaged(name, "it is cut short")
-        magic, version, offset, size, fingerprint = PREAMBLE.unpack_from(self.data)
+        preamble = self.file.snapshot(self.data[: PREAMBLE.size])
+        magic, version, offset, size, fingerprint = PREAMBLE.unpack(preamble)
         if version > VERSION:
             raise ModelFileError(
                 f"{name} has format version {version}, and this release reads up to {VERSION}; "
@@ -101,7 +107,7 @@ class Container:
             )
         if offset + size != len(self.data):
             raise damaged(name, f"it has {len(self.data):,} bytes, not {offset + size:,}")
-        text = bytes(self.data[offset:])
+        text = bytes(self.file.snapshot(self.data[offset:]))
         if magic != MAGIC or version < 1 or xxh3_128_digest(text) != fingerprint:
             raise damaged(name)
         self.version: int = version
@@ -110,7 +116,7 @@ class Container:
 
     @classmethod
     def map(cls, file: BinaryIO, name: str) -> "Container":
-        return cls(with_huge_pages(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)), name)
+        return cls(ModelBytes(_mapped(file, name), name, is_shared=True).view(), name)
 
     @classmethod
     def read(cls, file: io.BufferedReader, name: str) -> "Container":
@@ -129,7 +135,7 @@ class Container:
         with space.spooled_file(most) as file:
             write(file)
             if file.seek(0, os.SEEK_END) > most:
-                return cls.map(file, "the model")
+                return cls(_mapped(file, "the model"), "the model")
             return cls(_read_whole(file), "the model")
 
     @classmethod
@@ -164,12 +170,16 @@ class Container:
     def checked(self, number: int) -> memoryview:
         return self.check(self.unchecked(number), self.section(number).checksum)
 
+    def snapshot(self, number: int) -> memoryview:
+        """A checked section for a reader that trusts its bytes, so that they must never change."""
+        return self.file.snapshot(self.checked(number))
+
     def check(self, data: memoryview, checksum: int) -> memoryview:
         found = xxh3_64()
         for piece in _pieces(data):
             found.update(piece)
         if found.intdigest() != checksum:
-            raise damaged(self.name)
+            raise self.file.damaged()
         return data
 
     def verify(self) -> None:
@@ -179,8 +189,23 @@ class Container:
             self.checked(number)
             _, offset, size, _ = self.section(number)
             if any(self.data[end:offset]):
-                raise damaged(self.name, "its padding is not zero")
+                raise self.file.damaged("its padding is not zero")
             end = offset + size
+        self.file.check()
+
+    def verified_pieces(self) -> Iterator[memoryview]:
+        """Yield the whole file, to be written elsewhere."""
+        self.verify()
+        yield from map(self.file.snapshot, _pieces(self.data))
+
+    def is_stored_at(self, path: str) -> bool:
+        try:
+            if not os.path.isfile(path) or os.path.getsize(path) != len(self.data):
+                return False
+            with open(path, "rb") as file:
+                return file.read(PREAMBLE.size) == self.data[: PREAMBLE.size]
+        except OSError:
+            return False
 
 
 class Written(NamedTuple):
@@ -193,6 +218,14 @@ def _pieces(data: memoryview) -> list[memoryview]:
     return [data[span] for span in slices(len(data), BYTES_AT_ONCE)]
 
 
+def _mapped(file: BinaryIO, name: str) -> mmap.mmap:
+    try:
+        with naming_shortage():
+            return with_huge_pages(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    except ValueError:
+        raise damaged(name, "it is empty") from None
+
+
 def _read_whole(file: Any) -> memoryview:
     memory = memoryview(_private_memory(file.seek(0, os.SEEK_END)))
     file.seek(0)
@@ -200,4 +233,5 @@ def _read_whole(file: Any) -> memoryview:
 
 
 def _private_memory(size: int) -> mmap.mmap:
-    return with_huge_pages(mmap.mmap(-1, size, access=mmap.ACCESS_COPY))
+    with naming_shortage():
+        return with_huge_pages(mmap.mmap(-1, size, access=mmap.ACCESS_COPY))

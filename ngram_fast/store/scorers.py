@@ -72,7 +72,7 @@ def parts_of(container: Container) -> list[Part]:
         Part(
             Container(container.unchecked(component["model"]), container.name),
             component["weight"],
-            np.frombuffer(container.checked(component["links"]), LINK),
+            np.frombuffer(container.snapshot(component["links"]), LINK),
         )
         for component in model["components"]
     ]

@@ -20,7 +20,7 @@ from ngram_fast.store.layout import Json
 
 def open_lines(container: Container, spec: Json) -> LineSection:
     data = container.unchecked(spec["section"])
-    return LineSection(data, spec["salt"], container.name, spec["tiers"])
+    return LineSection(data, spec["salt"], container.file, spec["tiers"])
 
 
 def open_vocabulary(container: Container, spec: Json) -> Vocabulary:
@@ -28,8 +28,8 @@ def open_vocabulary(container: Container, spec: Json) -> Vocabulary:
         return MarisaVocabulary(
             spec["size"],
             spec["id_width"],
-            lambda: container.checked(spec["section"]),
-            container.name,
+            lambda: container.snapshot(spec["section"]),
+            container.file,
         )
     if spec["layout"] != "hashed":
         raise ValueError("the vocabulary has an unknown layout")
@@ -54,7 +54,7 @@ def open_index(container: Container, specs: list[Json], sizes: list[int]) -> Ind
 
 def open_trie(container: Container, spec: Json, vocabulary_size: int, names: Sequence[str]) -> Trie:
     """`names` are the columns of values and weights. With none, it only lists successors."""
-    table = np.frombuffer(container.checked(spec["table"]), np.uint64)
+    table = np.frombuffer(container.snapshot(spec["table"]), np.uint64)
     ends, checksums, key_starts = table.reshape(3, -1)
     shards = container.unchecked(spec["shards"])
     sizes = struct.Struct(f"<{1 + len(spec['columns'])}Q")
@@ -62,7 +62,9 @@ def open_trie(container: Container, spec: Json, vocabulary_size: int, names: Seq
     def fetch_shard(number: int) -> list[memoryview]:
         data = container.check(shards[ends[number] : ends[number + 1]], int(checksums[number + 1]))
         bounds = accumulate(sizes.unpack_from(data), initial=sizes.size)
-        return [data[start:stop] for start, stop in pairwise(bounds)]
+        marisa, *columns = (data[start:stop] for start, stop in pairwise(bounds))
+        # Marisa follows offsets without checking them, and would crash if they changed under it.
+        return [container.file.snapshot(marisa), *columns]
 
     def encoding(part: int, column: Json) -> Encoding:
         if "codebook" not in column:
@@ -81,4 +83,4 @@ def open_trie(container: Container, spec: Json, vocabulary_size: int, names: Seq
     value = weight = Encoding(0, 0, None, None)
     if names:
         value, weight = encodings[names[0]], encodings[names[-1]]
-    return Trie(first_keys, key_starts, fetch_shard, value, weight, vocabulary_size, container.name)
+    return Trie(first_keys, key_starts, fetch_shard, value, weight, vocabulary_size, container.file)

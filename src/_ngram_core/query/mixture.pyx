@@ -93,6 +93,11 @@ cdef class Mixture(Scorer):
     def __dealloc__(self):
         free(self.parts)
 
+    def check_file(self):
+        cdef Component component
+        for component in self.components:
+            component.scorer.check_file()
+
     cdef int score_tokens(
         self, const word_t* words, size_t count, double* scores, uint8_t* matched
     ) except -1 nogil:

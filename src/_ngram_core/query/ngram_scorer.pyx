@@ -9,7 +9,8 @@ from libc.string cimport memcpy
 from _ngram_core.base.words cimport MAX_ORDER, word_t
 from _ngram_core.query.layer cimport Layer
 from _ngram_core.query.rules cimport add_k, to_log10
-from _ngram_core.query.stepping cimport Context, NgramStepper
+from _ngram_core.query.stepping cimport Context, NgramStepper, depth_of
+from _ngram_core.store.model_bytes cimport check_unchanged
 
 from _ngram_core.store.index_reader import list_bigrams
 
@@ -36,12 +37,14 @@ cdef class NgramScorer(NgramStepper):
 
     cdef Layer next_words(self, const void* state):
         cdef const Context* context = <const Context*>state
+        # A cached layer would still be right, but all calls should fail alike.
+        check_unchanged(self.index.file if self.trie is None else self.trie.file)
         if context.depth >= context.history:
-            return self.layer(context, context.depth)
+            return self.layer(context, depth_of(context, self.order))
         if self.counts:
             return self.unseen_layer()
         cdef Layer penalised = Layer(0)
-        penalised.below = self.layer(context, context.depth)
+        penalised.below = self.layer(context, depth_of(context, self.order))
         penalised.backoff = self.backoff.penalty * (context.history - context.depth)
         return penalised
 

@@ -9,6 +9,7 @@ class Scorer:
     vocabulary_size: int
     state_size: int
     needs_gil: bool
+    def check_file(self) -> None: ...
     def unigrams(self) -> F64: ...
     def predict(
         self, context: U32, vocabulary: Vocabulary, count: int, start: str

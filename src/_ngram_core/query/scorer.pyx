@@ -62,6 +62,10 @@ cdef class Scorer:
     cdef bytes state_after(self, const word_t[::1] context):
         return self.state_from(&context[0] if len(context) else NULL, len(context))
 
+    def check_file(self):
+        """Raise ModelFileError if the model's file has changed since it was mapped."""
+        raise NotImplementedError
+
     def unigrams(self):
         """Return the log10 probability of every id in the empty context."""
         cdef bytes state = bytes(self.state_size)

@@ -20,6 +20,11 @@ cdef struct Context:
     Suffix suffixes[MAX_ORDER]
 
 
+cdef inline int depth_of(const Context* state, int order) noexcept nogil:
+    """A state that was unpickled or unpacked may hold any bytes."""
+    return min(state.depth, <uint32_t>order - 1)
+
+
 cdef class NgramStepper(NgramWalker):
     cdef int find_successors(
         self, const Context* state, int depth, word_t* words, size_t count, double* values

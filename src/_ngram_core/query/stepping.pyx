@@ -22,6 +22,7 @@ from _ngram_core.query.scorer cimport STEPS_AT_ONCE, Scorer, Steps
 from _ngram_core.query.stores cimport (
     Probe,
     aim,
+    check_file,
     expect_word,
     fetch,
     find,
@@ -53,7 +54,7 @@ cdef inline bint is_dead_end(double weight) noexcept nogil:
 
 cdef inline word_t* spell_context(const Context* state, int order, word_t* ngram) noexcept nogil:
     """Write the context's words for the trie, and return where the next word goes."""
-    cdef size_t i, depth = min(state.depth, <uint32_t>order - 1)
+    cdef size_t i, depth = depth_of(state, order)
     for i in range(depth):
         ngram[depth - 1 - i] = state.suffixes[i].word
     return ngram + depth
@@ -63,7 +64,7 @@ cdef inline int aim_after(
     store_t store, int order, const Context* state, word_t word, Probe* probes
 ) noexcept nogil:
     """Start to fetch the word after each suffix of the context, and return their number."""
-    cdef int i, depth = min(state.depth, <uint32_t>order - 1)
+    cdef int i, depth = depth_of(state, order)
     cdef const Level* level
     for i in range(depth):
         level = level_of(store, i + 2)
@@ -109,7 +110,7 @@ cdef inline void record_step(
 cdef inline double finish_step(const rule_t* rule, int order, const Step* step) noexcept nogil:
     cdef Context* after = step.after
     cdef const Context* state = step.state
-    cdef int i, depth = min(state.depth, <uint32_t>order - 1)
+    cdef int i, depth = depth_of(state, order)
     cdef Tally tally
     on_unigram(rule, &tally, step.value)
     if rule_t is Backoff:
@@ -153,6 +154,7 @@ cdef int advance(
             break
         record_step(store, rule, order, level_of(store, n), n, place, &step)
     cdef double score = finish_step(rule, order, &step)
+    check_file(store)
     logprob[0] = to_log10(score) if rule_t is Counting else score
     return step.matched
 
@@ -204,14 +206,14 @@ cdef int advance_all(
     if rule_t is Counting:
         for j in range(count):
             logprobs[j] = to_log10(logprobs[j])
-    return 0
+    return check_file(index)
 
 
 cdef int find_successors(
     store_t store, const Context* state, int depth, word_t* words, size_t count, double* values
 ) except -1:
     cdef word_t ngram[MAX_ORDER]
-    cdef word_t* last = spell_context(state, MAX_ORDER, ngram)
+    cdef word_t* last = spell_context(state, depth + 1, ngram)
     cdef const Level* level = level_of(store, depth + 1)
     cdef size_t i, kept = 0
     cdef const Suffix* context = state.suffixes + (depth - 1)
@@ -222,6 +224,7 @@ cdef int find_successors(
         for i in range(count):
             find_word(store, words + i, &entry)
             values[i] = entry.value
+        check_file(store)
         return count
     for i in range(count):
         probe = aim(store, level, context.hash, context.slot, words[min(i + 16, count - 1)], 0)
@@ -233,6 +236,7 @@ cdef int find_successors(
             words[kept] = words[i]
             values[kept] = value_at(store, level, place)
             kept += 1
+    check_file(store)
     return kept
 
 

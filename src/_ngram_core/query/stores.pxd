@@ -18,6 +18,7 @@ from _ngram_core.store.index cimport (
     slot_at,
     unigram_line,
 )
+from _ngram_core.store.model_bytes cimport check_unchanged
 from _ngram_core.store.trie cimport Trie
 
 
@@ -40,6 +41,11 @@ cdef inline const Level* level_of(store_t store, int n) noexcept nogil:
         return store.levels + n
     else:
         return NULL
+
+
+cdef inline int check_file(store_t store) except -1 nogil:
+    """Call this after reading a store, and before anything that was read is passed on."""
+    return check_unchanged(store.file)
 
 
 cdef inline void expect_word(store_t store, word_t word) noexcept nogil:

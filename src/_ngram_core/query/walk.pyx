@@ -23,6 +23,7 @@ from _ngram_core.query.scorer cimport Scorer
 from _ngram_core.query.stores cimport (
     Probe,
     aim,
+    check_file,
     copy_level,
     expect_word,
     find_word,
@@ -168,7 +169,7 @@ cdef int score_tokens(
             store, rule, order, words + start, done - start, overlap, scores + start,
             matched + start,
         )
-    return 0
+    return check_file(store)
 
 
 cdef class NgramWalker(Scorer):
@@ -192,6 +193,12 @@ cdef class NgramWalker(Scorer):
         if self.counts:
             self.counting = Counting(counting[0], vocabulary_size - 1, counting[1], counting[2])
         self.backoff.penalty = penalty
+
+    def check_file(self):
+        if self.needs_gil:
+            check_file(self.trie)
+        else:
+            check_file(self.index)
 
     cdef int score_tokens(
         self, const word_t* words, size_t count, double* scores, uint8_t* matched

@@ -18,9 +18,9 @@ from _ngram_core.store.lines cimport (
     make_tier,
     may_have_spilled,
     read_stream,
-    report_damage,
     scaled_hash,
 )
+from _ngram_core.store.model_bytes cimport ModelBytes, check_unchanged, report_damage
 from _ngram_core.store.vocabulary cimport Vocabulary
 from _ngram_core.text.lexicon cimport (
     INLINE_BYTES,
@@ -114,9 +114,9 @@ cdef class HashedVocabulary(Vocabulary):
             if (word == UNK) & (line.spills != 0) | (tokens[i].length > INLINE_BYTES):
                 word = self.search(tokens + i)
             if word >= self.size:
-                report_damage(table.file_name)
+                report_damage(table.file)
             ids[i] = word
-        return 0
+        return check_unchanged(<ModelBytes>table.file)
 
     cdef long long search(self, const Token* token) except -1 nogil:
         """The whole look-up, for the few tokens that are long or may have spilled."""
@@ -140,7 +140,7 @@ cdef class HashedVocabulary(Vocabulary):
         cdef uint32_t bounds[2]
         read_stream(&self.spellings, 4 * <size_t>word, sizeof(bounds), bounds)
         if not bounds[0] <= bounds[1] <= self.spellings.count * PAYLOAD:
-            report_damage(self.spellings.file_name)
+            report_damage(self.spellings.file)
         length[0] = bounds[1] - bounds[0]
         return 4 * (self.size + 1) + bounds[0]
 
@@ -160,7 +160,7 @@ cdef class HashedVocabulary(Vocabulary):
         if not self.text_is_found:
             # The header's size says where the text starts.
             if self.read(UNK) != b"<unk>":
-                report_damage(self.spellings.file_name)
+                report_damage(self.spellings.file)
             self.text_is_found = True
         return self.read(word)
 
@@ -169,4 +169,5 @@ cdef class HashedVocabulary(Vocabulary):
         cdef size_t offset = self.locate(word, &length)
         cdef bytes text = PyBytes_FromStringAndSize(NULL, length)
         read_stream(&self.spellings, offset, length, PyBytes_AS_STRING(text))
+        check_unchanged(<ModelBytes>self.spellings.file)
         return text

@@ -18,6 +18,7 @@ from _ngram_core.base.bits cimport (
 from _ngram_core.base.words cimport word_t
 from _ngram_core.store.entry cimport ABSENT, FAILED, Entry, place_t
 from _ngram_core.store.lines cimport Line, Lines, Tier, checked_line, may_have_spilled, scaled_hash
+from _ngram_core.store.model_bytes cimport ModelBytes
 
 
 cdef enum:
@@ -52,6 +53,7 @@ cdef class Index:
     cdef Entry* hot_unigrams
     cdef int order
     cdef list owners
+    cdef ModelBytes file
 
 
 cdef int read_unigram(const Level* level, word_t word, Entry* entry) except -1 nogil

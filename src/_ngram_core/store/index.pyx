@@ -16,6 +16,7 @@ from _ngram_core.store.lines cimport (
     checked_line,
     may_have_spilled,
 )
+from _ngram_core.store.model_bytes cimport check_unchanged
 
 
 cdef Field make_field(
@@ -65,6 +66,7 @@ cdef class Index:
             level.value = make_field(lanes, value[0], value[1], value[2])
             level.weight = make_field(lanes, weight[0], weight[1], weight[2])
             if n == 1:
+                self.file = section.file
                 if lanes & lanes - 1 or section.lines.count * lanes < vocabulary_size:
                     raise ValueError("the index lacks unigrams")
                 read_unigrams(level, hot_words, self.hot_unigrams)
@@ -85,6 +87,7 @@ cdef class Index:
         """Return the values and the weights."""
         cdef double[:, ::1] entries = np.empty((count, 2))
         read_unigrams(self.levels + 1, count, <Entry*>&entries[0, 0])
+        check_unchanged(self.file)
         return np.asarray(entries).T
 
 

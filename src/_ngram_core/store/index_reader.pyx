@@ -6,7 +6,8 @@ from libc.stdint cimport uint32_t, uint64_t
 
 from _ngram_core.base.bits cimport load32
 from _ngram_core.store.index cimport Index, Level, read_field, word_for
-from _ngram_core.store.lines cimport Line, Tier, checked_line, report_damage
+from _ngram_core.store.lines cimport Line, Tier, checked_line
+from _ngram_core.store.model_bytes cimport check_unchanged, report_damage
 
 from _ngram_core.store.index_builder import ngram_hashes
 
@@ -34,6 +35,7 @@ def read_lines(Index index not None, int n, uint32_t first_line, uint32_t stop_l
                 fields[0, done] = read_field(&level.value, line, lane)
                 fields[1, done] = read_field(&level.weight, line, lane)
                 done += 1
+    check_unchanged(index.file)
     return [*numbers.base[:, :done], *fields.base[:, :done]]
 
 
@@ -55,7 +57,7 @@ def last_words(
             words[i] = word_for(tier, context_hashes[i], number - tier.first, upper_bits[i])
             # The bigrams' contexts are the words.
             if words[i] >= index.levels[2].context_slots:
-                report_damage(level.lines.file_name)
+                report_damage(level.lines.file)
     return words.base
 
 

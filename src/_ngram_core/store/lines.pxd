@@ -5,6 +5,7 @@ cimport cython
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
 from _ngram_core.base.bits cimport weighted_sum
+from _ngram_core.store.model_bytes cimport ModelBytes, report_damage
 
 
 cdef enum:
@@ -35,7 +36,8 @@ cdef struct Lines:
     uint32_t salt
     int tier_count
     const Tier* tiers
-    void* file_name
+    # The ModelBytes that they lie in.
+    void* file
 
 
 @cython.final
@@ -43,10 +45,9 @@ cdef class LineSection:
     cdef Lines lines
     cdef object view
     cdef bytes tiers
-    cdef str file_name
+    cdef ModelBytes file
 
 
-cdef int report_damage(void* file_name) except -1 with gil
 cdef int read_stream(const Lines* lines, size_t offset, size_t size, void* out) except -1 nogil
 cdef Tier make_tier(int number, uint32_t first, uint32_t size) noexcept nogil
 
@@ -58,7 +59,7 @@ cdef inline uint32_t residue(const Line* line, uint32_t number, uint32_t salt) n
 cdef inline const Line* checked_line(const Lines* lines, size_t number) except NULL nogil:
     cdef const Line* line = lines.data + number
     if residue(line, number, lines.salt):
-        report_damage(lines.file_name)
+        report_damage(lines.file)
     return line
 
 

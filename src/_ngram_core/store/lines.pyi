@@ -2,11 +2,12 @@ from collections.abc import Sequence
 from typing import Self, final
 
 from _ngram_core.base.arrays import U8
+from _ngram_core.store.model_bytes import ModelBytes
 
 @final
 class LineSection:
     def __new__(
-        cls, view: memoryview, salt: int, file_name: str, tier_sizes: Sequence[int] = ()
+        cls, view: memoryview, salt: int, file: ModelBytes, tier_sizes: Sequence[int] = ()
     ) -> Self: ...
 
 def seal(rows: U8, first_number: int, salt: int) -> None: ...

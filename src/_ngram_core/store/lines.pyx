@@ -5,22 +5,23 @@ from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memcpy
 
 from _ngram_core.base.bits cimport extend_hash, highest_bit
-
-from _ngram_core.base.errors import damaged
+from _ngram_core.store.model_bytes cimport ModelBytes, report_damage
 
 
 @cython.final
 cdef class LineSection:
     """A section of a model file that is made of lines, in tiers if it is a hash table."""
 
-    def __cinit__(self, const uint8_t[::1] view, uint32_t salt, str file_name, tier_sizes=()):
+    def __cinit__(
+        self, const uint8_t[::1] view, uint32_t salt, ModelBytes file not None, tier_sizes=()
+    ):
         cdef size_t count = len(view) // sizeof(Line)
         cdef uint32_t first = 0
         cdef Tier tier
         if not count or tier_sizes and (min(tier_sizes) < 1 or sum(tier_sizes) != count):
             raise ValueError("a table's size is wrong")
         self.view = view
-        self.file_name = file_name
+        self.file = file
         self.tiers = b""
         for number, size in enumerate(tier_sizes):
             tier = make_tier(number, first, size)
@@ -32,7 +33,7 @@ cdef class LineSection:
             salt,
             len(tier_sizes),
             <const Tier*><const char*>self.tiers,
-            <void*>self.file_name,
+            <void*>self.file,
         )
 
 
@@ -40,15 +41,11 @@ cdef Tier make_tier(int number, uint32_t first, uint32_t size) noexcept nogil:
     return Tier(extend_hash(extend_hash(0, number), 0) | 1, first, size, highest_bit(size))
 
 
-cdef int report_damage(void* file_name) except -1 with gil:
-    raise damaged(<str>file_name)
-
-
 cdef int read_stream(const Lines* lines, size_t offset, size_t size, void* out) except -1 nogil:
     """Copy out of the bytes that the lines' payloads make when laid end to end."""
     cdef size_t number = offset // PAYLOAD, start = offset % PAYLOAD, step
     if offset + size > lines.count * PAYLOAD:
-        report_damage(lines.file_name)
+        report_damage(lines.file)
     while size:
         step = min(size, PAYLOAD - start)
         memcpy(out, checked_line(lines, number).payload + start, step)

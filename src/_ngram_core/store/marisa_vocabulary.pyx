@@ -7,38 +7,37 @@ from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
 from _ngram_core.base.words cimport UNK, word_t
+from _ngram_core.store.model_bytes cimport ModelBytes, check_unchanged
 from _ngram_core.store.vocabulary cimport Vocabulary
 from _ngram_core.text.lexicon cimport Token
-
-from _ngram_core.base.errors import damaged
 
 
 @cython.final
 cdef class MarisaVocabulary(Vocabulary):
-    """`fetch()` gives the checked section: word ids by key id, key ids by word id, the trie."""
+    """`fetch()` gives a checked snapshot: word ids by key id, key ids by word id, the trie."""
 
     cdef object fetch
     cdef object key_id, restore_key
     cdef const uint8_t[::1] section
     cdef size_t id_width
-    cdef str file_name
+    cdef ModelBytes file
 
-    def __cinit__(self, size_t size, size_t id_width, fetch, str file_name):
+    def __cinit__(self, size_t size, size_t id_width, fetch, ModelBytes file not None):
         if not 1 <= id_width <= sizeof(word_t):
             raise ValueError("the vocabulary's id width is wrong")
         self.size = size
         self.id_width = id_width
         self.fetch = fetch
-        self.file_name = file_name
+        self.file = file
 
     cdef int open(self) except -1:
         section = self.fetch()
         try:
             trie = BinaryTrie().map(section[(2 * self.size * self.id_width + 7) // 8 * 8:])
         except (RuntimeError, ValueError) as error:
-            raise damaged(self.file_name, "its words are not where its header says") from error
+            raise self.file.damaged("its words are not where its header says") from error
         if <size_t>len(trie) != self.size:
-            raise damaged(self.file_name, "its header miscounts the words")
+            raise self.file.damaged("its header miscounts the words")
         self.section = section
         self.restore_key = trie.restore_key
         self.key_id = trie.get
@@ -57,9 +56,10 @@ cdef class MarisaVocabulary(Vocabulary):
             for i in range(count):
                 key = self.key_id(tokens[i].text[:tokens[i].length])
                 ids[i] = UNK if key is None else self.id_at(key)
-        return 0
+        return check_unchanged(self.file)
 
     cdef bytes spelling(self, word_t word):
         if self.key_id is None:
             self.open()
+        check_unchanged(self.file)
         return self.restore_key(self.id_at(self.size + word))

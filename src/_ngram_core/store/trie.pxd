@@ -3,6 +3,7 @@ from libc.stdint cimport uint8_t, uint64_t
 
 from _ngram_core.base.words cimport word_t
 from _ngram_core.store.entry cimport FAILED, Entry, place_t
+from _ngram_core.store.model_bytes cimport ModelBytes
 from _ngram_core.store.trie_column cimport Encoding
 
 
@@ -18,7 +19,7 @@ cdef class Trie:
     cdef Encoding value
     cdef Encoding weight
     cdef size_t vocabulary_size
-    cdef str file_name
+    cdef ModelBytes file
 
     cdef place_t find(self, const word_t* words, int length) except FAILED
     cdef int read_unigram(self, word_t word, Entry* entry) except -1

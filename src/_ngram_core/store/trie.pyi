@@ -2,6 +2,7 @@ from collections.abc import Callable
 from typing import final
 
 from _ngram_core.base.arrays import U64, AnyArray
+from _ngram_core.store.model_bytes import ModelBytes
 from _ngram_core.store.trie_column import Encoding
 
 @final
@@ -14,7 +15,7 @@ class Trie:
         value: Encoding,
         weight: Encoding,
         vocabulary_size: int,
-        file_name: str,
+        file: ModelBytes,
     ) -> None: ...
     @property
     def shard_count(self) -> int: ...

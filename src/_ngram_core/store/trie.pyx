@@ -11,6 +11,7 @@ from libc.string cimport memcmp, memset
 
 from _ngram_core.base.words cimport MAX_ORDER, word_t
 from _ngram_core.store.entry cimport ABSENT, FAILED, HOT_WORDS, Entry, place_t
+from _ngram_core.store.model_bytes cimport ModelBytes, check_unchanged
 from _ngram_core.store.trie_codes cimport (
     DIRECTORY,
     MAX_CODE_BYTES,
@@ -19,8 +20,6 @@ from _ngram_core.store.trie_codes cimport (
     put_word,
 )
 from _ngram_core.store.trie_column cimport Encoding, ShardColumn
-
-from _ngram_core.base.errors import damaged
 
 
 @cython.final
@@ -62,7 +61,7 @@ cdef class Trie:
 
     def __init__(
         self, bytes first_keys not None, first_key_starts, fetch_shard, Encoding value not None,
-        Encoding weight not None, size_t vocabulary_size, str file_name,
+        Encoding weight not None, size_t vocabulary_size, ModelBytes file not None,
     ):
         if len(first_key_starts) < 2:
             raise ValueError("the trie has no shards")
@@ -73,7 +72,7 @@ cdef class Trie:
         self.value = value
         self.weight = weight
         self.vocabulary_size = vocabulary_size
-        self.file_name = file_name
+        self.file = file
 
     def __dealloc__(self):
         free(self.hot_unigrams)
@@ -108,7 +107,7 @@ cdef class Trie:
                     shard.value = ShardColumn(parts[self.value.part], self.value, keys)
                     shard.weight = ShardColumn(parts[self.weight.part], self.weight, keys)
             except (RuntimeError, ValueError) as error:
-                raise damaged(self.file_name, "a shard does not fit its header") from error
+                raise self.file.damaged("a shard does not fit its header") from error
             shard.key_id = shard.marisa.get
             self.shards[number] = shard
         return shard
@@ -138,7 +137,7 @@ cdef class Trie:
             self.hot_words = HOT_WORDS
         cdef place_t place = self.find(&word, 1)
         if place == ABSENT:
-            raise damaged(self.file_name, "the trie lacks a word")
+            raise self.file.damaged("the trie lacks a word")
         entry[0] = Entry(self.value_at(place), self.weight_at(place))
         if word < self.hot_words:
             self.hot_unigrams[word] = entry[0]
@@ -173,7 +172,7 @@ cdef class Trie:
                 if rest == <size_t>code_length(tail[0]):
                     words.append(get_word(tail))
         if words and max(words) >= self.vocabulary_size:
-            raise damaged(self.file_name, "the trie lists a word that does not exist")
+            raise self.file.damaged("the trie lists a word that does not exist")
         return words
 
     @property
@@ -200,11 +199,14 @@ cdef class Trie:
                 order += 1
             if order and code == end:
                 if words[count] >= self.vocabulary_size:
-                    raise damaged(self.file_name, "the trie lists a word that does not exist")
+                    raise self.file.damaged("the trie lists a word that does not exist")
                 orders[count] = order
                 values[count] = shard.value.read(key_id, order)
                 weights[count] = (
                     values[count] if self.weight is self.value else shard.weight.read(key_id, order)
                 )
                 count += 1
+        check_unchanged(self.file)
+        # Whoever lists a shard reads it once, and must not end up holding them all.
+        self.shards[number] = None
         return [np.asarray(column)[:count] for column in [<object>orders, words, values, weights]]
