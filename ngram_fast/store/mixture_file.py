@@ -17,8 +17,7 @@ def write_mixture(
     model: Json = {"kind": "mixture", "smoothing": smoothing, "components": []}
     model["vocabulary"] = write_hashed_vocabulary(writer, spellings)
     for part in parts:
-        part.container.verify()
         links = writer.add("links", [part.links])
-        nested = writer.add("model", [part.container.data])
+        nested = writer.add("model", part.container.verified_pieces())
         model["components"].append({"weight": part.weight, "links": links, "model": nested})
     writer.finish({"tokenizer": tokenizer.record(), "model": model})
