@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, BinaryIO
+from typing import Any
 
 from ngram_fast.estimation import Estimation, counts_to_add_to, lower_order
 from ngram_fast.formats.writers import write_arpa, write_counts
@@ -10,10 +10,11 @@ from ngram_fast.job import Job
 from ngram_fast.store.container import Container, Written
 from ngram_fast.store.layout import has_counts
 from ngram_fast.store.ngram_file import read_table
+from ngram_fast.store.output_kinds import OutputKind
 from ngram_fast.store.target import (
     Target,
     names_arpa,
-    refuse_all_but_counts,
+    refuse_model_name,
     write_container,
     writing_text,
 )
@@ -40,23 +41,19 @@ class Reworking:
             self.to_arpa(path)
             return False
 
-        def write(file: BinaryIO) -> None:
-            self.container.verify()
-            file.write(self.container.data)
-
-        write_container(path, write)
+        write_container(path, lambda file: file.writelines(self.container.verified_pieces()))
         return True
 
     def to_arpa(self, path: FilePath) -> None:
         refuse_same(path, self.own_path)
-        with writing_text(path, self.job) as out:
+        with writing_text(path, OutputKind.MODEL, self.job) as out:
             write_arpa(
                 out, read_table(self.container, self.job, counts=False, scores=True), self.job
             )
 
     def to_counts(self, path: FilePath) -> None:
-        refuse_all_but_counts(path)
-        with writing_text(path, self.job) as out:
+        refuse_model_name(path)
+        with writing_text(path, OutputKind.COUNTS, self.job) as out:
             write_counts(out, self._counts(), self.job)
 
     def resmooth(

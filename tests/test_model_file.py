@@ -79,10 +79,10 @@ def test_a_failure_leaves_the_old_file(tmp_path):
         yield "a b"
         raise KeyboardInterrupt
 
-    (tmp_path / "model").write_text("old")
+    train(["old"], output=tmp_path / "model")
     with pytest.raises(KeyboardInterrupt):
         train(failing(), output=tmp_path / "model")
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+    assert [ng.load(path).vocabulary[3] for path in tmp_path.iterdir()] == ["old"]
 
 
 def test_overwriting_does_not_disturb_a_mapped_model(corpus, held_out, tmp_path):

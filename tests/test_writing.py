@@ -11,15 +11,18 @@ import sys
 import threading
 from types import SimpleNamespace
 
+import marisa_trie
 import psutil
 import pytest
 
 import ngram_fast as ng
-from ngram_fast.store import atomic, trie
+from _ngram_core.store.marisa_shard import Keys
+from ngram_fast.store import atomic, marisa_pool, trie
 from tests.command import COMMAND, error
 from tests.corpora import train, zipf_corpus
 
 TEXT = zipf_corpus(sentences=3000, words=300, seed=6)
+OLD = b"\\data\\\nngram 1=1\n\n\\1-grams:\n0\t</s>\n\n\\end\\\n"
 # Trains, and at one report of progress sends itself a signal.
 SIGNALLED = """
 import os, sys
@@ -58,18 +61,18 @@ def contents(folder):
 def test_a_signal(folder, number, stage, name):
     if number == signal.SIGKILL and not hasattr(os, "O_TMPFILE"):
         pytest.skip("this system has no nameless files")
-    (folder / name).write_text("old")
+    (folder / name).write_bytes(OLD)
     command = [sys.executable, "-c", SIGNALLED, stage, str(int(number)), name]
     # The helper processes share its standard error, so this also waits for them to end.
     result = subprocess.run(command, cwd=folder, stderr=subprocess.PIPE, timeout=60, check=False)
     assert result.returncode == -number
     assert result.stderr.count(b"Traceback") == (number == signal.SIGINT)
-    assert contents(folder) == [b"old"]
+    assert contents(folder) == [OLD]
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT], ids=lambda n: n.name)
 def test_the_command_ends_quietly_on_a_signal(folder, number):
-    (folder / "model").write_text("old")
+    (folder / "model").write_bytes(OLD)
     pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen([*COMMAND, "train", "-o", folder / "model"], **pipes) as process:
         # More than a pipe holds, so it is reading by the time that this returns.
@@ -78,7 +81,7 @@ def test_the_command_ends_quietly_on_a_signal(folder, number):
         process.send_signal(number)
         assert process.communicate(timeout=60)[1].strip() == b""
     assert process.returncode == 128 + number
-    assert contents(folder) == [b"old"]
+    assert contents(folder) == [OLD]
 
 
 @pytest.mark.parametrize("nameless", [True, False])
@@ -87,7 +90,7 @@ def test_the_command_ends_quietly_on_a_signal(folder, number):
 def test_a_disk_that_fills_up(folder, name, room, nameless, monkeypatch):
     if not nameless:
         monkeypatch.setattr(atomic, "_nameless_file", lambda _: None)
-    (folder / name).write_text("old")
+    (folder / name).write_bytes(OLD)
     model, limits = train(TEXT), resource.getrlimit(resource.RLIMIT_FSIZE)
     for write in model.save, lambda path: train(TEXT, output=path):
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
@@ -97,7 +100,7 @@ def test_a_disk_that_fills_up(folder, name, room, nameless, monkeypatch):
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         assert raised.value.errno == errno.EFBIG
-        assert contents(folder) == [b"old"]
+        assert contents(folder) == [OLD]
     model.save(folder / name)
     assert os.listdir(folder) == [name]
     assert ng.load(folder / name).score("w1") == pytest.approx(model.score("w1"))
@@ -141,6 +144,29 @@ def test_helper_processes_give_the_same_trie_and_do_not_stay(monkeypatch):
         train(TEXT, threads=2, progress=kill_helpers)
 
 
+def test_helper_processes_without_standard_streams(folder):
+    """As in a daemon, where new pipes get the streams' numbers."""
+    script = SIGNALLED.replace("ng.train(", "os.closerange(0, 3)\nng.train(")
+    script = script.replace("output=sys.argv[3], ", "").rstrip() + ".save(sys.argv[3])"
+    subprocess.run([sys.executable, "-c", script, "never", "0", "model"], cwd=folder, check=True)
+    assert ng.load(folder / "model").count("w1 w2") == train(TEXT).count("w1 w2") > 0
+
+
+@pytest.mark.parametrize("smoothing", ["add-one", "kneser-ney"])
+def test_a_marisa_that_numbers_its_keys_otherwise(smoothing, monkeypatch):
+    def by_weight(text, bounds, stride):
+        keys = list(Keys(text, bounds))
+        built = marisa_trie.BinaryTrie(keys, order=marisa_trie.WEIGHT_ORDER)
+        return built.tobytes(), list(map(built.key_id, keys[::stride]))
+
+    monkeypatch.setattr(trie, "KEYS_PER_SHARD", 5000)
+    expected = train(TEXT, 3, smoothing, "trie")
+    monkeypatch.setattr(marisa_pool, "build_marisa", by_weight)
+    model = train(TEXT, 3, smoothing, "trie", threads=1)
+    assert model.fingerprint != expected.fingerprint
+    assert model.score_batch(TEXT).tolist() == expected.score_batch(TEXT).tolist()
+
+
 @pytest.mark.parametrize("counts", [False, True])
 def test_every_input_is_checked_before_the_first_is_read(counts, tmp_path):
     (last := tmp_path / "last").write_text("a\t1\n")
@@ -162,7 +188,7 @@ def test_a_failure_to_reach_the_disk_is_not_passed_over(folder, monkeypatch):
 
     monkeypatch.setattr(os, "fsync", fsync)
     monkeypatch.setattr(atomic, "LEAST_SYNCED", 1)
-    (folder / "model").write_text("old")
+    (folder / "model").write_bytes(OLD)
     with pytest.raises(ng.ResourceError, match="no room"):
         train(TEXT, output=folder / "model")
-    assert contents(folder) == [b"old"]
+    assert contents(folder) == [OLD]

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
 
 from _ngram_core.base.errors import OptionError, no_room
+from ngram_fast.store.output_kinds import OutputKind, require_replaceable
 from ngram_fast.text.sources import FilePath
 
 # Neither a write nor a flush to disk can be interrupted, so each is kept short.
@@ -51,10 +52,11 @@ class _Output(io.FileIO):
 
 
 @contextmanager
-def replacing(path: FilePath) -> Iterator[BinaryIO]:
+def replacing(path: FilePath, kind: OutputKind = OutputKind.ANY) -> Iterator[BinaryIO]:
     """Yield a new file that takes the place of `path` if the block ends without an error.
 
-    The old file is unlinked, never rewritten, so processes that have mapped it are undisturbed.
+    The old file must be empty or of this `kind`. It is unlinked, never rewritten, so processes
+    that have mapped it are undisturbed.
     """
     target = os.path.realpath(path)
     if not os.path.basename(path) or any(
@@ -65,6 +67,7 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
     temporary = os.path.join(folder, f".ngram-fast-{os.urandom(8).hex()}.tmp")
     try:
         mode = _mode_of(target)
+        require_replaceable(target, kind)
         nameless = _nameless_file(folder)
         flags = os.O_RDWR | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
         raw = _Output(os.open(temporary, flags, 0o666) if nameless is None else nameless, path)
@@ -81,6 +84,8 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
                 # Only with a folder's descriptor does Python follow the link, and it is not used.
                 os.link(f"{OPEN_FILES}/{nameless}", temporary, src_dir_fd=nameless)
         try:
+            # A long job gives time for another file to appear there.
+            require_replaceable(target, kind)
             os.replace(temporary, target)
         except PermissionError as error:
             hint = "; Windows cannot replace an open file or a mapped model" * (os.name == "nt")

@@ -1,7 +1,6 @@
 """Where a new model goes, and in what form."""
 
 import os
-import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,24 +8,24 @@ from dataclasses import dataclass, replace
 from typing import BinaryIO
 
 from _ngram_core.base.allocator import trim_heap
-from _ngram_core.base.errors import InputError, OptionError, ResourceError
+from _ngram_core.base.errors import OptionError, ResourceError
 from ngram_fast import options
 from ngram_fast.formats.writers import compressing, write_arpa
 from ngram_fast.job import UNBOUNDED, Job
 from ngram_fast.memory import readable
 from ngram_fast.space import Space
 from ngram_fast.store.atomic import replacing
-from ngram_fast.store.container import MAGIC, Container, Written
+from ngram_fast.store.container import Container, Written
 from ngram_fast.store.layout import STORAGES
 from ngram_fast.store.ngram_file import write_ngram_model
+from ngram_fast.store.output_kinds import OutputKind
 from ngram_fast.table.quantising import quantise
 from ngram_fast.table.table import Table
-from ngram_fast.text.sources import COMPRESSIONS, FILE_SUFFIXES, FilePath, Reader
+from ngram_fast.text.sources import COMPRESSIONS, FilePath
 
 ARPA_SUFFIXES = tuple(name + more for name in (".arpa", ".lm") for more in ("", *COMPRESSIONS))
 # No file is smaller than this for each n-gram.
 LEAST_BYTES = {"trie": 1, "index": 5, "both": 6, "arpa": 4}
-COUNT_LINE = re.compile(rb"\s*[^\n]*\t\d+\n")
 
 
 def names_arpa(path: FilePath | None) -> bool:
@@ -40,38 +39,21 @@ def write_container(
     with space.bounding():
         if path is None:
             return Written(Container.unsaved(write, space), None)
-        _refuse_text(path)
-        with replacing(path) as file:
+        with replacing(path, OutputKind.MODEL) as file:
             write(file)
     with open(os.path.realpath(path), "rb") as file:
         return Written(Container.map(file, os.fspath(path)), path)
 
 
 @contextmanager
-def writing_text(path: FilePath, job: Job) -> Iterator[BinaryIO]:
-    with job.space.bounding(), replacing(path) as file, compressing(file, path) as out:
+def writing_text(path: FilePath, kind: OutputKind, job: Job) -> Iterator[BinaryIO]:
+    with job.space.bounding(), replacing(path, kind) as file, compressing(file, path) as out:
         yield out
 
 
-def _refuse_text(path: FilePath) -> None:
-    """`train -o *.txt`, with the model's name forgotten, must not cost a corpus."""
-    if os.fspath(path).endswith(FILE_SUFFIXES) and os.path.isfile(path):
-        with open(path, "rb") as file:
-            if not MAGIC.startswith(file.read(len(MAGIC))):
-                raise OptionError(f"{path} holds text, not a model; choose another output path")
-
-
-def refuse_all_but_counts(path: FilePath) -> None:
-    """Counts go by names such as counts.txt, so only the content tells them from a corpus."""
+def refuse_model_name(path: FilePath) -> None:
     if names_arpa(path) or os.fspath(path).endswith(".ngf"):
         raise OptionError(f"{path} is a model's name; give the counts another")
-    if os.path.isfile(path):
-        try:
-            start = next(next(Reader().files(path))[0], b"")
-        except InputError:
-            start = b"not text"
-        if start and not COUNT_LINE.match(start):
-            raise OptionError(f"{path} exists and holds no counts; choose another output path")
 
 
 @dataclass(frozen=True)
@@ -110,7 +92,7 @@ class Target:
 
     def write_arpa(self, make: Callable[[], Table], job: Job) -> Table:
         assert self.path is not None
-        with writing_text(self.path, job) as out:
+        with writing_text(self.path, OutputKind.MODEL, job) as out:
             table = self._finished(make(), job)
             write_arpa(out, table, job)
         return table
