@@ -143,10 +143,10 @@ def test_other_encodings(load, encoding, line):
     ids=lambda value: value if isinstance(value, str) and len(value) < 40 else "",
 )
 def test_faults_are_named(load, text, message, tmp_path):
-    (tmp_path / "out.ngf").write_text("old")
+    ng.train(["old"], output=tmp_path / "out.ngf")
     with pytest.raises(ng.ModelFileError, match=f"lm.*{message}"):
         load(text, output=tmp_path / "out.ngf")
-    assert (tmp_path / "out.ngf").read_text() == "old"
+    assert "old" in ng.load(tmp_path / "out.ngf").vocabulary
 
 
 @pytest.mark.parametrize(
