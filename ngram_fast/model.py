@@ -1,13 +1,14 @@
 """The model that users hold: its file, and the models that are made from it."""
 
 import os
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from _ngram_core.base.errors import ModelFileError, OptionError
+from _ngram_core.base.errors import Error, ModelFileError, OptionError
 from _ngram_core.base.words import UNK
 from _ngram_core.query.frontend import adopt_hot_methods
 from ngram_fast import options
@@ -213,9 +214,12 @@ class Model(Queries):
 
     def __reduce__(self) -> tuple[Any, ...]:
         container = self._parts().container
-        if self._path is None:
-            return _from_bytes, (bytes(container.data),)
-        return _from_path, (self._path, self._fingerprint, container.is_private)
+        container.file.check()
+        if self._path is not None and container.is_stored_at(self._path):
+            return _from_path, (self._path, self._fingerprint, container.is_private)
+        data = bytes(container.data)
+        container.file.check()
+        return _from_bytes, (data,)
 
     def __repr__(self) -> str:
         where = f" at {self._path!r}" if self._path else ""
@@ -226,7 +230,18 @@ def _from_bytes(data: bytes) -> Model:
     return Model(Written(Container.copy_of(data, "the pickled model"), None))
 
 
-def _from_path(path: str, fingerprint: str, private: bool = False) -> Model:
+def _from_path(path: str, fingerprint: str, private: bool = False) -> "Model | LostModel":
+    try:
+        return _reopened(path, fingerprint, private)
+    except Error as error:
+        import multiprocessing  # Slow to import.
+
+        if multiprocessing.parent_process() is None:
+            raise
+        return LostModel(Model, f"{error}; it changed after the model was sent to this process")
+
+
+def _reopened(path: str, fingerprint: str, private: bool) -> Model:
     with open_file(path, hints=False) as file:
         if os.fstat(file.fileno()).st_size:
             opened = Container.read if private else Container.map
@@ -234,3 +249,23 @@ def _from_path(path: str, fingerprint: str, private: bool = False) -> Model:
             if model.fingerprint == fingerprint:
                 return model
     raise ModelFileError(f"{path} now holds another model than the one that was pickled")
+
+
+@dataclass(frozen=True)
+class LostModel:
+    """Stands in for a model whose file went away on its way to a worker, and raises when used.
+
+    A pool's worker that fails to unpickle its task dies unheard, and the pool waits for ever.
+    """
+
+    stands_for: type
+    reason: str
+
+    def __getattr__(self, name: str) -> Callable[..., NoReturn]:
+        def fail(*_: object, **__: object) -> NoReturn:
+            raise ModelFileError(self.reason)
+
+        if name.startswith("__"):
+            raise AttributeError(name)
+        # Unpickling a bound method looks it up, so only calling it may raise.
+        return fail if callable(getattr(self.stands_for, name, None)) else fail()

@@ -5,6 +5,7 @@ import multiprocessing
 import pickle
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -40,6 +41,38 @@ def test_a_saved_model_pickles_by_path(corpus, held_out, tmp_path):
     train(["other text"], output=tmp_path / "model")
     with pytest.raises(ng.ModelFileError, match="another model"):
         pickle.loads(pickled)
+
+
+def replace_the_model(path):
+    train(["other text"], output=path)
+
+
+@pytest.mark.usefixtures("watchdog")
+@pytest.mark.parametrize("befall", [replace_the_model, Path.unlink])
+def test_a_pool_gets_the_bytes_once_the_file_is_gone(befall, corpus, held_out, tmp_path):
+    saved = train(corpus, output=(path := tmp_path / "model"))
+    models = saved, ng.load(path, mmap=False), layer.Model(path)
+    befall(path)
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        for model in models:
+            assert pool.map(model.score, held_out) == list(map(saved.score, held_out))
+
+
+@pytest.mark.usefixtures("watchdog")
+@pytest.mark.parametrize("befall", [replace_the_model, Path.unlink])
+def test_a_pool_reports_a_file_that_goes_while_tasks_wait(befall, corpus, tmp_path):
+    class OnTheWay:
+        """It is pickled after the model, and before the task is sent."""
+
+        def __reduce__(self):
+            befall(tmp_path / "model")
+            return str, ("w1",)
+
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        for load in ng.load, layer.Model:
+            train(corpus, output=tmp_path / "model")
+            with pytest.raises(ng.ModelFileError, match="changed after the model was sent"):
+                pool.apply(load(tmp_path / "model").score, [OnTheWay()])
 
 
 def test_a_private_copy_unpickles_as_one(corpus, held_out, tmp_path):

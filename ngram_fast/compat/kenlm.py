@@ -2,13 +2,14 @@
 
 import os
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any
 
 import ngram_fast as ng
 from _ngram_core.embed.kenlm_layer import FullScoreReturn, KenlmFrontend, State
 from _ngram_core.query.frontend import adopt_hot_methods
+from ngram_fast.model import LostModel
 
 __all__ = [
     "ARPALoadComplain",
@@ -59,22 +60,32 @@ class Model(KenlmFrontend):
             model = ng.load(os.fsdecode(path), mmap=not copied)
         except ng.Error as error:
             raise LoadError(str(error)) from error
+        self._wrap(model, os.fsencode(os.path.abspath(path)))
+
+    def _wrap(self, model: ng.Model, path: bytes) -> None:
         self._share(model)
-        self.path = os.fsencode(os.path.abspath(path))
-        self.order, self._config = model.order, config
+        self._model, self.path, self.order = model, path, model.order
 
     def perplexity(self, sentence: str | bytes) -> float:
         scores = [score for score, _, _ in self.full_scores(sentence)]
         return float(10 ** (-sum(scores) / len(scores)))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model, (self.path, self._config)
+        return _around, (self._model, self.path)
 
     def __repr__(self) -> str:
         return f"<Model from {os.path.basename(self.path)!r}>"
 
 
 LanguageModel = Model
+
+
+def _around(model: ng.Model | LostModel, path: bytes) -> Model | LostModel:
+    if isinstance(model, LostModel):
+        return replace(model, stands_for=Model)
+    restored = Model.__new__(Model)
+    restored._wrap(model, path)
+    return restored
 
 
 def install() -> None:
