@@ -192,7 +192,7 @@ class ArpaReader:
                 self.warn(f"it has no {MARKERS[marker]}, so sentences {effect}")
         values[0, UNK] = floor if np.isnan(values[0, UNK]) else values[0, UNK]
         values[0, EOS] = values[0, UNK] if np.isnan(values[0, EOS]) else values[0, EOS]
-        values[0, BOS] = -np.inf
+        values[0, BOS] = _start_logprobs(values[0, BOS])
 
         self.spellings, new_ids = rank_words(words, values[0])
         self._new_ids = new_ids[ids]
@@ -216,9 +216,14 @@ class ArpaReader:
             columns[name] = arrangement.combined(values, np.maximum)
             if arrangement.runs is not None:
                 self._refuse_conflict(values != columns[name][arrangement.rows()], lines)
-        # <s> is never predicted, whatever the file says.
-        columns["logprobs"][arrangement.level.words == BOS] = -np.inf
+        ends_in_start = arrangement.level.words == BOS
+        columns["logprobs"][ends_in_start] = _start_logprobs(columns["logprobs"][ends_in_start])
         self.levels.append(arrangement.level.with_columns(**columns))
+
+
+def _start_logprobs(listed: F32) -> F32:
+    """<s> is never predicted. What the file gives it is kept for the kenlm layer alone."""
+    return np.where((listed == -99) | np.isnan(listed), np.float32(-np.inf), listed)
 
 
 def _line_of(entry: int, lines: LineNumbers) -> int:

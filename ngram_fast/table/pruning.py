@@ -13,7 +13,12 @@ from _ngram_core.base.errors import OptionError
 from _ngram_core.base.words import BOS, EOS
 from ngram_fast.job import Job, slices
 from ngram_fast.smoothed import sums_to_one
-from ngram_fast.table.backoff import normalised, require_backoff, without_placeholders
+from ngram_fast.table.backoff import (
+    never_predicting_start,
+    normalised,
+    require_backoff,
+    without_placeholders,
+)
 from ngram_fast.table.columns import accumulate, combine_at, computed, gathered
 from ngram_fast.table.table import Level, Table
 
@@ -30,7 +35,7 @@ def cut_off(table: Table, cutoffs: Sequence[int], job: Job) -> Table:
 def prune(table: Table, threshold: float | None, size: int | None, job: Job) -> Table:
     """Relative-entropy pruning (Stolcke, 1998), to a threshold or to at most `size` n-grams."""
     require_backoff(table, "prune")
-    table = without_placeholders(table, job)
+    table = without_placeholders(never_predicting_start(table), job)
     costs = [np.zeros(len(table.levels[0]))]
     for pair, marginals in zip(
         pairwise(table.levels), _context_probabilities(table, job), strict=True
