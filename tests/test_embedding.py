@@ -2,7 +2,6 @@
 
 import copy
 import importlib
-import math
 import pickle
 import subprocess
 import sys
@@ -162,7 +161,7 @@ def test_the_kenlm_layer_on_a_model_file(tmp_path, monkeypatch):
     model.BeginSentenceWrite(state)
     total = sum(model.BaseScore(state, word, state) for word in ("THE", "cat,", "</s>"))
     assert total == pytest.approx(ours.score("the cat ,")) == model.score("the cat ,")
-    assert ("CAT" in model, "dog" in model, model.score("the <s>")) == (True, False, -math.inf)
+    assert ("CAT" in model, "dog" in model) == (True, False)
     assert pickle.loads(pickle.dumps(state)) == copy.deepcopy(state) == state
     with pytest.raises(OSError, match="no file"):
         layer.Model(tmp_path / "missing")

@@ -234,7 +234,8 @@ def test_forged_states(path):
     halves = rows.view(np.uint32)[:, 2:]
     forged = rng.choice([0, 1, 2, 3, 200, 2**31 - 1, 2**31, 2**32 - 1], halves.shape)
     np.copyto(halves, forged, "unsafe", rng.random(halves.shape) < 0.5)
-    words = rng.integers(len(model.vocabulary), size=len(rows))
+    # From </s> on, since the layer has a score of its own for <s>.
+    words = rng.integers(2, len(model.vocabulary), size=len(rows))
     crooked = np.frombuffer(b"\0" + rows.tobytes(), np.uint64, offset=1).reshape(rows.shape)
     logprobs, after = model.step_batch(crooked, words)
     assert model.step_batch(after, words)[1].shape == rows.shape
@@ -244,6 +245,7 @@ def test_forged_states(path):
             mutable.__setstate__((int(row[0]), row[1:].tobytes()))
             found.append(model.step(pickle.loads(pickle.dumps(state)), word)[0])
             found.append(wrapped.BaseScore(mutable, word, layer.State()))
+            assert not wrapped.BaseFullScore(mutable, "<s>", layer.State()).oov
             found.append(opened.step(row[1:].tobytes(), word)[1])
     np.testing.assert_array_equal(found, logprobs.repeat(3))
     assert model.score_batch(TEXT).tolist() == expected

@@ -12,7 +12,9 @@ class FullScoreReturn(NamedTuple):
     oov: bool
 
 @final
-class State: ...
+class State:
+    def __copy__(self) -> State: ...
+    def __deepcopy__(self, memo: object = None) -> State: ...
 
 @disjoint_base
 class KenlmFrontend(Frontend):

@@ -4,11 +4,11 @@ from collections import namedtuple
 
 cimport cython
 from cpython.object cimport PyObject, PyObject_RichCompare
-from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
 from _ngram_core.base.words cimport BOS, UNK, word_t
+from _ngram_core.embed.start_marker cimport advance_to_start
 from _ngram_core.query.frontend cimport Frontend, word_id
 from _ngram_core.query.recycling cimport is_unshared, new_float, value_of
 from _ngram_core.query.rewriter cimport id_at, id_count
@@ -42,12 +42,15 @@ cdef class State:
         self.owner, self.size = owner, size
         return 0
 
-    cdef inline int require(self, uint64_t owner, size_t size) except -1:
-        if not self.size:
-            return self.reset(owner, size)
-        if self.owner != owner or self.size != size:
+    cdef inline bint belongs_to(self, uint64_t owner, size_t size) noexcept:
+        return self.owner == owner and self.size == size
+
+    cdef bytearray copy_for(self, uint64_t owner, size_t size):
+        if self.belongs_to(owner, size):
+            return bytearray(self.data[:size])
+        if self.size:
             raise OptionError("this state comes from another model")
-        return 0
+        return bytearray(size)
 
     cdef bytes key(self):
         return self.data[:self.size].rstrip(b"\0") if self.size else b""
@@ -59,6 +62,16 @@ cdef class State:
 
     def __hash__(self):
         return hash(self.key())
+
+    def __copy__(self):
+        cdef State copy = State()
+        if self.size:
+            copy.reset(self.owner, self.size)
+            memcpy(copy.data, self.data, self.size)
+        return copy
+
+    def __deepcopy__(self, memo=None):
+        return self.__copy__()
 
     def __reduce__(self):
         return State, (), (self.owner, self.data[:self.size] if self.size else b"")
@@ -72,6 +85,36 @@ cdef class State:
 
 cdef inline as_text(text):
     return text.decode("utf-8", "replace") if type(text) is bytes else text
+
+
+cdef int advance_literally(
+    Scorer scorer, char* state, word_t word, char* after, double* logprob
+) except -1:
+    if word == BOS:
+        return advance_to_start(scorer, state, after, logprob)
+    return scorer.advance(state, word, after, logprob)
+
+
+cdef inline bint has_literal_start(Workspace workspace, bint bos) noexcept:
+    cdef size_t i
+    for i in range(bos, workspace.ends[0]):
+        if workspace.words[i] == BOS:
+            return True
+    return False
+
+
+cdef list scores_by_steps(Workspace workspace, bint bos):
+    """Score the sentence again, since scoring it whole takes each <s> to begin another."""
+    cdef Scorer scorer = workspace.scorer
+    cdef bytearray state = bytearray(scorer.state_size), after = bytearray(scorer.state_size)
+    cdef double logprob
+    cdef size_t i
+    scores = []
+    for i in range(workspace.ends[0]):
+        matched = advance_literally(scorer, state, workspace.words[i], after, &logprob)
+        state, after = after, state
+        scores.append((logprob, matched, workspace.words[i] == UNK))
+    return scores[bos:]
 
 
 cdef class KenlmFrontend(Frontend):
@@ -91,8 +134,10 @@ cdef class KenlmFrontend(Frontend):
             if id_count(ids) != 1 or after is state:
                 return self.step_on_copies(scorer, state, ids, after, logprob, unknown)
             target = id_at(ids, 0)
-        state.require(self.identity, size)
-        if after.owner != self.identity or after.size != size:
+        if target == BOS or not state.belongs_to(self.identity, size):
+            ids = (<char*>&target)[:sizeof(word_t)]
+            return self.step_on_copies(scorer, state, ids, after, logprob, unknown)
+        if not after.belongs_to(self.identity, size):
             after.reset(self.identity, size)
         unknown[0] = target == UNK
         if size <= sizeof(state.inline_data):
@@ -115,11 +160,10 @@ cdef class KenlmFrontend(Frontend):
         cdef size_t i, size = scorer.state_size
         cdef double part
         cdef int matched = 1
-        state.require(self.identity, size)
-        cdef bytearray current = bytearray(state.data[:size]), following = bytearray(size)
+        cdef bytearray current = state.copy_for(self.identity, size), following = bytearray(size)
         logprob[0] = unknown[0] = 0
         for i in range(id_count(ids)):
-            matched = scorer.advance(<char*>current, id_at(ids, i), <char*>following, &part)
+            matched = advance_literally(scorer, current, id_at(ids, i), following, &part)
             current, following = following, current
             logprob[0] += part
             unknown[0] |= id_at(ids, i) == UNK
@@ -155,18 +199,16 @@ cdef class KenlmFrontend(Frontend):
 
     cdef Workspace score_literally(self, sentence, bint bos, bint eos):
         cdef Workspace workspace = self.take_workspace()
-        cdef size_t i
         workspace.encoder.stage(as_text(sentence))
         workspace.score_staged(LITERAL | (ADD_BOS if bos else 0) | (ADD_EOS if eos else 0))
-        for i in range(workspace.ends[0]):
-            if workspace.words[i] == BOS:
-                workspace.scores[i] = 0 if workspace.scorer.linear else -INFINITY
         return workspace
 
     def score(self, sentence, bint bos=True, bint eos=True):
         """Return a sentence's log10 probability. Markers in it are taken literally."""
         cdef Workspace workspace = self.score_literally(sentence, bos, eos)
         cdef double total = workspace.total(0, False)
+        if has_literal_start(workspace, bos):
+            total = sum([score[0] for score in scores_by_steps(workspace, bos)])
         self.keep_workspace(workspace)
         return total
 
@@ -174,10 +216,13 @@ cdef class KenlmFrontend(Frontend):
         """Yield (log10, matched length, unknown) for each token."""
         cdef Workspace workspace = self.score_literally(sentence, bos, eos)
         cdef size_t i
-        scores = [
-            (workspace.logprob(i), workspace.matched[i], workspace.words[i] == UNK)
-            for i in range(workspace.first_scored(0), workspace.ends[0])
-        ]
+        if has_literal_start(workspace, bos):
+            scores = scores_by_steps(workspace, bos)
+        else:
+            scores = [
+                (workspace.logprob(i), workspace.matched[i], workspace.words[i] == UNK)
+                for i in range(bos, workspace.ends[0])
+            ]
         self.keep_workspace(workspace)
         return iter(scores)
 
