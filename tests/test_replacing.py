@@ -37,7 +37,7 @@ NOT_OURS = {
 
 def chart(_, path):
     pytest.importorskip("matplotlib")
-    ng.draw([ng.Comparison("text", "add-one", 1, 2.0, 2.0)], path)
+    ng.draw(ng.compare(TEXT, TEXT, [1], ["add-one"]), path)
 
 
 WRITERS = {
