@@ -143,8 +143,8 @@ def answers(model, text_name):
     text = text_of(text_name)
     asked = AWKWARD_QUERIES if text_name == "awkward" else text[:: len(text) // 12]
     listed = [line.split(" ") if isinstance(line, str) else line for line in asked]
+    listed = list(map(list, asked)) if model.unit == "char" else listed
     asked = [*asked, *(words[::-1] for words in listed)]
-    first_tokens = [words[0][0] if model.unit == "char" else words[0] for words in listed]
     size = len(model.vocabulary)
     found = {
         "order": model.order,
@@ -153,7 +153,7 @@ def answers(model, text_name):
         "scores": [model.score(line, bos=False, eos=False) for line in asked],
         "tokens": [float(x) for line in asked for row in model.token_scores(line) for x in row],
         "next": [p for words in listed[:4] for _, p in model.predict(words[:1], k=5)],
-        "steps": [model.step(model.start(), token)[0] for token in first_tokens],
+        "steps": [model.step(model.start(), words[0])[0] for words in listed],
     }
     if text_name != "integers":
         found["successors"] = [p for words in listed[:4] for p in _moments(model, words[:1])]

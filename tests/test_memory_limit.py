@@ -232,7 +232,7 @@ def test_the_default_threads_heed_the_cpu_quota(own, files, cores, cgroups, monk
     assert (job.thread_count(None), job.thread_count(99)) == (cores, 99)
 
 
-def test_the_callers_arrays_are_ordinary_ones(cramped):
+def test_the_callers_arrays_are_ordinary_ones(cramped, tmp_path):
     made, model = [], train(TEXT, 2, "witten-bell")
 
     def make(*_):
@@ -254,13 +254,14 @@ def test_the_callers_arrays_are_ordinary_ones(cramped):
             make()
             return iter(TEXT)
 
-    counts = "".join(f"{line}\t1\n" for line in TEXT).encode()
+    model.to_counts(tmp_path / "counts")
+    counts = (tmp_path / "counts").read_bytes()
     for call in (
         partial(train, making(TEXT)),
         partial(train, Lines()),
         partial(train, [making(line.split()) for line in TEXT[:3]] + TEXT),
         partial(train, File("\n".join(TEXT).encode())),
-        partial(train, making([File(counts)]), counts=True),
+        partial(train, making([File(counts)]), 2, counts=True),
         partial(train, TEXT, progress=make, threads=2),
         partial(train, TEXT, 3, "interpolated", tune_on=making(TEXT)),
         partial(ng.train_classes, making(TEXT), 3, 20),
