@@ -37,6 +37,15 @@ def test_a_page_runs_from_top_to_bottom(page, penn, tmp_path, monkeypatch):
                 assert result.returncode == 0, (arguments, result.stderr)
 
 
+@pytest.mark.parametrize("name", ["decoding.md", "labels.md"])
+def test_a_page_prints_what_its_comments_say(name, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    code = "".join(code for _, code in BLOCK.findall((ROOT / "docs" / name).read_text("utf-8")))
+    exec(code, {})
+    shown = re.findall(r"^(?:print\(.*  )?# (.*)", code, re.MULTILINE)
+    assert capsys.readouterr().out.splitlines() == shown
+
+
 def example(name, *arguments):
     command = [sys.executable, os.fspath(ROOT / f"examples/{name}.py"), *arguments]
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout

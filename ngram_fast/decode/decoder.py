@@ -1,17 +1,18 @@
 """The CTC decoder."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
 from typing import Any, Self
 
 from _ngram_core.base.errors import InputError, OptionError
 from ngram_fast import options
 from ngram_fast.decode import columns, tuning
-from ngram_fast.decode.fitting import FittedModel
 from ngram_fast.decode.frames import Rows, as_rows
 from ngram_fast.decode.labels import Labels
-from ngram_fast.decode.phrases import HotwordList, Hotwords, word_list
+from ngram_fast.decode.phrases import Hotwords, weights_by_phrase
 from ngram_fast.decode.results import Hypothesis
-from ngram_fast.decode.searching import LIMITS, LabelTable, Searcher, Settings
+from ngram_fast.decode.searching import LabelTable, Searcher, Settings
 from ngram_fast.decode.stream import Stream
 from ngram_fast.job import Job, thread_count
 from ngram_fast.model import Model
@@ -62,18 +63,16 @@ class CTCDecoder:
         self.temperature, self.blank_penalty = temperature, blank_penalty
         self.hotword_bonus = hotword_bonus
         self.threshold, self.label_threshold = threshold, label_threshold
-        Settings.of(vars(self))
         if not isinstance(labels, Labels):
             labels = Labels(labels, blank, delimiter, convention=convention)
         elif (blank, delimiter, convention) != (None, None, None):
             raise OptionError("give blank, delimiter and convention to Labels, which reads them")
         self._labels: Labels = labels
         self._model = model
-        self._fitted = None if model is None else FittedModel(model, labels)
-        self._hotwords = HotwordList(hotwords, labels, self._fitted)
+        self._hotwords = weights_by_phrase(hotwords)
         self._lexicon = None if lexicon is None else options.items("lexicon", lexicon)
-        self._word_list = None if self._lexicon is None else word_list(self._lexicon, labels)
-        self._tables: dict[tuple[columns.Layout, int], LabelTable] = {}
+        # Whatever does not fit is refused here, and not at the first input.
+        self._searcher()
 
     @property
     def labels(self) -> Labels:
@@ -139,14 +138,17 @@ class CTCDecoder:
     def with_hotwords(self, hotwords: Hotwords) -> Self:
         """Return a decoder with these hotwords instead, far sooner than a new one is made."""
         decoder = self.__copy__()
-        decoder._hotwords = HotwordList(hotwords, self._labels, self._fitted)
+        decoder._hotwords = weights_by_phrase(hotwords)
+        decoder._compiled = self._compiled.with_hotwords(decoder._hotwords)
         return decoder
 
-    def _searcher(self) -> Searcher:
+    @cached_property
+    def _compiled(self) -> Searcher:
         settings = Settings.of(vars(self))
-        return Searcher(
-            self._labels, self._fitted, self._hotwords, self._word_list, settings, self._tables
-        )
+        return Searcher.of(self._labels, self._model, self._hotwords, self._lexicon, settings)
+
+    def _searcher(self) -> Searcher:
+        return replace(self._compiled, settings=Settings.of(vars(self)))
 
     def __copy__(self) -> Self:
         decoder = object.__new__(type(self))
@@ -154,13 +156,11 @@ class CTCDecoder:
         return decoder
 
     def __getstate__(self) -> dict[str, Any]:
-        """A pickle holds the arguments, and none of what was worked out from them."""
-        numbers = {name: getattr(self, name) for name in ("beam", *LIMITS)}
-        parts = {"labels": self._labels, "model": self._model, "lexicon": self._lexicon}
-        return numbers | parts | {"hotwords": self._hotwords.given}
+        """A pickle holds the arguments. The rest is made again at the first input.
 
-    def __setstate__(self, arguments: dict[str, Any]) -> None:
-        CTCDecoder.__init__(self, **arguments)
+        That also keeps errors out of unpickling, where they would hang a pool of processes.
+        """
+        return {name: value for name, value in vars(self).items() if name != "_compiled"}
 
 
 def _checked(context: str) -> str:

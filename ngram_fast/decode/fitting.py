@@ -150,7 +150,7 @@ class FittedModel:
         steps = model._tokenizer.normalize
         # The case has been seen to, and punctuation is set apart by the search.
         left = tuple(step for step in steps if step not in ("lower", "upper", "punctuation"))
-        normalize = normalizer(left) or str
+        normalize = normalizer(left, model._tokenizer.splitting) or str
 
         def kind(symbol: str) -> Kind:
             plain = kind_of(symbol)

@@ -19,6 +19,8 @@ from ngram_fast.decode.labels import Labels
 from ngram_fast.notices import warn
 
 Hotwords = Iterable[str] | Mapping[str, float | None]
+# None stands for the decoder's `hotword_bonus`.
+PhraseWeights = dict[str, float | None]
 
 LONGEST_PHRASE = 1000
 # A larger weight could change nothing more, and would overflow the search's probabilities.
@@ -77,16 +79,16 @@ def word_list(lexicon: list[str], labels: Labels) -> WordList:
 class HotwordList:
     """The caller's hotwords, from which a scorer is made for each setting of the weights."""
 
-    def __init__(self, hotwords: Hotwords, labels: Labels, model: FittedModel | None) -> None:
-        self.given = _weights_by_phrase(hotwords)
+    def __init__(self, given: PhraseWeights, labels: Labels, model: FittedModel | None) -> None:
+        self._given = given
         self._labels, self._model = labels, model
         self._scorers: dict[tuple[bool, float, float], HotwordScorer] = {}
-        if self.given:
+        if self._given:
             self._phrases.warn_of_unspelled("hotword")
 
     def scorer(self, has_spaces: bool, bonus: float, alpha: float) -> HotwordScorer | None:
         """`bonus` is for phrases without a weight, and `alpha` the weight of words' spellings."""
-        if not self.given:
+        if not self._given:
             return None
         key = has_spaces, bonus, alpha
         scorer = self._scorers.get(key)
@@ -100,7 +102,7 @@ class HotwordList:
         # Phrases match in any case. Which one is written is up to the recogniser and the model.
         case = matching.case_of_labels(self._labels)
         case = "lower" if case == "mixed" else case
-        return Phrases("hotwords", list(self.given), self._labels, case)
+        return Phrases("hotwords", list(self._given), self._labels, case)
 
     @cached_property
     def _spelling_costs(self) -> list[float]:
@@ -109,9 +111,9 @@ class HotwordList:
         The caller has vouched for those words, so they share the probability of unknown ones.
         """
         if self._model is None or self._model.unit != "words":
-            return [0.0] * len(self.given)
+            return [0.0] * len(self._given)
         fitted = self._model
-        costs = [-unknown_spelling(fitted.scorer, fitted.as_written(text)) for text in self.given]
+        costs = [-unknown_spelling(fitted.scorer, fitted.as_written(text)) for text in self._given]
         shared = math.log(max(1, sum(cost > 0 for cost in costs)))
         return [max(0.0, cost - shared) for cost in costs]
 
@@ -122,7 +124,7 @@ class HotwordList:
 
         by_text = {}
         for text, weight, cost in zip(
-            self._phrases.texts, self.given.values(), self._spelling_costs, strict=True
+            self._phrases.texts, self._given.values(), self._spelling_costs, strict=True
         ):
             weight = bonus if weight is None else weight
             if text:
@@ -143,7 +145,7 @@ class HotwordList:
         return HotwordScorer(symbols, trie.nodes, ending)
 
 
-def _weights_by_phrase(hotwords: Hotwords) -> dict[str, float | None]:
+def weights_by_phrase(hotwords: Hotwords) -> PhraseWeights:
     if isinstance(hotwords, Mapping):
         return {
             phrase: weight and options.number(f"the weight of {phrase!r}", weight, -math.inf, 1e6)

@@ -15,9 +15,10 @@ from ngram_fast.decode.columns import Layout, by_column
 from ngram_fast.decode.fitting import FittedModel
 from ngram_fast.decode.frames import Rows, sparse
 from ngram_fast.decode.labels import Label, Labels
-from ngram_fast.decode.phrases import HotwordList
+from ngram_fast.decode.phrases import HotwordList, PhraseWeights, word_list
 from ngram_fast.decode.transcript import Transcriber
 from ngram_fast.job import slices
+from ngram_fast.model import Model
 
 # Between these, Ctrl-C can get through.
 FRAMES_AT_ONCE = 2000
@@ -93,6 +94,11 @@ def _flags(label: Label, token: int, model: FittedModel | None) -> int:
     return sum(LABEL_FLAGS[name] for name in holds if holds[name])
 
 
+def feed(search: Search, frames: SparseFrames) -> None:
+    for span in slices(len(frames), FRAMES_AT_ONCE):
+        search.feed(frames, span.start, span.stop)
+
+
 @dataclass(frozen=True)
 class Searcher:
     """All that a search needs but the frames."""
@@ -104,6 +110,22 @@ class Searcher:
     settings: Settings
     # Shared by all of a decoder's searches, and filled as layouts turn up.
     tables: dict[tuple[Layout, int], LabelTable]
+
+    @classmethod
+    def of(
+        cls,
+        labels: Labels,
+        model: Model | None,
+        hotwords: PhraseWeights,
+        lexicon: list[str] | None,
+        settings: Settings,
+    ) -> Self:
+        fitted = None if model is None else FittedModel(model, labels)
+        entries = None if lexicon is None else word_list(lexicon, labels)
+        return cls(labels, fitted, HotwordList(hotwords, labels, fitted), entries, settings, {})
+
+    def with_hotwords(self, hotwords: PhraseWeights) -> Self:
+        return replace(self, hotwords=HotwordList(hotwords, self.labels, self.model))
 
     def with_settings(self, **changes: Any) -> Self:
         return replace(self, settings=replace(self.settings, **changes))
@@ -151,17 +173,10 @@ class Searcher:
         }
         return Search(scorer, search_settings, self.model.context(context) if self.model else "")
 
-    def feed(self, search: Search, frames: SparseFrames) -> None:
-        for span in slices(len(frames), FRAMES_AT_ONCE):
-            search.feed(frames, span.start, span.stop)
-
-    def ranking(self, search: Search, finished: bool) -> list[tuple[float, float, float, int]]:
-        return search.ranking(finished)
-
     def best_text(self, table: LabelTable, frames: SparseFrames, context: str = "") -> str:
         search = self.start(table, context, recombine=True)
-        self.feed(search, frames)
-        return table.transcriber.text(search.path(self.ranking(search, True)[0][-1]))
+        feed(search, frames)
+        return table.transcriber.text(search.path(search.ranking(True)[0][-1]))
 
     def _widened(self, threshold: float) -> float:
         """A higher temperature brings all scores closer, so the thresholds follow."""

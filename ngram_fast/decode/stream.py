@@ -10,7 +10,7 @@ from ngram_fast.decode import columns
 from ngram_fast.decode.columns import FRAMES_TO_FIND_BLANK, Layout
 from ngram_fast.decode.frames import Rows, as_rows
 from ngram_fast.decode.results import Hypothesis, Word
-from ngram_fast.decode.searching import LabelTable, Searcher
+from ngram_fast.decode.searching import LabelTable, Searcher, feed
 from ngram_fast.decode.transcript import Path
 
 
@@ -60,7 +60,7 @@ class Stream:
                     self._layouts = layouts
             if self._layouts:
                 self._look_for_blank(rows, chunk)
-            self._searcher.feed(self._search, chunk)
+            feed(self._search, chunk)
         return self
 
     def _look_for_blank(self, rows: Rows, chunk: SparseFrames) -> None:
@@ -73,7 +73,7 @@ class Stream:
         if layout not in (None, self._layout):
             self._begin(layout, self._columns)
             for earlier in self._held:
-                self._searcher.feed(self._search, earlier)
+                feed(self._search, earlier)
         self._held.append(chunk)
         self._likeliest = likeliest
         if is_settled:
@@ -83,7 +83,7 @@ class Stream:
         is_open = finished and self._layouts
         if is_open and not columns.shown_layout(self._layouts, self._columns, self._likeliest):
             raise columns.no_blank_shown(self._searcher.labels, self._columns)
-        return self._searcher.ranking(self._search, finished)
+        return self._search.ranking(finished)
 
     def text(self, finished: bool = False) -> str:
         """Return the best text so far; or with `finished`, the best if the input ends here.
