@@ -87,11 +87,14 @@ cdef class Scorer:
             layer = self.likeliest_words(<const char*>state, count + 1)
         return layer.best(vocabulary, count, prefix)
 
-    def probabilities(self, const word_t[::1] ids):
-        """Return the plain probability of each token but `<s>`, in sentences laid end to end."""
+    def probabilities(self, const word_t[::1] ids, bint log10=False):
+        """Return the probability of each token but `<s>`, in sentences laid end to end."""
         cdef double[::1] scores = np.empty(len(ids))
         cdef uint8_t[::1] matched = np.empty(len(ids), np.uint8)
         with nogil:
             self.score_tokens(&ids[0], len(ids), &scores[0], &matched[0])
         predicted = np.asarray(scores)[np.asarray(ids) != BOS]
+        if log10:
+            with np.errstate(divide="ignore"):
+                return np.log10(predicted) if self.linear else predicted
         return predicted if self.linear else 10**predicted
