@@ -1,87 +1,90 @@
-"""Giving each document in JSON Lines its perplexity, and filtering by it."""
+"""Giving each row of a table its perplexity, and filtering by it."""
 
+import base64
 import json
 import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from _ngram_core.base.arrays import F64
-from _ngram_core.base.errors import InputError
-from _ngram_core.text.newlines import count_lines
 from ngram_fast import options
 from ngram_fast.queries import Queries
-from ngram_fast.text.files import with_newlines
-from ngram_fast.text.sources import Reader, Source
+from ngram_fast.streaming import sum_by_row
+from ngram_fast.text.json_rows import DECODER
+from ngram_fast.text.rows import Row, Rows
 
-# Numbers are only passed on, and Python refuses integers of thousands of digits.
-DECODER = json.JSONDecoder(parse_int=float)
 SEPARATOR = re.compile(r"[:,}][ \t]*")
+
+
+class Documents(NamedTuple):
+    """The JSON objects that are kept, and the number that were read."""
+
+    kept: list[str]
+    read: int
 
 
 @dataclass(frozen=True)
 class DocumentScoring:
-    """A document's text has a sentence a line. All else in it is passed on as it is written."""
+    """A document is a table's row, and its text has a sentence a line."""
 
-    text_field: str = "text"
     perplexity_field: str = "perplexity"
+    unknown_field: str = "unknown_words"
     least: float | None = None
     most: float | None = None
-    encoding: str = "utf-8"
 
     def __post_init__(self) -> None:
         for limit in self.least, self.most:
             if limit is not None:
                 options.number("a limit on perplexity", limit, 0, math.inf)
 
-    def run(self, model: Queries, source: Source, threads: int | None) -> Iterator[list[str]]:
-        """Yield the lines that are kept, a run at a time."""
+    @property
+    def filters(self) -> bool:
+        return self.least is not None or self.most is not None
+
+    def score(self, model: Queries, rows: Rows) -> Documents:
         model._require_probabilities("perplexity")
-        return model._job(threads).stream(lambda b: self._score(model, *b), self._blocks(source))
-
-    def _blocks(self, source: Source) -> Iterator[tuple[bytes, str, int]]:
-        for blocks, name in Reader(self.encoding).files(source):
-            first_line = 1
-            for block in blocks:
-                yield block, name, first_line
-                first_line += count_lines(block)
-
-    def _score(self, model: Queries, block: bytes, name: str, first_line: int) -> list[str]:
-        openings, texts = [], []
-        for number, written in enumerate(block.decode().split("\n"), first_line):
-            if line := written.strip("\ufeff \t"):
-                try:
-                    opening, text = self._parse(line)
-                except (ValueError, RecursionError) as error:
-                    raise InputError(f"{name}, line {number}: {error}") from None
-                openings.append(opening)
-                texts.append(with_newlines(text.encode(errors="replace"), False) + b"\n")
-        key = json.dumps(self.perplexity_field)
-        return [
-            f"{opening}, {key}: {value if math.isfinite(value) else 'null'}}}"
-            for opening, value in zip(openings, _perplexities(model, texts).tolist(), strict=True)
+        scores = sum_by_row(model._ranking_scores(rows.lines()), rows, eos=True)
+        with np.errstate(over="ignore"):
+            perplexities = 10 ** (-scores["logprob"] / scores["tokens"])
+        # A document without words has no perplexity, and so passes no limit.
+        perplexities[scores["tokens"] == 1] = math.nan
+        results = zip(rows.rows, perplexities.tolist(), scores["unknown"].tolist(), strict=True)
+        perplexity_key, unknown_key = map(json.dumps, (self.perplexity_field, self.unknown_field))
+        kept = [
+            f"{self._opening(row)}, {perplexity_key}: {value if math.isfinite(value) else 'null'}, "
+            f"{unknown_key}: {unknown}}}"
+            for row, value, unknown in results
             if (self.least is None or value >= self.least)
             and (self.most is None or value <= self.most)
         ]
+        return Documents(kept, len(rows.rows))
 
-    def _parse(self, line: str) -> tuple[str, str]:
-        """Return the document up to its closing brace, and its text."""
-        try:
-            document = DECODER.decode(line)
-        except json.JSONDecodeError as error:
-            raise ValueError(
-                f"this is not one JSON object ({error.msg}, column {error.colno})"
-            ) from None
-        if not isinstance(document, dict) or not isinstance(document.get(self.text_field), str):
-            raise ValueError(
-                f"the document has no string {self.text_field!r}; name its field with --text-field"
-            )
-        if self.perplexity_field in document:
-            kept = (member for key, member in _members(line) if key != self.perplexity_field)
-            line = "{" + ", ".join(kept) + "}"
-        return line[:-1], document[self.text_field]
+    def _opening(self, row: Row) -> str:
+        """Return the document up to its closing brace. JSON is passed on as it was written."""
+        written = row.json or json.dumps(_for_json(row.cells), ensure_ascii=False)
+        added = self.perplexity_field, self.unknown_field
+        if row.cells.keys().isdisjoint(added):
+            return written[:-1]
+        return "{" + ", ".join(member for key, member in _members(written) if key not in added)
+
+
+def _for_json(value: Any) -> Any:
+    """Parquet has dates, decimals, bytes and NaN, and JSON has none of them."""
+    if isinstance(value, dict):
+        return {key: _for_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_for_json, value))
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, str):
+        # Half of a surrogate pair cannot be printed.
+        return value.encode(errors="replace").decode()
+    return value if isinstance(value, int | None) else str(value)
 
 
 def _members(line: str) -> Iterator[tuple[str, str]]:
@@ -92,17 +95,3 @@ def _members(line: str) -> Iterator[tuple[str, str]]:
         _, end = DECODER.raw_decode(line, next(SEPARATOR.finditer(line, end)).end())
         yield key, line[at:end]
         at = next(SEPARATOR.finditer(line, end)).end()
-
-
-def _perplexities(model: Queries, texts: list[bytes]) -> F64:
-    """NaN for a text without words."""
-    if not texts:
-        return np.zeros(0)
-    scores = model._score_block(b"".join(texts), True, True, False)
-    firsts = np.cumsum([0, *(text.count(b"\n") for text in texts[:-1])])
-    logprobs, tokens = (
-        np.add.reduceat(np.where(scores["tokens"] > 1, scores[field], 0), firsts)
-        for field in ("logprob", "tokens")
-    )
-    with np.errstate(all="ignore"):
-        return np.asarray(10 ** (-logprobs / tokens))

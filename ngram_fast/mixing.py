@@ -36,6 +36,7 @@ def mix(
     storage: str | None = None,
     output: FilePath | None = None,
     encoding: str = "utf-8",
+    text_field: str | None = "text",
     threads: int | None = None,
     progress: Progress | None = None,
     memory: int | str | None = None,
@@ -64,7 +65,8 @@ def mix(
     def fitted() -> list[float]:
         if tune_on is None:
             return shares
-        ids = HeldOut(tune_on, Reader(encoding, output=output)).ids(spellings, tokenizer)
+        reader = Reader(encoding, output=output, text_field=text_field)
+        ids = HeldOut(tune_on, reader).ids(spellings, tokenizer)
         columns = job.stream(lambda own: mixture_scorer(own).probabilities(ids), parts)
         return _fit_weights(np.array(list(columns)))
 

@@ -2,7 +2,7 @@
 
 import random
 import sys
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from functools import cached_property, partial
 from itertools import repeat
 from typing import Any
@@ -22,11 +22,13 @@ from ngram_fast import options
 from ngram_fast.evaluation import Evaluation, summarise
 from ngram_fast.id_space import TokenizerIds
 from ngram_fast.job import Job, Progress, slices, thread_count
+from ngram_fast.ranking import UnknownWordCap
 from ngram_fast.smoothed import sums_to_one
 from ngram_fast.store.opening import OpenModel
-from ngram_fast.streaming import LineScoring, run_anywhere
+from ngram_fast.streaming import LineScoring
+from ngram_fast.text.frames import column_names
 from ngram_fast.text.normalization import normalizer
-from ngram_fast.text.sources import Source, snapshots
+from ngram_fast.text.sources import Block, Reader, Source, sentences_of
 
 # Fewer sentences than this are scored sooner than a thread starts.
 LEAST_SENTENCES_PER_TASK = 1024
@@ -98,11 +100,20 @@ class Queries(Frontend):
         *,
         bos: bool = True,
         eos: bool = True,
+        text_field: str = "text",
     ) -> NDArray[np.float64]:
-        """Return `score` of each sentence. By default a large batch uses every core."""
+        """Return `score` of each sentence. By default a large batch uses every core.
+
+        A data frame or an Arrow table gets a score for each row, of its column `text_field`.
+        """
         if isinstance(sentences, str):
             raise TypeError("score_batch takes a list of sentences; score takes one")
-        batch = sentences if type(sentences) is list else list(snapshots(sentences))
+        if type(sentences) is not list and column_names(sentences) is not None:
+            blocks = self.score_stream(
+                sentences, bos=bos, eos=eos, text_field=text_field, threads=threads
+            )
+            return np.concatenate([np.zeros(0), *(block["logprob"] for block in blocks)])
+        batch = sentences if type(sentences) is list else list(sentences_of(sentences))
         totals = np.empty(len(batch))
         job = self._job(threads)
         share = len(batch) // (8 * job.threads)
@@ -120,31 +131,35 @@ class Queries(Frontend):
         bos: bool = True,
         eos: bool = True,
         encoding: str = "utf-8",
+        text_field: str | None = "text",
         threads: int | None = 1,
         client: Any = None,
+        storage_options: Mapping[str, Any] | None = None,
     ) -> Iterator[NDArray[Any]]:
         """Score a source of any size, yielding arrays with a row for each line, blank or not.
 
         The fields are `logprob`, `known_logprob`, `tokens` and `unknown`. With one thread, a line
         from a pipe is answered as soon as it arrives; more threads read ahead. A Dask `client`
-        has its workers do it.
+        has its workers do it. A table's row gets one row: the sum over the lines of its text.
         """
-        work = LineScoring(encoding, bos, eos).run
-        return run_anywhere(work, self, source, encoding, threads, client)
+        reader = Reader(encoding, text_field=text_field, storage_options=storage_options)
+        return LineScoring(reader, bos, eos).run_anywhere(self, source, threads, client)
 
     def evaluate(
         self,
         source: Source,
         *,
         encoding: str = "utf-8",
+        text_field: str | None = "text",
         threads: int | None = None,
         progress: Progress | None = None,
         client: Any = None,
+        storage_options: Mapping[str, Any] | None = None,
     ) -> Evaluation:
         """Return a text's perplexity with and without unknown words, and its counts."""
         self._require_probabilities("perplexity")
-        work = LineScoring(encoding, skip_blank=True).run
-        blocks = run_anywhere(work, self, source, encoding, threads, client)
+        reader = Reader(encoding, text_field=text_field, storage_options=storage_options)
+        blocks = LineScoring(reader, skip_blank=True).run_anywhere(self, source, threads, client)
         return summarise(blocks, Job(progress=progress))
 
     def perplexity(
@@ -152,11 +167,38 @@ class Queries(Frontend):
         source: Source,
         *,
         encoding: str = "utf-8",
+        text_field: str | None = "text",
         threads: int | None = None,
         client: Any = None,
+        storage_options: Mapping[str, Any] | None = None,
     ) -> float:
         """Return a text's perplexity over its words and one `</s>` a sentence."""
-        return self.evaluate(source, encoding=encoding, threads=threads, client=client).perplexity
+        return self.evaluate(
+            source,
+            encoding=encoding,
+            text_field=text_field,
+            threads=threads,
+            client=client,
+            storage_options=storage_options,
+        ).perplexity
+
+    @cached_property
+    def _unknown_word_cap(self) -> UnknownWordCap:
+        return UnknownWordCap.of(self._parts().scorer)
+
+    def _ranking_scores(self, block: Block) -> NDArray[Any]:
+        """Score each sentence or line, with no unknown word above the rarest word."""
+        scores = self._score_block(block, True, True, False)
+        if (has_unknown := scores["unknown"] > 0).any():
+            parts, tokens = self._parts(), scores["tokens"]
+            encoder = self._tokenizer.encoder(parts.vocabulary, len(parts.vocabulary))
+            # The encoder adds `<s>`, and leaves out blank lines, whose only token is `</s>`.
+            is_wanted = np.repeat(has_unknown, np.where(tokens > 1, tokens + 1, 0))
+            ids = encoder.encode_block(block)[is_wanted]
+            logprobs = self._unknown_word_cap.logprobs(parts.scorer, ids)
+            starts = np.cumsum(tokens[has_unknown]) - tokens[has_unknown]
+            scores["logprob"][has_unknown] = np.add.reduceat(logprobs, starts)
+        return scores
 
     def pack_states(self, states: Iterable[State]) -> NDArray[np.uint64]:
         """Return states as the rows of an array. Equal states have equal rows."""

@@ -1,10 +1,10 @@
 """Scoring a source of any size, here or on a cluster, in flat memory."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,47 +13,51 @@ from _ngram_core.base.words import BOS, UNK
 from _ngram_core.query.frontend import SENTENCE_SCORE
 from _ngram_core.text.newlines import count_lines
 from ngram_fast.text.files import whole_lines, whole_tokens
+from ngram_fast.text.rows import Rows
 from ngram_fast.text.sources import Block, Reader, Source
 
 if TYPE_CHECKING:
     from ngram_fast.queries import Queries
 
-Result = TypeVar("Result")
 LONG_LINE_BYTES = 1 << 22
-
-
-def run_anywhere(
-    work: Callable[["Queries", Source, int | None], Iterator[Result]],
-    model: "Queries",
-    source: Source,
-    encoding: str,
-    threads: int | None,
-    client: Any,
-) -> Iterator[Result]:
-    if client is None:
-        return work(model, source, threads)
-    from ngram_fast.cluster.scoring import on_cluster  # It needs the dask extra.
-
-    return on_cluster(client, model, source, encoding, work)
 
 
 @dataclass(frozen=True)
 class LineScoring:
-    encoding: str
+    """Scores each line of a text, or each row of a table."""
+
+    reader: Reader
     bos: bool = True
     eos: bool = True
+    # For totals: blank lines get no score, and each line of a table's row gets its own.
     skip_blank: bool = False
+    # Gives a table's rows something other than their scores.
+    score_rows: Callable[["Queries", Rows], Any] | None = None
 
-    def run(self, model: "Queries", source: Source, threads: int | None) -> Iterator[AnyArray]:
-        def score(block: Block | AnyArray) -> AnyArray:
-            if isinstance(block, np.ndarray):
-                return block
-            return model._score_block(block, self.bos, self.eos, self.skip_blank)
+    def run_anywhere(
+        self, model: "Queries", source: Source, threads: int | None, client: Any
+    ) -> Iterator[Any]:
+        if not self.reader.is_on_cluster(client):
+            return self.run(model, source, threads)
+        from ngram_fast.cluster.scoring import on_cluster  # It needs the dask extra.
 
-        reader = Reader(self.encoding)
+        return on_cluster(client, model, source, self.reader, self.run)
+
+    def run(self, model: "Queries", source: Source, threads: int | None) -> Iterator[Any]:
+        reader = self.reader
         if self.bos and self.eos:
-            reader = Reader(self.encoding, partial(self._lines_and_long_ones, model))
-        return model._job(threads).stream(score, reader.blocks(source))
+            reader = replace(reader, regroup=partial(self._lines_and_long_ones, model))
+        blocks = reader.blocks(source) if self.skip_blank else reader.blocks_and_rows(source)
+        return model._job(threads).stream(partial(self._score, model), blocks)
+
+    def _score(self, model: "Queries", block: Block | Rows | AnyArray) -> Any:
+        if isinstance(block, np.ndarray):
+            return block
+        if not isinstance(block, Rows):
+            return model._score_block(block, self.bos, self.eos, self.skip_blank)
+        if self.score_rows:
+            return self.score_rows(model, block)
+        return sum_by_row(self._score(model, block.lines()), block, self.eos)
 
     def _lines_and_long_ones(
         self, model: "Queries", blocks: Iterator[bytes], name: str
@@ -77,6 +81,17 @@ class LineScoring:
         yield from whole_lines(iter([held]))
 
 
+def sum_by_row(scores: AnyArray, rows: Rows, eos: bool) -> AnyArray:
+    """Add up the scores of each row's lines with words. A row with none scores as a blank line."""
+    has_words, firsts = scores["tokens"] > eos, rows.first_lines()
+    is_counted = has_words.copy()
+    is_counted[firsts] |= ~np.logical_or.reduceat(has_words, firsts)
+    totals = np.empty(len(firsts), SENTENCE_SCORE)
+    for field in SENTENCE_SCORE.names or ():
+        totals[field] = np.add.reduceat(np.where(is_counted, scores[field], 0), firsts)
+    return totals
+
+
 def _rest_of_line(blocks: Iterator[bytes], after: list[bytes]) -> Iterator[bytes]:
     for block in blocks:
         head, newline, rest = block.partition(b"\n")
@@ -93,8 +108,7 @@ def _score_long_line(model: "Queries", pieces: Iterable[bytes]) -> AnyArray | No
     total, context = np.zeros(1, SENTENCE_SCORE), np.zeros(0, np.uint32)
     for ids in filter(len, map(encoder.encode_block, pieces)):
         words, context = ids[ids != BOS], np.append(context[-model.order :], ids)
-        with np.errstate(divide="ignore"):
-            logprobs = np.log10(parts.scorer.probabilities(context)[-len(words) :])
+        logprobs = parts.scorer.probabilities(context, log10=True)[-len(words) :]
         total["logprob"] += logprobs.sum()
         total["known_logprob"] += logprobs[words != UNK].sum()
         total["tokens"] += len(words)

@@ -17,7 +17,7 @@ CONTEXTS = 200
 
 
 def time_model(
-    path: FilePath, source: list[Any], encoding: str, seconds: float
+    path: FilePath, source: list[Any], reader: Reader, seconds: float
 ) -> dict[str, float]:
     """Return each call's best nanoseconds in about `seconds`. `source` lists files."""
 
@@ -29,7 +29,7 @@ def time_model(
             times.append((time.perf_counter_ns() - started) / calls)
         return round(min(times), 1)
 
-    model, sentences = load(path), list(_sentences(source, encoding))
+    model, sentences = load(path), list(_sentences(source, reader))
     if not sentences:
         raise InputError("the text is empty: it has no line with a word in it")
     split = [[*model._tokens(sentence, literally=True), "</s>"] for sentence in sentences]
@@ -55,9 +55,9 @@ def time_model(
     return times
 
 
-def _sentences(source: list[Any], encoding: str) -> Iterator[str]:
+def _sentences(source: list[Any], reader: Reader) -> Iterator[str]:
     size = 0
-    for block in cast(Iterator[bytes], Reader(encoding).blocks(source)):
+    for block in cast(Iterator[bytes], reader.blocks(source)):
         yield from (line.decode() for line in block.split(b"\n") if line.strip())
         if (size := size + len(block)) > MOST_TEXT_BYTES:
             return

@@ -1,6 +1,6 @@
 """From text or counts to a model."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from inspect import signature
 from typing import Any
@@ -41,8 +41,13 @@ class Intake:
         min_count: int = 1,
         max_vocabulary: int | None = None,
         encoding: str = "utf-8",
+        text_field: str | None = "text",
+        storage_options: Mapping[str, Any] | None = None,
     ) -> "Intake":
-        reader, tokenizer = Reader(encoding, output=output), Tokenizer.of(unit, normalize)
+        reader = Reader(
+            encoding, output=output, text_field=text_field, storage_options=storage_options
+        )
+        tokenizer = Tokenizer.of(unit, normalize)
         choice = WordChoice.of(vocabulary, min_count, max_vocabulary, tokenizer, reader, job.space)
         return cls(reader, tokenizer, choice)
 
@@ -53,11 +58,12 @@ class Intake:
         self, source: Source, order: int, job: Job, count_files: bool = False, client: Any = None
     ) -> Table:
         order = options.integer("order", order, 1, MAX_ORDER)
-        if count_files and client is not None:
+        on_cluster = self.reader.is_on_cluster(client)
+        if count_files and on_cluster:
             raise OptionError("a cluster counts text; count files are read without one")
         if count_files:
             return read_counts(source, self.reader, order, self.tokenizer, self.choice, job)
-        if client is None:
+        if not on_cluster:
             return count_ngrams(self.corpus(source, job), order, job)
         from ngram_fast.cluster.counting import count_on_cluster  # It needs the dask extra.
 
@@ -81,24 +87,38 @@ def train(
     cutoffs: Iterable[int] | None = None,
     quantize: int | None = None,
     encoding: str = "utf-8",
+    text_field: str | None = "text",
     threads: int | None = None,
     progress: Progress | None = None,
     memory: int | str | None = None,
     temp_dir: FilePath | None = None,
     client: Any = None,
+    storage_options: Mapping[str, Any] | None = None,
     **settings: Any,
 ) -> Model:
     """Count a corpus and return its model, mapped from `output` if that is given.
 
     `source` is a path, an open file, or an iterable of sentences or of `pathlib.Path`s. A file
     holds one sentence a line, or with `counts` an n-gram and its count, and may be compressed.
+    A table (JSON Lines, JSON, CSV, TSV, Parquet, a data frame or an Arrow table) has its text in
+    the column `text_field`; with `text_field=None` every file is plain text.
     `settings` go to the smoothing: `k`, `discount`, `alpha`, `weights` or `tune_on`.
-    What does not fit in `memory` goes to `temp_dir`. A Dask `client`'s workers do the counting.
+    What does not fit in `memory` goes to `temp_dir`. A Dask `client`'s workers do the counting,
+    and open their files with fsspec's `storage_options`.
     """
     job = Job.of(threads, progress, memory, temp_dir, output)
     target = Target(output, storage, quantize)
     intake = Intake.of(
-        job, output, unit, normalize, vocabulary, min_count, max_vocabulary, encoding
+        job,
+        output,
+        unit,
+        normalize,
+        vocabulary,
+        min_count,
+        max_vocabulary,
+        encoding,
+        text_field,
+        storage_options,
     )
     estimation = Estimation.of(smoothing, cutoffs, settings, intake.reader)
 
@@ -146,6 +166,7 @@ def merge(
     cutoffs: Iterable[int] | None = None,
     quantize: int | None = None,
     encoding: str = "utf-8",
+    text_field: str | None = "text",
     threads: int | None = None,
     progress: Progress | None = None,
     memory: int | str | None = None,
@@ -160,7 +181,7 @@ def merge(
     if order is None and len(orders := sorted({model.order for model in models})) > 1:
         raise InputError(f"the models have orders {orders}; merge them with order={orders[0]}")
     job = Job.of(threads, progress, memory, temp_dir, output)
-    reader = Reader(encoding, output=output)
+    reader = Reader(encoding, output=output, text_field=text_field)
 
     def make() -> Table:
         tables = [lower_order(counts_to_add_to(m._parts().container, job), order) for m in models]

@@ -49,6 +49,8 @@ def call(*arguments, stdin=b"", **options):
         assert line.startswith("ngram-fast: error: ")
         raise Refusal(line.removeprefix("ngram-fast: error: "))
     for line in complaints:
+        if line.startswith("ngram-fast: note: "):
+            continue
         assert line.startswith("ngram-fast: warning: ")
         warnings.warn(line.removeprefix("ngram-fast: warning: "), Notice, stacklevel=2)
     return stdout.getvalue().split("\n")[:-1]

@@ -5,31 +5,39 @@ import json
 import logging
 import os
 import signal
+import warnings
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import ngram_fast as ng
-from tests.command import output, records
+from tests.command import error, output, records, run
 from tests.corpora import train, zipf_corpus
+from tests.test_tables import FILES, saved
 
 distributed = pytest.importorskip("distributed")
+dask, fsspec = pytest.importorskip("dask"), pytest.importorskip("fsspec")
 TEXT = zipf_corpus(sentences=24_000, words=3000, seed=7)
+
+
+def local_cluster(workers, folder):
+    return distributed.LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        local_directory=folder,
+        silence_logs=logging.CRITICAL,
+    )
 
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
     with (
-        distributed.LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-            local_directory=tmp_path_factory.mktemp("dask"),
-            silence_logs=logging.CRITICAL,
-        ) as cluster,
+        local_cluster(2, tmp_path_factory.mktemp("dask")) as cluster,
         distributed.Client(cluster) as client,
     ):
         yield client
@@ -125,8 +133,12 @@ def test_the_command(client, files, tmp_path):
     assert record["fingerprint"] == train(TEXT).fingerprint
     documents = tmp_path / "crawl.jsonl"
     documents.write_text("".join(json.dumps({"text": line}) + "\n" for line in TEXT[:9000]))
-    for arguments in ("score", model, documents, "--max-perplexity=999"), ("score", model, *files):
-        assert output(*arguments, cluster) == output(*arguments)
+    assert output("score", model, *files, cluster) == output("score", model, *files)
+    here, there = (
+        run("score", model, documents, "--max-perplexity=999", *more) for more in ([], [cluster])
+    )
+    assert (there.stdout, there.stderr) == (here.stdout, here.stderr)
+    assert b" of 9,000 documents" in there.stderr
     assert records("perplexity", model, *files, cluster)[0]["sentences"] == len(TEXT)
 
 
@@ -148,3 +160,103 @@ def test_errors(client, files, tmp_path):
         train(f"{tmp_path}/b*", output=tmp_path / "bad", client=client)
     with pytest.raises(ng.OptionError, match="save the model"):
         train(["a"]).evaluate(files, client=client)
+
+
+@pytest.mark.parametrize("name", [*FILES, "part-0"])
+def test_tables(client, name, tmp_path):
+    rows = [{"id": at, "body": "\n".join(TEXT[at : at + 2])} for at in range(0, 6000, 2)]
+    path = saved(tmp_path, name, FILES.get(name, FILES["a.jsonl"])(rows))
+    model = train(path, 2, output=tmp_path / "model", client=client, text_field="body")
+    assert model.fingerprint == train(TEXT[:6000], 2).fingerprint
+    found = model.perplexity(path, client=client, text_field="body")
+    assert found == pytest.approx(model.perplexity(TEXT[:6000]))
+
+
+def test_patterns_pass_over_dot_files_as_a_shell_does(client, tmp_path):
+    folder = tmp_path / ".cache"
+    (folder / ".checkpoints").mkdir(parents=True)
+    for name, word in ("a.txt", "shown"), ("._a.txt", "hidden"), (".checkpoints/a.txt", "copy"):
+        (folder / name).write_text(word)
+    for pattern, word in (
+        ("*", "shown"),
+        ("**/*.txt", "shown"),
+        (".*.txt", "hidden"),
+        (".c*/*", "copy"),
+    ):
+        assert train(f"{folder}/{pattern}", client=client).vocabulary[3:] == [word]
+
+
+class MoodyStore(fsspec.AbstractFileSystem):
+    """A folder that wants a password, and refuses each kind of request the first time."""
+
+    protocol = "moody"
+
+    def _folder(self, request):
+        if self.storage_options.get("password") != "sesame":
+            raise PermissionError("403 Forbidden")
+        folder = Path(self.storage_options["folder"])
+        if not (folder / request).exists():
+            (folder / request).touch()
+            raise OSError("503 Service Unavailable")
+        return folder
+
+    def info(self, path, **_):
+        return {"name": path, "type": "file", "size": (self._folder("info") / path).stat().st_size}
+
+    def cat_file(self, path, start=None, end=None, **_):
+        return (self._folder("cat") / path).read_bytes()[start:end]
+
+    def _open(self, path, mode="rb", **_):
+        return open(self._folder("open") / path, mode)
+
+
+def test_a_store_with_a_password_that_refuses_some_requests(client, tmp_path):
+    fsspec.register_implementation("moody", MoodyStore, clobber=True)
+    (tmp_path / "text").write_text("\n".join(TEXT))
+    options = {"client": client, "storage_options": {"password": "sesame", "folder": str(tmp_path)}}
+    model = train("moody://text", output=tmp_path / "model", **options)
+    assert model.fingerprint == train(TEXT).fingerprint
+    (tmp_path / "open").unlink()
+    assert model.perplexity("moody://text", **options) == pytest.approx(model.perplexity(TEXT))
+    assert (tmp_path / "open").exists()
+    with pytest.raises(ng.InputError, match="403 Forbidden"):
+        train("moody://text", client=client)
+    with pytest.raises(ng.OptionError, match="for a cluster"):
+        train(tmp_path / "text", storage_options={})
+
+
+def test_the_commands_storage_options(client, tmp_path):
+    with zipfile.ZipFile(tmp_path / "texts.zip", "w") as archive:
+        archive.writestr("a.txt", "a b")
+    arguments = (
+        "train",
+        "zip://*.txt",
+        "-o",
+        tmp_path / "model",
+        "--scheduler",
+        client.scheduler.address,
+    )
+    (record,) = records(
+        *arguments, "--storage-options", json.dumps({"fo": f"{tmp_path}/texts.zip"})
+    )
+    assert record["fingerprint"] == train(["a b"]).fingerprint
+    assert "JSON object" in error(*arguments, "--storage-options", "anon=true")
+
+
+def test_a_scheduler_without_workers(files, tmp_path, monkeypatch):
+    monkeypatch.setattr("ngram_fast.cluster.tasks.POLL_SECONDS", 0.05)
+    model = train(["a"], output=tmp_path / "model")
+    with (
+        local_cluster(0, tmp_path) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+        dask.config.set({"distributed.comm.timeouts.connect": "1s"}),
+    ):
+        for work in ng.train, model.perplexity:
+            with (
+                pytest.warns(UserWarning, match="has no workers; waiting 1 s"),
+                pytest.raises(ng.ResourceError, match="has no workers; start some"),
+            ):
+                work(files, client=client)
+        cluster.adapt(maximum=1, interval="10ms")
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            assert train(files[-1], client=client).fingerprint == train(files[-1]).fingerprint

@@ -308,7 +308,10 @@ def test_a_whole_corpus_on_one_line(via, tmp_path):
         ([], "empty"),
         (["", " "], "empty"),
         ("some words", "put sentences in a list"),
-        (["a.txt", "b.txt"], "pathlib.Path"),
+        ("*.txt", "glob"),
+        ({"text": ["a b"]}, "a dict would be read as its keys"),
+        (np.array([["a b"], ["c d"]]), r"shape \(2, 1\).*ravel"),
+        (np.array([["猫が好き"]], object), "ravel"),
         ([["a", ""]], "empty string"),
         (["a \udce9"], "surrogate"),
         (io.BytesIO(b"a\n" + b"x" * (17 << 20)), "line 2: a word is longer"),
@@ -337,7 +340,10 @@ NO_TEXT = {
     "zip": (b"PK\x03\x04", "zip archive"),
     "rtf": (rb"{\rtf1\ansi the cat}", "RTF document"),
     "pdf": (b"%PDF-1.4\n%\xe2\xe3\n", "PDF"),
-    "parquet": (b"PAR1\x15\x04\x15\xe0", "Parquet"),
+    "arrow": (b"ARROW1\0\0\xff\xff", "an Arrow file"),
+    "lz4": (b"\x04\x22\x4d\x18\x64", "LZ4"),
+    "html": (b"\xef\xbb\xbf\r\n<!DOCTYPE html>\n<p>a b", "a web page.*--plain"),
+    "xhtml": (b'<?xml version="1.0"?>\n<html lang="en">', "a web page"),
 }
 
 
@@ -376,3 +382,70 @@ def test_paths_that_name_no_text(via, tmp_path):
 def test_sentences_and_paths_are_told_apart_in_scoring_too(source, message):
     with pytest.raises(ng.InputError, match=message):
         ng.train(LINES).perplexity(source)
+
+
+@pytest.mark.parametrize(
+    "strings",
+    [
+        ["a.txt", "b.txt"],
+        ["a.txt", "notes", "my corpus.txt"],
+        ["my data/a.TXT", "data/my corpus.txt"],
+        ["*.en"],
+        ["data/*"],
+        ["data/news.de"],
+        ["train.en", "train.de"],
+        ["/data/part-00001"],
+        ["C:\\data\\corpus"],
+        ["s3://bucket/crawl"],
+        [f"{number}.jsonl.gz" for number in range(500)],
+        [io.StringIO("a b"), "b.parquet"],
+    ],
+    ids=lambda strings: strings[-1],
+)
+def test_strings_that_have_the_form_of_paths(strings):
+    with pytest.raises(ng.InputError, match=r"pathlib\.Path"):
+        ng.train(strings)
+
+
+@pytest.mark.parametrize(
+    "strings",
+    [
+        ["news"],
+        ["see readme.txt"],
+        ["a.txt", "is a file"],
+        ["and/or"],
+        ["example.org"],
+        ["*", "2*3"],
+    ],
+    ids=str,
+)
+def test_sentences_stay_sentences_whatever_files_exist(strings, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for string in strings if os.name == "posix" else ():
+        Path(string).parent.mkdir(exist_ok=True)
+        Path(string).write_text("other words")
+    expected = ng.train([string.split() for string in strings])
+    assert ng.train(strings).fingerprint == expected.fingerprint
+
+
+@both
+@pytest.mark.parametrize("preamble_lines", [1000, 300_000])
+def test_an_arpa_file_with_a_long_preamble_is_not_a_corpus(via, preamble_lines):
+    arpa = b"\\data\\\nngram 1=2\n\n\\1-grams:\n-1 </s>\n-1 a\n\n\\end\\\n"
+    with pytest.raises(ng.InputError, match="an ARPA model"):
+        via.train(b"a line of the licence\n" * preamble_lines + arpa)
+
+
+def test_a_corpus_may_talk_about_arpa_files():
+    text = b"a b\n" * 2000 + b"\\data\\\nngram 1=5\nis how it starts, and\n\\end\\\nends it\n"
+    assert ng.train(io.BytesIO(text)).count("ends it") == 1
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16"])
+@given(text=st.text("a é\r\n\ufeff\U0001f600"), block_bytes=st.integers(1, 9))
+def test_bytes_become_the_text_that_python_reads(encoding, text, block_bytes):
+    data = text.encode(encoding)
+    lines = io.TextIOWrapper(io.BytesIO(data), encoding)
+    expected = "".join(line.lstrip("\ufeff") for line in lines)
+    chunks = [data[at : at + block_bytes] for at in range(0, len(data), block_bytes)]
+    assert b"".join(files.decode(chunks, "text", encoding)).decode() == expected

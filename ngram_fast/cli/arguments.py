@@ -1,5 +1,6 @@
 """Arguments that several verbs share. Their names are those of the library's calls."""
 
+import json
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -39,6 +40,21 @@ def as_typed(argument: str) -> str:
     return os.fsencode(argument).decode(errors="surrogateescape") if is_ascii else argument
 
 
+def _text_field(context: click.Context, _: click.Parameter, name: str) -> str | None:
+    return None if context.meta.get("plain") else name
+
+
+def _note_plain(context: click.Context, _: click.Parameter, plain: bool) -> None:
+    context.meta["plain"] = plain
+
+
+def _parsed_json(_: click.Context, __: click.Parameter, text: str | None) -> Any:
+    try:
+        return None if text is None else json.loads(text)
+    except ValueError:
+        raise click.BadParameter("""it takes a JSON object, as in '{"anon": true}'""") from None
+
+
 def _a_file(_: click.Context, __: click.Parameter, path: Path) -> Path:
     if str(path) == "-":
         raise click.BadParameter("the output is written atomically, so it must be a file")
@@ -47,14 +63,44 @@ def _a_file(_: click.Context, __: click.Parameter, path: Path) -> Path:
 
 PATH: dict[str, Any] = {"type": Path, "metavar": "PATH"}
 TEXT: dict[str, Any] = {"type": as_typed, "metavar": "TEXT"}
-FILES_HELP = "FILES hold a sentence a line, compressed or not. With none, or -, it reads its input."
+FILES_HELP = (
+    "FILES hold a sentence a line, or are tables: JSON Lines, JSON, CSV, TSV or Parquet. "
+    "They may be compressed. With none, or -, it reads its input."
+)
 
 model = click.argument("model", type=Path)
 models = click.argument("models", type=Path, nargs=-1, required=True)
 files = click.argument("files", nargs=-1)
 encoding = option("--encoding", default="utf-8", help="The text's encoding.")
+# Both set the calls' `text_field`.
+text_field = together(
+    option(
+        "--text-field",
+        **TEXT,
+        default="text",
+        callback=_text_field,
+        help="The column that holds a table's text.",
+    ),
+    option(
+        "--plain",
+        is_flag=True,
+        is_eager=True,
+        expose_value=False,
+        callback=_note_plain,
+        help="Read every file as plain text, even if it looks like a table.",
+    ),
+)
+reading = together(encoding, text_field)
 threads = option("--threads", type=int, help="Default: every core.")
-scheduler = option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")
+scheduler = together(
+    option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster."),
+    option(
+        "--storage-options",
+        metavar="JSON",
+        callback=_parsed_json,
+        help="For fsspec, which opens the cluster's files.",
+    ),
+)
 as_json = option("--json", "as_json", is_flag=True, help="Print JSON, one object a line.")
 resources = together(
     threads,

@@ -53,21 +53,21 @@ def convert(model: Path, counts: bool, **options: Any) -> None:
 
 
 @command()
-@a.together(a.model, a.output, estimating, a.encoding, a.resources)
+@a.together(a.model, a.output, estimating, a.reading, a.resources)
 def resmooth(model: Path, **options: Any) -> None:
     """Estimate a model again from its counts."""
     _make(_load([model], options)[0].resmooth, **options)
 
 
 @command()
-@a.together(a.models, a.output, estimating, a.encoding, a.resources)
+@a.together(a.models, a.output, estimating, a.reading, a.resources)
 def merge(models: list[Path], **options: Any) -> None:
     """Add models' counts together, as if trained on all their text."""
     _make(ng.merge, _load(models, options), **options)
 
 
 @command(epilog=a.FILES_HELP)
-@a.together(a.model, a.files, a.output, a.encoding, a.resources)
+@a.together(a.model, a.files, a.output, a.reading, a.resources)
 def extend(model: Path, files: list[str], **options: Any) -> None:
     """Add text to a model, as if it had been trained on all of it."""
     _make(_load([model], options)[0].extend, a.source_of(files), **options)
@@ -86,7 +86,7 @@ def prune(model: Path, **options: Any) -> None:
 @command()
 @a.together(a.models, a.output, weighting)
 @option("--static", is_flag=True, help="Merge them into one back-off model.")
-@a.together(a.storage, a.encoding, a.resources)
+@a.together(a.storage, a.reading, a.resources)
 def mix(models: list[Path], **options: Any) -> None:
     """Interpolate models, with weights given, fitted on held-out text, or equal."""
     _make(ng.mix, _load(models, options), **options)

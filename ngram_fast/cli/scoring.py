@@ -1,7 +1,6 @@
 """The verbs that score a text."""
 
 import os
-import re
 import sys
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -15,12 +14,12 @@ from numpy.typing import NDArray
 import ngram_fast as ng
 from ngram_fast.cli import arguments as a
 from ngram_fast.cli.arguments import option
-from ngram_fast.cli.console import print_lines, print_record, progress_bars, to_json
-from ngram_fast.documents import DocumentScoring
-from ngram_fast.streaming import LineScoring, run_anywhere
+from ngram_fast.cli.console import complain, print_lines, print_record, progress_bars, to_json
+from ngram_fast.documents import Documents, DocumentScoring
+from ngram_fast.streaming import LineScoring
+from ngram_fast.text.sources import Reader
 from ngram_fast.timing import time_model
 
-JSON_LINES = re.compile(r"\.(jsonl|ndjson)(\.\w+)?\Z", re.IGNORECASE)
 SCORE_FIELDS = ["logprob", "tokens", "unknown"]
 SCORE_RECORD = '{"logprob": %r, "tokens": %d, "unknown": %d}\n'
 
@@ -29,46 +28,73 @@ SCORE_RECORD = '{"logprob": %r, "tokens": %d, "unknown": %d}\n'
 @a.together(a.model, a.files)
 @option("--bos/--no-bos", default=True, help="Put <s> before each line.")
 @option("--eos/--no-eos", default=True, help="Score </s> after each line.")
-@option("--jsonl/--no-jsonl", default=None, help="Read JSON documents. Default: for *.jsonl.")
-@option("--text-field", **a.TEXT, default="text", help="The documents' field to score.")
+@option("--jsonl/--no-jsonl", default=None, help="Take every file as JSON Lines, or as plain text.")
 @option("--perplexity-field", **a.TEXT, default="perplexity", help="The field to add.")
+@option("--unknown-field", **a.TEXT, default="unknown_words", help="For its unknown words.")
 @option("--min-perplexity", "least", type=float, help="Drop documents below this.")
 @option("--max-perplexity", "most", type=float, help="Drop documents above this.")
-@a.together(a.encoding, a.threads, a.scheduler, a.as_json)
+@a.together(a.reading, a.threads, a.scheduler, a.as_json)
 def score(
     model: Path,
     files: list[str],
     bos: bool,
     eos: bool,
     jsonl: bool | None,
+    encoding: str,
+    text_field: str | None,
     threads: int | None,
     scheduler: str | None,
+    storage_options: dict[str, Any] | None,
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Print each line's log10 probability, or each JSON document with its perplexity."""
-    documents, encoding = DocumentScoring(**options), options["encoding"]
-    if jsonl is None:
-        jsonl = any(map(JSON_LINES.search, files))
-    if not jsonl and documents != DocumentScoring(encoding=encoding):
-        raise UsageError("fields and perplexity limits are for --jsonl")
-    if jsonl and (not bos or not eos or documents.text_field == documents.perplexity_field):
-        raise UsageError("--jsonl takes no --no-bos or --no-eos, and two different fields")
+    """Print each line's log10 probability, or each row of a table as JSON with its perplexity."""
+    documents = DocumentScoring(**options)
+    fields = text_field or "", documents.perplexity_field, documents.unknown_field
+    if len(set(map(str.lower, fields))) < len(fields):
+        raise UsageError("the text, its perplexity and its unknown words need different fields")
+    reader = Reader(
+        encoding,
+        text_field=None if jsonl is False else text_field,
+        format="jsonl" if jsonl else None,
+        whole_rows=True,
+        storage_options=storage_options,
+    )
+    scoring = LineScoring(reader, bos, eos, score_rows=documents.score)
     # Whoever writes to a pipe may wait for each line's score, so reading ahead could deadlock.
     if threads is None and not all(map(os.path.isfile, files or ["-"])):
         threads = 1
-    loaded, lines = ng.load(model), 0
+    loaded, printed, read = ng.load(model), 0, 0
     with a.connected(scheduler) as client, progress_bars(not sys.stdout.isatty()) as progress:
-        work = documents.run if jsonl else LineScoring(encoding, bos, eos).run
-        source = a.source_of(files, client)
-        blocks: Iterator[Any] = run_anywhere(work, loaded, source, encoding, threads, client)
-        for block in blocks:
-            if jsonl:
-                print_lines(block)
+        blocks = scoring.run_anywhere(loaded, a.source_of(files, client), threads, client)
+        for block in _of_one_kind(blocks, documents != DocumentScoring(), not (bos and eos)):
+            if isinstance(block, Documents):
+                print_lines(block.kept)
+                printed, read = printed + len(block.kept), read + block.read
             else:
                 print(_formatted(block, as_json), end="", flush=True)
+                printed += len(block)
             if progress:
-                progress("printing lines", lines := lines + len(block), None)
+                progress("printing lines", printed, None)
+    if documents.filters:
+        complain("note", f"kept {printed:,} of {read:,} documents")
+
+
+def _of_one_kind(blocks: Iterator[Any], needs_table: bool, needs_lines: bool) -> Iterator[Any]:
+    """What standard input holds is known only once it is read."""
+    kinds = set()
+    for block in blocks:
+        kinds.add(is_table := isinstance(block, Documents))
+        if needs_table and not is_table:
+            raise UsageError(
+                "fields and perplexity limits are for tables such as JSON Lines (--jsonl), "
+                "and this is plain text"
+            )
+        if needs_lines and is_table:
+            raise UsageError("--no-bos and --no-eos are for plain text, and this is a table")
+        if len(kinds) > 1:
+            raise UsageError("some files are tables and some are plain text; score them apart")
+        yield block
 
 
 def _formatted(scores: NDArray[Any], as_json: bool) -> str:
@@ -80,7 +106,7 @@ def _formatted(scores: NDArray[Any], as_json: bool) -> str:
 
 
 @command(epilog=a.FILES_HELP)
-@a.together(a.model, a.files, a.encoding, a.threads, a.scheduler, a.as_json)
+@a.together(a.model, a.files, a.reading, a.threads, a.scheduler, a.as_json)
 def perplexity(
     model: Path, files: list[str], scheduler: str | None, as_json: bool, **options: Any
 ) -> None:
@@ -94,9 +120,16 @@ def perplexity(
 @command(epilog=a.FILES_HELP)
 @a.together(a.model, a.files)
 @option("--seconds", type=FloatRange(0, 3600), default=0.5, help="How long to time each call.")
-@a.together(a.encoding, a.as_json)
-def bench(model: Path, files: list[str], seconds: float, encoding: str, as_json: bool) -> None:
+@a.together(a.reading, a.as_json)
+def bench(
+    model: Path,
+    files: list[str],
+    seconds: float,
+    encoding: str,
+    text_field: str | None,
+    as_json: bool,
+) -> None:
     """Time a model's calls on up to 8 MiB of a text, in nanoseconds."""
-    times = time_model(model, a.source_of(files), encoding, seconds)
+    times = time_model(model, a.source_of(files), Reader(encoding, text_field=text_field), seconds)
     rows = (f"{call.replace('_', ' '):36}{ns:14,.0f} ns" for call, ns in times.items())
     print_lines([to_json(times)] if as_json else rows)

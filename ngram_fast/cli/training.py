@@ -17,6 +17,7 @@ from ngram_fast.store.target import names_arpa
 reading = a.together(
     a.files,
     a.tokenizing,
+    a.text_field,
     option("--vocabulary", **a.PATH, help="The words to know, one a line."),
     option("--min-count", default=1, help="Rarer words count as <unk>."),
     option("--max-vocabulary", type=int, help="Know only this many words."),
@@ -32,15 +33,20 @@ reading = a.together(
 @option("--seed", type=int, help="Each seed induces other classes.")
 @a.scheduler
 @a.resources
-def train(files: list[str], scheduler: str | None, as_json: bool, **options: Any) -> None:
+def train(
+    files: list[str], text_field: str | None, scheduler: str | None, as_json: bool, **options: Any
+) -> None:
     """Count a corpus and write its model.
 
     By default it is an add-one trigram, or with --classes a kneser-ney one.
     """
     given = {name: value for name, value in options.items() if value is not None}
+    given["text_field"] = text_field
     classes = given.get("classes")
     if classes and (scheduler or given.keys() & {"counts", "cutoffs", "quantize"}):
         raise UsageError("--classes takes no --counts, --cutoffs, --quantize or --scheduler")
+    if not scheduler and "storage_options" in given:
+        raise UsageError("--storage-options needs --scheduler")
     if not classes and "seed" in given:
         raise UsageError("--seed needs --classes")
     with a.connected(scheduler) as client, progress_bars() as given["progress"]:

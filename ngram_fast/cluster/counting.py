@@ -11,7 +11,8 @@ from distributed import Client, Future
 
 from _ngram_core.base.arrays import U8, U32, U64
 from _ngram_core.text.collector import WordCollector
-from ngram_fast.cluster.shards import Shard, plan_shards, thread_total
+from ngram_fast.cluster.shards import Shard, plan_shards
+from ngram_fast.cluster.tasks import RETRIES, result_of, thread_total
 from ngram_fast.job import Job
 from ngram_fast.space import callers_memory
 from ngram_fast.table.columns import taken
@@ -64,14 +65,14 @@ def count_on_cluster(
     with callers_memory():
         shards = plan_shards(source, reader, threads)
     reading = replace(reader, output=None), tokenizer
-    texts = [client.submit(_read, shard, *reading, pure=False) for shard in shards]
+    texts = [client.submit(_read, shard, *reading, pure=False, retries=RETRIES) for shard in shards]
     parts = [delayed(_words_of)(text) for text in texts]
     while len(parts) > VOCABULARIES_AT_ONCE:
         starts = range(0, len(parts), VOCABULARIES_AT_ONCE)
         parts = [delayed(_united)(parts[at : at + VOCABULARIES_AT_ONCE]) for at in starts]
     job.report("reading on the cluster", 0, 1)
-    settled = client.compute(delayed(partial(_settled, tokenizer, choice))(parts))
-    corpus: Corpus = settled.result()
+    settled = client.compute(delayed(partial(_settled, tokenizer, choice))(parts), retries=RETRIES)
+    corpus: Corpus = result_of(settled)
     job.report("reading on the cluster", 1, 1)
 
     levels = [Level.of_words(len(corpus.spellings), counts=corpus.word_counts)]
@@ -84,7 +85,8 @@ def count_on_cluster(
                     [delayed(_cut)(branch, words.start, words.stop) for branch in counted]
                 )
                 for words in word_ranges(corpus.word_counts, min(tokens, MOST_RANGE_TOKENS))
-            ]
+            ],
+            retries=RETRIES,
         )
         del counted
         levels = join_branches(levels[0], _fetched(totals, job), order, job)
@@ -130,11 +132,11 @@ def _cut(branch: Branch, first_word: int, stop_word: int) -> Branch:
     return [Rows(starts.copy(), words.copy(), narrowed(counts)) for starts, words, counts in cut]
 
 
-def _fetched(totals: list[Future[Branch]], job: Job) -> Iterator[Branch]:
+def _fetched(totals: list["Future[Branch]"], job: Job) -> Iterator[Branch]:
     """Take a few ranges at a time, and let the cluster forget them."""
     count = len(totals)
     job.report("counting on the cluster", 0, count)
-    branches = job.stream(Future.result, (totals.pop(0) for _ in range(count)))
+    branches = job.stream(result_of, (totals.pop(0) for _ in range(count)))
     for done, branch in enumerate(branches, 1):
         job.report("counting on the cluster", done, count)
         yield branch

@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 from distributed import Client, Future
 
 from _ngram_core.base.errors import OptionError
-from ngram_fast.cluster.shards import Shard, plan_shards, thread_total
+from ngram_fast.cluster.shards import Shard, plan_shards
+from ngram_fast.cluster.tasks import RETRIES, result_of, thread_total
 from ngram_fast.text.sources import Reader, Source
 
 Result = TypeVar("Result")
@@ -19,25 +20,25 @@ def on_cluster(
     client: Client,
     model: Any,
     source: Source,
-    encoding: str,
+    reader: Reader,
     work: Callable[[Any, Source, int], Iterable[Result]],
 ) -> Iterator[Result]:
     """Yield what `work` yields for each shard, in order, with only a few shards under way."""
     threads = thread_total(client)
     if model.path is None or not os.path.exists(model.path):
         raise OptionError("save the model, as .ngf, where every worker can map it at the same path")
-    shards = plan_shards(source, Reader(encoding), threads)
+    shards = plan_shards(source, reader, threads)
     # As a task's result it is opened once on each worker, since it travels as its path.
-    mapped = client.submit(pickle.loads, pickle.dumps(model))
+    mapped = client.submit(pickle.loads, pickle.dumps(model), retries=RETRIES)
 
     def results() -> Iterator[Result]:
         running: deque[Future[list[Result]]] = deque()
         for shard in shards:
-            running.append(client.submit(_run, work, mapped, shard, pure=False))
+            running.append(client.submit(_run, work, mapped, shard, pure=False, retries=RETRIES))
             if len(running) > 2 * threads:
-                yield from running.popleft().result()
+                yield from result_of(running.popleft())
         while running:
-            yield from running.popleft().result()
+            yield from result_of(running.popleft())
 
     return results()
 

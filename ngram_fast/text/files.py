@@ -1,32 +1,23 @@
-"""Text files, as blocks of UTF-8 with plain newlines."""
+"""Text files, as blocks of UTF-8 with plain newlines. This is where bytes become text."""
 
 import codecs
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import IO, Any
 
 from _ngram_core.base.errors import InputError, OptionError
 from _ngram_core.base.words import MAX_WORD_BYTES
 from _ngram_core.text.newlines import count_lines
-from ngram_fast.text import signatures
+from ngram_fast.text.compression import read_chunks
+from ngram_fast.text.signatures import START_BYTES, refuse_other_files
 
 BLOCK_BYTES = 1 << 19
-# For a line of an ARPA file, a count file or a word list, which holds only a few words.
+# For a line of an ARPA file, a count file or a word list, and for a row of a table.
 MAX_ENTRY_BYTES = 4 * MAX_WORD_BYTES
 SPACES = b" \t\n\v\f"
-NOT_A_CORPUS = {
-    signatures.MODEL: "an ngram_fast model; open it with load()",
-    signatures.KENLM_BINARY: "a KenLM binary model; load() the ARPA file it was built from",
-    rb"(?s:.*\n)?(?:\xef\xbb\xbf)?[ \t]*\\data\\\s+ngram\s+1\s*=": (
-        "an ARPA model; open it with load()"
-    ),
-    signatures.TAR: "a tar archive; unpack it first",
-    signatures.ZIP: "a zip archive or an office document; save it as plain text first",
-    rb"%PDF-\d\.\d\s%|\{\\rtf1\\": "a PDF or RTF document; save it as plain text first",
-    rb"PAR1\x15": "a Parquet table; write its text to a file, one sentence a line",
-    signatures.LFS_POINTER: "a Git LFS pointer; fetch the file with `git lfs pull`",
-}
+BYTE_ORDER_MARK = "\ufeff"
 # Without a byte order mark, UTF-16 can pass for UTF-8 that is full of NULs.
 UTF16 = {
     # Its mark starts with that of UTF-16.
@@ -41,58 +32,55 @@ class TooLongError(InputError):
     """A word or a line is over its limit."""
 
 
-class Continuation(io.BytesIO):
-    """Lines from within a plain file, whose first bytes say nothing of what the file is."""
-
-
 def read_text(file: IO[Any], name: str, encoding: str, *, strict: bool = True) -> Iterator[bytes]:
     """Yield a file's text. A block holds whatever had arrived, so it may end anywhere.
 
-    Unless `strict`, UTF-8 passes unchecked, and the file may hold anything in `short_lines`.
+    Unless `strict`, bytes that are not UTF-8 pass, and the file may hold anything in `short_lines`.
     """
-    blocks = _decoded(file, name, encoding, strict)
+    chunks = checked_start(content(file, name), name, encoding, strict=strict)
+    blocks = decode(chunks, name, encoding, strict=strict)
     return blocks if strict else short_lines(blocks, name)
 
 
-def _decoded(file: IO[Any], name: str, encoding: str, strict: bool) -> Iterator[bytes]:
-    decoder, is_utf8 = _decoder(encoding), codecs.lookup(encoding).name == "utf-8"
-    line, after_return = 1, False
-    for number, chunk in enumerate(_chunks(file, name)):
-        at_start = number == 0 and not isinstance(file, Continuation)
-        if at_start:
-            _check_start(chunk, name, encoding, strict)
+def content(file: IO[Any], name: str) -> Iterator[bytes | str]:
+    return read_chunks(file, name, BLOCK_BYTES)
+
+
+def decode(
+    chunks: Iterable[bytes | str], name: str, encoding: str, *, strict: bool = True
+) -> Iterator[bytes]:
+    """Yield a file's content as UTF-8, with every line end an LF and no byte order marks."""
+    errors = "strict" if strict or _codec(encoding).name != "utf-8" else "surrogateescape"
+    decoder = _codec(encoding).incrementaldecoder(errors)
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    line, at_line_start = 1, True
+    for chunk in chain(chunks, [b""]):
         try:
-            if isinstance(chunk, str):
-                block = chunk.encode()
-            elif is_utf8:
-                block = chunk
-                if strict:
-                    decoder.decode(chunk, final=not chunk)
-            else:
-                block = decoder.decode(chunk, final=not chunk).encode()
+            text = chunk if isinstance(chunk, str) else decoder.decode(chunk, final=not chunk)
+            text = _without_marks(newlines.decode(text, final=not chunk), at_line_start)
+            block = text.encode(errors=errors)
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
-                before = error.object[: error.start].decode(error.encoding, "replace").encode()
-                line += with_newlines(before, after_return).count(b"\n")
+                before = error.object[: error.start].decode(error.encoding, "replace")
+                line += newlines.decode(before, final=True).count("\n")
             raise wrong_encoding(f"{name}, line {line}", encoding) from None
         if block:
-            block, after_return = with_newlines(block, after_return), block.endswith(b"\r")
-            if at_start and strict:
-                # The encoding or the line ends may have hidden what it is.
-                _refuse_other_files(block, name)
-            line += count_lines(block)
+            line, at_line_start = line + count_lines(block), block.endswith(b"\n")
             yield block
 
 
-def with_newlines(block: bytes, after_return: bool) -> bytes:
-    block = block.removeprefix(b"\n") if after_return else block
-    return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
+def _without_marks(text: str, at_line_start: bool) -> str:
+    """Files that were joined end to end have a byte order mark at the start of any line."""
+    if BYTE_ORDER_MARK not in text:
+        return text
+    text = text.lstrip(BYTE_ORDER_MARK) if at_line_start else text
+    return re.sub(f"\n{BYTE_ORDER_MARK}+", "\n", text)
 
 
-def _decoder(encoding: str) -> codecs.IncrementalDecoder:
+def _codec(encoding: str) -> codecs.CodecInfo:
     try:
         "".encode(encoding)
-        return codecs.getincrementaldecoder(encoding)()
+        return codecs.lookup(encoding)
     except LookupError:
         raise OptionError(f"there is no text encoding named {encoding!r}") from None
 
@@ -104,53 +92,24 @@ def wrong_encoding(where: str, encoding: str, guess: str = "such as latin-1") ->
     )
 
 
-class _Nameless(io.RawIOBase):
-    """xopen would trust a file's name, also when the file decompresses itself."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self._read: Callable[[int], bytes] = getattr(file, "read1", file.read)
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data = self._read(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
-
-
-def _chunks(file: IO[Any], name: str) -> Iterator[bytes | str]:
-    """Yield the file's bytes, or its text if it decodes itself; the last chunk is empty."""
-    try:
-        if isinstance(file.read(0), bytes) and not isinstance(file, Continuation):
-            from xopen import xopen  # Slow to import, and scoring strings never needs it.
-
-            file = xopen(io.BufferedReader(_Nameless(file)), "rb", threads=0)
-        read: Callable[[int], bytes | str] = getattr(file, "read1", file.read)
-        while chunk := read(BLOCK_BYTES):
-            yield chunk
-        yield chunk
-    except UnicodeDecodeError as error:
-        raise InputError(
-            f"{name} is not {error.encoding} text; open it with its real encoding="
-        ) from None
-    except Exception as error:
-        # Each decompressor has an error class of its own.
-        raise InputError(f"{name} cannot be read to its end: {error}") from error
+def checked_start(
+    chunks: Iterator[bytes | str], name: str, encoding: str, *, strict: bool = True
+) -> Iterator[bytes | str]:
+    """Pass a file's content on, unless its start shows that it is not text in this encoding."""
+    for first in chunks:
+        start = first[:START_BYTES]
+        if strict:
+            as_bytes = start.encode(errors="replace") if isinstance(start, str) else start
+            refuse_other_files(as_bytes.replace(b"\r\n", b"\n"), name)
+        if isinstance(start, bytes):
+            _refuse_utf16(start, name, encoding)
+        yield first
+        yield from chunks
 
 
-def _refuse_other_files(start: bytes, name: str) -> None:
-    for pattern, what in NOT_A_CORPUS.items():
-        if re.match(pattern, start[:4096]):
-            raise InputError(f"{name} is not a corpus: it is {what}")
-
-
-def _check_start(chunk: bytes | str, name: str, encoding: str, strict: bool) -> None:
-    start = chunk[:4096].encode(errors="replace") if isinstance(chunk, str) else chunk[:4096]
-    if strict:
-        _refuse_other_files(start, name)
-    declared = codecs.lookup(encoding).name
-    for likely, pattern in UTF16.items() if isinstance(chunk, bytes) else ():
+def _refuse_utf16(start: bytes, name: str, encoding: str) -> None:
+    declared = _codec(encoding).name
+    for likely, pattern in UTF16.items():
         if re.match(pattern, start) and not declared.startswith((likely, "utf-32")):
             raise wrong_encoding(f"{name}, line 1", encoding, f"probably {likely}")
 
