@@ -49,6 +49,7 @@ def train_classes(
     min_count: int = 1,
     max_vocabulary: int | None = None,
     encoding: str = "utf-8",
+    text_field: str | None = "text",
     threads: int | None = None,
     progress: Progress | None = None,
     memory: int | str | None = None,
@@ -66,7 +67,7 @@ def train_classes(
         raise OptionError("a class model takes neither stupid-backoff nor tune_on, and has no ARPA")
     job, target = Job.of(threads, progress, memory, temp_dir, output), Target(None, storage)
     intake = Intake.of(
-        job, output, unit, normalize, vocabulary, min_count, max_vocabulary, encoding
+        job, output, unit, normalize, vocabulary, min_count, max_vocabulary, encoding, text_field
     )
     estimation = Estimation.of(smoothing, None, settings, intake.reader)
     given: dict[str, str] | int

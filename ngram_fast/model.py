@@ -17,7 +17,7 @@ from ngram_fast.job import Job, Progress
 from ngram_fast.queries import Queries
 from ngram_fast.store.container import Container, Written
 from ngram_fast.store.opening import OpenModel
-from ngram_fast.text.sources import FilePath, Source, open_file
+from ngram_fast.text.sources import FilePath, Reader, Source, open_file
 
 if TYPE_CHECKING:
     from ngram_fast.reworking import Reworking
@@ -123,6 +123,7 @@ class Model(Queries):
         cutoffs: Iterable[int] | None = None,
         quantize: int | None = None,
         encoding: str = "utf-8",
+        text_field: str | None = "text",
         threads: int | None = None,
         progress: Progress | None = None,
         memory: int | str | None = None,
@@ -132,7 +133,8 @@ class Model(Queries):
         """Estimate again from the stored counts, at the same order or a lower one."""
         work = self._reworking(output, threads, progress, memory, temp_dir)
         target = work.target(storage, quantize)
-        return Model(work.resmooth(target, smoothing, order, cutoffs, encoding, settings))
+        reader = Reader(encoding, output=output, text_field=text_field)
+        return Model(work.resmooth(target, smoothing, order, cutoffs, reader, settings))
 
     def extend(
         self,
@@ -140,6 +142,7 @@ class Model(Queries):
         output: FilePath | None = None,
         *,
         encoding: str = "utf-8",
+        text_field: str | None = "text",
         threads: int | None = None,
         progress: Progress | None = None,
         memory: int | str | None = None,
@@ -147,7 +150,8 @@ class Model(Queries):
     ) -> "Model":
         """Return the model that training on its own text and on `source` would have given."""
         work = self._reworking(output, threads, progress, memory, temp_dir)
-        return Model(work.extend(work.target(None, self._bits), source, encoding))
+        reader = Reader(encoding, output=output, text_field=text_field)
+        return Model(work.extend(work.target(None, self._bits), source, reader))
 
     def prune(
         self,

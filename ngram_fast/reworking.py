@@ -62,19 +62,19 @@ class Reworking:
         smoothing: str | None,
         order: int | None,
         cutoffs: Iterable[int] | None,
-        encoding: str,
+        reader: Reader,
         settings: dict[str, Any],
     ) -> Written:
         def make() -> Table:
-            table, reader = lower_order(self._counts(), order), Reader(encoding, output=self.output)
+            table = lower_order(self._counts(), order)
             return Estimation.like(table, smoothing, cutoffs, settings, reader).apply(
                 table, self.job
             )
 
         return target.write(make, self.job)
 
-    def extend(self, target: Target, source: Source, encoding: str) -> Written:
-        job, reader = self.job, Reader(encoding, output=self.output)
+    def extend(self, target: Target, source: Source, reader: Reader) -> Written:
+        job = self.job
 
         def make() -> Table:
             old = counts_to_add_to(self.container, job)
