@@ -1,6 +1,5 @@
 """Finding the header and the sections of an ARPA file."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from itertools import chain
@@ -14,7 +13,7 @@ from ngram_fast.text.files import TooLongError
 MAX_PREAMBLE = 4 << 20
 # Comments may quote any one of these lines, but not all of them in this order.
 HEADER = re.compile(
-    rb"^(?:\xef\xbb\xbf)?[ \t]*\\data\\[ \t]*\n((?:\s*ngram[ \t]+\d+[ \t]*=[ \t]*\d+[ \t]*\n)+)"
+    rb"^[ \t]*\\data\\[ \t]*\n((?:\s*ngram[ \t]+\d+[ \t]*=[ \t]*\d+[ \t]*\n)+)"
     rb"\s*\\1-grams:[ \t]*\n",
     re.MULTILINE,
 )
@@ -47,12 +46,11 @@ class ArpaLayout:
         while not header and len(start) < MAX_PREAMBLE and (block := next(blocks, None)):
             start += block
             header = HEADER.search(start) if b"-grams:" in block else None
-        unmarked = start.removeprefix(codecs.BOM_UTF8)
         for pattern, what in (OTHER_FILES if header else OTHER_FILES | DOWNLOADS).items():
-            if re.match(pattern, unmarked.lstrip()):
+            if re.match(pattern, start.lstrip()):
                 raise ModelFileError(f"{name} is {what}")
         if not header:
-            raise _no_header(unmarked, name)
+            raise _no_header(start, name)
         sizes = re.findall(rb"(\d{1,99})[ \t]*=[ \t]*(\d{1,99})", header[1])
         self.declared = {int(n): int(size) for n, size in sizes}
         self.preamble = start[: header.start()]

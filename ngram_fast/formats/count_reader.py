@@ -1,6 +1,5 @@
 """From count files to a table."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -73,8 +72,6 @@ def _parse(
     """Add to `entries`, and return the markers that were met."""
     line, markers, layout = 1, set(), LayoutCheck(name)
     for block in blocks:
-        # Files joined end to end have a byte order mark at the start of any line.
-        block = block.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
         parser = LineParser(words, block)
         parser.parse_counts(len(entries))
         line += parser.lines
