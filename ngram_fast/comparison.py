@@ -14,6 +14,7 @@ from _ngram_core.base.words import BOS, MAX_ORDER, UNK
 from ngram_fast import options
 from ngram_fast.estimation import Estimation, lower_order
 from ngram_fast.job import Job, Progress
+from ngram_fast.ranking import UnknownWordCap
 from ngram_fast.store.atomic import replacing, require_writable
 from ngram_fast.store.scorers import open_scorer
 from ngram_fast.store.target import Target
@@ -26,11 +27,18 @@ SMOOTHINGS = ("add-one", "good-turing", "witten-bell", "absolute", "interpolated
 
 @dataclass(frozen=True)
 class Comparison:
+    """How well one smoothing of one order predicts a held-out text.
+
+    Rank by `capped_perplexity`, in which no unknown word outscores the model's rarest word.
+    `perplexity` is the textbook's, and favours a model that is generous to `<unk>`.
+    """
+
     text: str
     smoothing: str
     order: int
     perplexity: float
     perplexity_without_unknown: float
+    capped_perplexity: float
 
 
 def compare(
@@ -48,7 +56,7 @@ def compare(
     """Return the perplexity of each held-out text under each order and smoothing.
 
     `held_out` is one source, or several by name. `reading` takes `train`'s `unit`, `normalize`,
-    `vocabulary`, `min_count`, `max_vocabulary` and `encoding`.
+    `vocabulary`, `min_count`, `max_vocabulary`, `encoding` and `text_field`.
     """
     orders = sorted(
         {
@@ -77,11 +85,12 @@ def compare(
         job.report("comparing", done, len(estimations) * len(orders))
         make = partial(estimation.apply, lower_order(table, order), quiet)
         scorer = open_scorer(Target(None, "index").write(make, quiet).container)
+        cap = UnknownWordCap.of(scorer)
         for text, ids in texts.items():
-            with np.errstate(divide="ignore"):
-                logs = np.log(scorer.probabilities(ids))
-            means = logs.mean(), logs[ids[ids != BOS] != UNK].mean()
-            rows.append(Comparison(text, name, order, *(float(np.exp(-mean)) for mean in means)))
+            logs = scorer.probabilities(ids, log10=True)
+            known = logs[ids[ids != BOS] != UNK]
+            means = logs.mean(), known.mean(), cap.logprobs(scorer, ids).mean()
+            rows.append(Comparison(text, name, order, *(float(10**-mean) for mean in means)))
     return rows
 
 
@@ -92,11 +101,13 @@ def tabulate(rows: list[Comparison]) -> list[str]:
     for text in dict.fromkeys(row.text for row in rows):
         lines += [
             "",
-            f"{text}: perplexity (and without unknown words)",
+            f"{text}: perplexity with unknown words capped (and without them)",
             " " * 16 + "".join(f"{f'order {order}':>22}" for order in orders),
         ]
         for name, group in groupby((r for r in rows if r.text == text), lambda r: r.smoothing):
-            cells = (f"{r.perplexity:,.1f} ({r.perplexity_without_unknown:,.1f})" for r in group)
+            cells = (
+                f"{r.capped_perplexity:,.1f} ({r.perplexity_without_unknown:,.1f})" for r in group
+            )
             lines.append(f"{name:16}" + "".join(f"{cell:>22}" for cell in cells))
     return lines[1:]
 
@@ -118,11 +129,13 @@ def chart_saver(path: FilePath) -> Callable[[list[Comparison]], None]:
         for panel, text in zip(panels, texts, strict=True):
             own = [row for row in rows if row.text == text]
             for name, group in groupby(own, lambda row: row.smoothing):
-                points = {row.order: row.perplexity for row in group if row.perplexity < np.inf}
+                points = {
+                    r.order: r.capped_perplexity for r in group if r.capped_perplexity < np.inf
+                }
                 panel.plot(list(points), list(points.values()), marker="o", label=name)
             panel.set(xlabel="order", xticks=sorted({row.order for row in own}), yscale="log")
             panel.set_title(text, parse_math=False)
-        panels[0].set_ylabel("perplexity")
+        panels[0].set_ylabel("perplexity, unknown words capped")
         panels[-1].legend()
         with replacing(path) as file:
             figure.savefig(file, format=kind)

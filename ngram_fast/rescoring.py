@@ -24,19 +24,24 @@ def rescore(
 ) -> list[tuple[str, float]]:
     """Return (text, score) pairs, the best first. Scores are natural logs, as the decoder's are.
 
-    Each gains `alpha` times the model's log-probability, and `beta` for each word.
+    Each gains `alpha` times the model's log-probability, and `beta` for each word. An unknown word
+    scores no higher than the model's rarest word.
     """
     weight = options.number("alpha", alpha, 0, 1e9) * math.log(10)
     beta = options.number("beta", beta, -1e9, 1e9)
     match = case_of(model)
-    rescored = []
+    candidates = []
     for each in nbest:
         if isinstance(each, str):
             raise TypeError(
                 "nbest holds (text, score) pairs or the decoder's hypotheses, not texts"
             )
         text, score = (each.text, each.acoustic) if isinstance(each, Heard) else each
-        score = options.number("each score", score, -math.inf, 1e300)
-        language = weight and weight * model.score(match(text))
-        rescored.append((text, score + language + beta * len(text.split())))
+        candidates.append((text, options.number("each score", score, -math.inf, 1e300)))
+    logprobs = model._ranking_scores([match(text) for text, _ in candidates])["logprob"].tolist()
+    rescored = [
+        # A weight of 0 also cancels a log-probability of -inf.
+        (text, score + (weight and weight * logprob) + beta * len(text.split()))
+        for (text, score), logprob in zip(candidates, logprobs, strict=True)
+    ]
     return sorted(rescored, key=lambda pair: -pair[1])

@@ -35,20 +35,23 @@ def correct(model: Model, sentence: str, edit_cost: float = 2.5) -> str:
     log10, and two cost half as much again unless they only touch vowels. Raise it to change less.
     """
     match, rewrite = case_of(model), model._tokenizer.rewrite
-    if model.unit != "word":
+    if model.unit != "word" or model._tokenizer.integers:
         raise UnsupportedError("spelling correction needs a word model")
     edit_cost = options.number("edit_cost", edit_cost, 0, 100)
     pieces = re.split(r"(\S+)", sentence)
     if (known := _KNOWN.get(model)) is None:
         known = _KNOWN[model] = _neighbours_among(model.vocabulary[len(MARKERS) : MOST_WORDS])
-    has_case = not sentence.isupper()
+    has_case, cap = not sentence.isupper(), model._unknown_word_cap
     beam: dict[State, Path] = {model.start(): (0.0, ())}
     for typed in [*pieces[1::2], "</s>"]:
         following: dict[State, Path] = {}
         for word, cost in _readings(typed, model, known, lambda w: rewrite(match(w)), has_case):
+            ids = model._ids([word if word in MARKERS else match(word)]).tolist()
             for state, (score, words) in beam.items():
-                logprob, after = model.step(state, word if word in MARKERS else match(word))
-                total = score + logprob - cost * edit_cost
+                total, after = score - cost * edit_cost, state
+                for token in ids:
+                    logprob, after = cap.step(model.step, after, token)
+                    total += logprob
                 if after not in following or total > following[after][0]:
                     following[after] = total, (word, words)
         beam = dict(nlargest(BEAM, following.items(), key=lambda item: item[1][0]))
