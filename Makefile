@@ -10,6 +10,11 @@ CORE_TESTS := $(patsubst %,tests/test_%.py,against_reference arpa_import damage 
 	fuzz lifetime mixtures model_file sharing shrinking text_inputs vocabulary_options)
 TOO_SLOW := penn or real_text or samples_fit or cutoffs or larger_corpus or pyctcdecode or misses_no_byte \
 	or (high_orders and not kneser)
+# What `make lowest` runs: between them, these tests call every dependency.
+DEPENDENCY_TESTS := $(patsubst %,tests/test_%.py,cluster command_line compressed_inputs documents \
+	model_file ranking tables)
+# Old releases warn about their use of one another.
+OLD_WARNINGS := -W ignore::DeprecationWarning
 TEST_PYTHON ?= .venv-$(TEST_EXTRAS)/bin/python
 # Python is not built with the sanitizer, so it is preloaded, with C++ for marisa's exceptions.
 # Subprocesses inherit all this. Pytest's usual capture would swallow the sanitizer's report.
@@ -19,13 +24,25 @@ SANITIZED = LD_PRELOAD="$(shell $(CC) -print-file-name=libasan.so) $(shell $(CC)
 	PYTHONPATH="$(CURDIR):$(CURDIR)/build/checked/lib" NGRAM_FAST_CHECKS=1 \
 	$(TEST_PYTHON) -m pytest --capture=sys -p no:cacheprovider --durations=5
 
-.PHONY: demo test sanitize fuzz lint package bench clean
+.PHONY: demo test lowest sanitize fuzz lint package bench clean
 
 demo: .venv-demo/installed
 	.venv-demo/bin/python examples/state_of_the_union.py
 
 test: .venv-$(TEST_EXTRAS)/installed
 	.venv-$(TEST_EXTRAS)/bin/python -m pytest $(ARGS)
+
+# It runs on the core that the usual tests' environment has built.
+lowest: .venv-$(TEST_EXTRAS)/installed .venv-lowest/pinned
+	PYTHONPATH="$(CURDIR):$(CURDIR)/src" NGRAM_FAST_EXAMPLES=10 .venv-lowest/bin/python -m pytest -p no:cacheprovider \
+	$(OLD_WARNINGS) $(or $(ARGS),$(DEPENDENCY_TESTS))
+
+.venv-lowest/pinned: pyproject.toml .ci/lowest-versions
+	$(PYTHON) -m venv --clear .venv-lowest
+	$(PYTHON) .ci/lowest-versions >.venv-lowest/requirements.txt
+	.venv-lowest/bin/python -m pip install --quiet --disable-pip-version-check --no-compile \
+	--requirement .venv-lowest/requirements.txt hypothesis pytest treebank==0.0.0
+	touch $@
 
 sanitize: build/checked/built
 	NGRAM_FAST_EXAMPLES=$${NGRAM_FAST_EXAMPLES:-10} NGRAM_FAST_TRIALS=$${NGRAM_FAST_TRIALS:-360} NGRAM_FAST_DATA=none \
