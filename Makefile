@@ -6,8 +6,8 @@ TEST_EXTRAS ?= test
 PYCTCDECODE := pyctcdecode==0.5.0 pygtrie
 
 # What `make sanitize` runs: the tests that reach the most of the core for their time.
-CORE_TESTS := $(patsubst %,tests/test_%.py,against_reference arpa_import damage decoder embedding \
-	fuzz lifetime mixtures model_file sharing shrinking text_inputs vocabulary_options)
+CORE_TESTS := $(patsubst %,tests/test_%.py,against_reference arpa_import damage decoder \
+	decoder_models decoder_phrases decoder_streams embedding fuzz lifetime mixtures model_file sharing shrinking text_inputs vocabulary_options)
 TOO_SLOW := penn or real_text or samples_fit or cutoffs or larger_corpus or pyctcdecode or misses_no_byte \
 	or (high_orders and not kneser)
 # What `make lowest` runs: between them, these tests call every dependency.

@@ -17,7 +17,7 @@ from ngram_fast.cli.arguments import option
 from ngram_fast.cli.console import print_lines, to_json
 from ngram_fast.decode import CTCDecoder, Hypothesis, Labels, cer, wer
 from ngram_fast.decode.conventions import CONVENTIONS
-from ngram_fast.text.sources import open_file
+from ngram_fast.text.sources import open_file, whole_text
 
 
 @dataclass(frozen=True)
@@ -92,11 +92,6 @@ def _as_record(found: Hypothesis) -> dict[str, Any]:
     }
 
 
-def _read_lexicon(path: Path) -> list[str]:
-    with open_file(path) as file:
-        return file.read().decode("utf-8-sig").splitlines()
-
-
 @command()
 @a.model
 @argument("files", type=Path, nargs=-1, required=True)
@@ -142,7 +137,7 @@ def decode(
     if not labels and (not stored or any(other != stored[0] for other in stored)):
         raise ng.InputError("the files do not all hold the same `labels`; give them with --labels")
     read = Labels(labels or stored[0], blank, delimiter, convention=convention, language=language)
-    entries = _read_lexicon(lexicon) if lexicon else None
+    entries = whole_text(lexicon).splitlines() if lexicon else None
     decoder = CTCDecoder(read, ng.load(model), lexicon=entries, **options)
     if development:
         if development.texts is None:

@@ -10,9 +10,10 @@ from typing import Any
 
 from _ngram_core.base.errors import InputError, OptionError
 from ngram_fast import options
-from ngram_fast.text.sources import open_file
+from ngram_fast.text.sources import open_file, whole_text
 
 FILE_ENDINGS = (".json", ".txt", ".vocab", ".model")
+JSON_START = re.compile(r'\s*[\[{]\s*"[^\n]')
 # A line of a symbol table: a name, which may be a space or nothing, and its column.
 NAME_AND_COLUMN = re.compile(r"(.*?)[ \t]([0-9]{1,9})[ \t]*")
 # A line of SentencePiece's .vocab file.
@@ -83,22 +84,20 @@ def _by_column(columns: Mapping[str, Any]) -> list[str]:
 
 
 def _read_file(path: Any) -> Any:
-    with open_file(path) as file:
-        content = file.read()
+    name = os.fspath(path)
+    if name.endswith(".model"):
+        raise InputError(f"{name} is no list of labels; pass its SentencePieceProcessor instead")
+    content: str | bytes
+    if name.endswith(".json"):
+        with open_file(path) as file:
+            content = file.read()
+    elif not JSON_START.match(content := whole_text(path)):
+        return _from_lines(content)
     try:
-        text = content.decode(json.detect_encoding(content))
-    except UnicodeDecodeError:
-        raise InputError(
-            f"{os.fspath(path)} is not UTF-8 text; save the labels as that, or if it is a "
-            "SentencePiece model, pass its .vocab file or its SentencePieceProcessor"
-        ) from None
-    if not os.fspath(path).endswith(".json") and not re.match(r'\s*[\[{]\s*"[^\r\n]', text):
-        return _from_lines(text)
-    try:
-        return _from_json(json.loads(text))
+        return _from_json(json.loads(content))
     except (ValueError, RecursionError, KeyError, TypeError) as error:
         raise InputError(
-            f"{os.fspath(path)} is no JSON list of labels, or map of them to columns ({error}); "
+            f"{name} is no JSON list of labels, or map of them to columns ({error}); "
             'write it as in ["<pad>", "|", "a"]'
         ) from None
 
@@ -118,7 +117,7 @@ def _from_json(content: Any) -> Any:
 def _from_lines(text: str) -> Any:
     """Take a label on each line, alone or with its column or its score."""
     # Not `splitlines`, since a label may be any other kind of line break.
-    lines = re.split("\r\n|\r|\n", text.rstrip("\r\n"))
+    lines = text.rstrip("\n").split("\n")
     filled = [line for line in lines if line]
     for pattern in NAME_AND_COLUMN, NAME_AND_SCORE:
         rows = [row for line in filled if (row := pattern.fullmatch(line))]

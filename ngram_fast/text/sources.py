@@ -34,7 +34,6 @@ SENTENCES_PER_BLOCK = 4096
 # More than any list has columns. Splitting all of a huge line would take gigabytes.
 MAX_FIELDS = 100
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
-FILE_SUFFIXES = (".txt", *COMPRESSIONS)
 UNNAMED = "the input"
 
 
