@@ -161,3 +161,21 @@ def test_no_entry_is_ever_cut_off(beam, seed):
 def test_impossible_frames_with_a_lexicon():
     exact = np.exp(frames_for("ZZ ABC-1 AB", CODES)).round()
     assert CTCDecoder(CODES, lexicon=["ABC-1"]).decode(exact) == "ABC-1"
+
+
+def test_a_long_list_favours_only_what_the_model_finds_unlikely():
+    model = train([*TEXT * 99, "the eat"], 2, "witten-bell")
+    others = [f"{a}{b} {c}" for a in AZ for b in AZ for c in "xyz"]
+
+    def gain(hotwords, text):
+        frames = frames_for(text, LETTERS)
+        plain, favoured = (
+            CTCDecoder(LETTERS, model, hotwords=x).decode_nbest(frames, 1)[0]
+            for x in ([], hotwords)
+        )
+        return pytest.approx(favoured.score - plain.score, abs=1e-4)
+
+    assert gain(["the cat", *others[:99]], "the cat") == 5
+    assert gain(["the cat", *others], "the cat") == 0
+    assert gain({"the cat": 5} | dict.fromkeys(others), "the cat") == 5
+    assert gain(["sat eat eat eat", *others], "sat eat eat eat") == 5

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -97,21 +98,22 @@ class FittedModel:
         """Whether a label writes what a model of prose knows little about, such as a sign."""
         return not self._unfamiliar.isdisjoint(label.text.decode(errors="ignore"))
 
-    def as_written(self, text: str) -> str:
-        """Return a caller's text in the case that the labels would write it in."""
-        return " ".join(self._in_labels_case(text).split())
-
-    def context(self, text: str) -> Iterable[str | int]:
-        """Return earlier text as the search takes it: characters, or the ids of labels."""
-        text = self.as_written(text[-LONGEST_CONTEXT:])
+    def as_items(self, text: str) -> Iterable[str | int]:
+        """Return the end of a caller's text as the scorer takes it: characters, or labels' ids."""
+        text = " ".join(self._in_labels_case(text[-LONGEST_CONTEXT:]).split())
         if not text:
             return ""
         return text + " " if self._label_ids is None else self._as_labels(f" {text} ".encode())
 
+    @cached_property
+    def _tokens_by_text(self) -> tuple[dict[bytes, int], int]:
+        """Each label's token, and the length of the longest label."""
+        tokens = {label.text: self.token(place, label) for place, label in enumerate(self._labels)}
+        return tokens, max(map(len, tokens))
+
     def _as_labels(self, text: bytes) -> list[int]:
         """Cut text into labels, always the longest that fits, which is near what tokenizers do."""
-        tokens = {label.text: self.token(place, label) for place, label in enumerate(self._labels)}
-        longest, start, found = max(map(len, tokens)), 0, []
+        (tokens, longest), start, found = self._tokens_by_text, 0, []
         while start < len(text):
             sizes = range(min(longest, len(text) - start), 0, -1)
             piece = next((x for size in sizes if (x := text[start : start + size]) in tokens), b"")

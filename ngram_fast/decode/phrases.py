@@ -6,11 +6,12 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from _ngram_core.base.errors import OptionError
 from _ngram_core.decode.hotword_scorer import HotwordScorer, mark_boundaries
 from _ngram_core.decode.spelling import SYMBOL, Kind, Spellings, SymbolMap, SymbolTrie, kind_of
-from _ngram_core.decode.text_scorer import unknown_spelling
+from _ngram_core.decode.text_scorer import score_phrase
 from _ngram_core.decode.word_list import WordList
 from ngram_fast import options
 from ngram_fast.decode import matching
@@ -19,10 +20,13 @@ from ngram_fast.decode.labels import Labels
 from ngram_fast.notices import warn
 
 Hotwords = Iterable[str] | Mapping[str, float | None]
+Floats = NDArray[np.float64]
 # None stands for the decoder's `hotword_bonus`.
 PhraseWeights = dict[str, float | None]
 
 LONGEST_PHRASE = 1000
+# In a list of up to so many phrases, each gets the whole bonus.
+SHORT_LIST = 100
 # A larger weight could change nothing more, and would overflow the search's probabilities.
 HEAVIEST = 200
 
@@ -82,15 +86,17 @@ class HotwordList:
     def __init__(self, given: PhraseWeights, labels: Labels, model: FittedModel | None) -> None:
         self._given = given
         self._labels, self._model = labels, model
-        self._scorers: dict[tuple[bool, float, float], HotwordScorer] = {}
+        self._scorers: dict[tuple[bool, float, float, float], HotwordScorer] = {}
         if self._given:
             self._phrases.warn_of_unspelled("hotword")
 
-    def scorer(self, has_spaces: bool, bonus: float, alpha: float) -> HotwordScorer | None:
-        """`bonus` is for phrases without a weight, and `alpha` the weight of words' spellings."""
+    def scorer(
+        self, has_spaces: bool, bonus: float, alpha: float, spelling_weight: float
+    ) -> HotwordScorer | None:
+        """`bonus` is for the phrases that have no weight of their own."""
         if not self._given:
             return None
-        key = has_spaces, bonus, alpha
+        key = has_spaces, bonus, alpha, spelling_weight
         scorer = self._scorers.get(key)
         if scorer is None:
             scorer = self._new_scorer(*key)
@@ -105,37 +111,43 @@ class HotwordList:
         return Phrases("hotwords", list(self._given), self._labels, case)
 
     @cached_property
-    def _spelling_costs(self) -> list[float]:
-        """What each phrase gets back of the cost of spelling words that the model lacks.
+    def _model_scores(self) -> tuple[Floats, Floats]:
+        """Each phrase's log probability, and the part of it that spells unknown words."""
+        assert self._model is not None
+        lm, items = self._model.scorer, self._model.as_items
+        scores = np.array([score_phrase(lm, items(text)) for text in self._given])
+        return scores[:, 0], scores[:, 1]
 
-        The caller has vouched for those words, so they share the probability of unknown ones.
-        """
-        if self._model is None or self._model.unit != "words":
-            return [0.0] * len(self._given)
-        fitted = self._model
-        costs = [-unknown_spelling(fitted.scorer, fitted.as_written(text)) for text in self._given]
-        shared = math.log(max(1, sum(cost > 0 for cost in costs)))
-        return [max(0.0, cost - shared) for cost in costs]
+    def _weights(self, bonus: float, alpha: float, spelling_weight: float) -> Floats:
+        """Return what each phrase adds to a text's score."""
+        stated = np.array(list(self._given.values()), float)
+        weights = np.where(np.isnan(stated), bonus, stated).clip(-HEAVIEST, HEAVIEST)
+        if self._model is None or not alpha:
+            return weights
+        logprobs, spellings = self._model_scores
+        # The caller vouches for the unknown words, so they share the probability of all such words.
+        refunds = np.maximum(-spellings - math.log(max(1, np.count_nonzero(spellings))), 0)
+        refunds *= weights > 0
+        # A long list cannot make all its phrases likely: each gets at most its share of certainty.
+        if len(weights) > SHORT_LIST and bonus > 0:
+            room = -math.log(len(weights) - SHORT_LIST) - (logprobs + refunds)
+            weights = np.where(np.isnan(stated), (alpha * room).clip(0, bonus), weights)
+        return np.minimum(weights + spelling_weight * refunds, HEAVIEST)
 
-    def _new_scorer(self, has_spaces: bool, bonus: float, alpha: float) -> HotwordScorer:
+    def _new_scorer(self, has_spaces: bool, *numbers: float) -> HotwordScorer:
         def kind(symbol: str) -> Kind:
             plain = kind_of(symbol)
             return plain if has_spaces or plain is Kind.JOINER else Kind.UNSPACED
 
-        by_text = {}
-        for text, weight, cost in zip(
-            self._phrases.texts, self._given.values(), self._spelling_costs, strict=True
-        ):
-            weight = bonus if weight is None else weight
-            if text:
-                key = text if has_spaces else text.replace(" ", "")
-                by_text[key] = weight + alpha * cost if weight > 0 else weight
+        texts = [text if has_spaces else text.replace(" ", "") for text in self._phrases.texts]
+        by_text = dict(zip(texts, self._weights(*numbers).tolist(), strict=True))
+        by_text.pop("", None)
         spellings = Spellings(list(by_text))
         table = np.array([(0, 0), *((n, kind(x)) for x, n in spellings.numbers.items())], SYMBOL)
         sequences, lengths = mark_boundaries(table[spellings.symbols], spellings.lengths)
         trie = SymbolTrie(sequences, lengths)
 
-        weights = np.clip(np.array(list(by_text.values()), float), -HEAVIEST, HEAVIEST)
+        weights = np.array(list(by_text.values()), float)
         ending = np.zeros(len(trie.nodes))
         ending[trie.ends] = weights
         # A phrase is paid in advance, evenly over its symbols, or it would be pruned unfinished.

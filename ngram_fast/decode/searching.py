@@ -157,7 +157,7 @@ class Searcher:
             "spelling": spelling,
         }
         hotwords = self.hotwords.scorer(
-            table.transcriber.has_spaces, settings.hotword_bonus, spelling
+            table.transcriber.has_spaces, settings.hotword_bonus, settings.alpha, spelling
         )
         lm = self.model.scorer if self.model else None
         scorer = TextScorer(
@@ -171,7 +171,7 @@ class Searcher:
             "blank_penalty": settings.blank_penalty,
             "recombine": recombine,
         }
-        return Search(scorer, search_settings, self.model.context(context) if self.model else "")
+        return Search(scorer, search_settings, self.model.as_items(context) if self.model else "")
 
     def best_text(self, table: LabelTable, frames: SparseFrames, context: str = "") -> str:
         search = self.start(table, context, recombine=True)

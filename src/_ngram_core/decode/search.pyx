@@ -7,14 +7,14 @@ logs, and are rescaled in every frame so that the best is 1.
 
 cimport cython
 from libc.math cimport INFINITY, exp, expf, log, logf
-from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint32_t
 from libc.stdlib cimport free
 from libc.string cimport memset
 
 from _ngram_core.base.bits cimport extend_hash
 from _ngram_core.base.buffer cimport Buffer, push, reserve
 from _ngram_core.base.words cimport MISSING
-from _ngram_core.decode.key_table cimport KeyTable, Slot, clear_table, slot_for
+from _ngram_core.decode.beam cimport move_best_ahead, note_shares, recombine
 from _ngram_core.decode.prefix_tree cimport (
     Emission,
     Hypothesis,
@@ -64,29 +64,13 @@ cdef enum:
     FEWEST_TO_COLLECT = 1024
 
 
+# After a frame that fills the beam, the floor is this share of the last mass in it, up to a limit.
+cdef double CROWDED_SLACK = 0.5, NARROWEST_FLOOR = 0.01
 # A hotword's look-ahead may be paid back. Beyond this much, it pushes nothing out of the beam.
 cdef double TRUSTED_LOOK_AHEAD = 3
 # With a lexicon, frames that spell none of its entries are passed over as blanks, and an entry
 # that cannot be finished is given up. Neither costs more than this share of the threshold.
 cdef double NOISE_COST = 0.8
-
-
-cdef void move_best_ahead(Hypothesis* items, size_t count, size_t wanted) noexcept nogil:
-    """Quickselect."""
-    cdef Py_ssize_t left, right, low = 0, high = count - 1, last = wanted - 1
-    cdef double pivot
-    while low < high:
-        pivot, left, right = mass(items + last), low, high
-        while left <= right:
-            while mass(items + left) > pivot:
-                left += 1
-            while mass(items + right) < pivot:
-                right -= 1
-            if left <= right:
-                items[left], items[right] = items[right], items[left]
-                left, right = left + 1, right - 1
-        low = left if right < last else low
-        high = right if last < left else high
 
 
 cdef inline double bounded_exp(double score) noexcept nogil:
@@ -104,10 +88,12 @@ cdef class Search:
     cdef TextScorer scorer
     cdef PrefixTree tree
     cdef Settings settings
-    cdef double beam_floor, blank_factor, noise_factor
+    # The least mass that stays in the beam, relative to the best: now, and by the threshold.
+    cdef double beam_floor, widest_floor
+    cdef double blank_factor, noise_factor
     # The hypotheses, the best first, and those for the next frame.
     cdef Buffer beam, next_beam
-    cdef Buffer offers, key_table
+    cdef Buffer offers, scratch
     cdef readonly int64_t frame
     # The log of all that the masses have been divided by.
     cdef double log_scale
@@ -119,7 +105,7 @@ cdef class Search:
 
     def __init__(self, TextScorer scorer not None, settings, context):
         self.scorer, self.settings, self.tree = scorer, settings, PrefixTree()
-        self.beam_floor = exp(-self.settings.threshold)
+        self.beam_floor = self.widest_floor = exp(-self.settings.threshold)
         self.blank_factor = exp(-self.settings.blank_penalty)
         if scorer.word_list is not None:
             self.noise_factor = bounded_exp(-NOISE_COST * self.settings.threshold)
@@ -136,7 +122,7 @@ cdef class Search:
         free(self.beam.data)
         free(self.next_beam.data)
         free(self.offers.data)
-        free(self.key_table.data)
+        free(self.scratch.data)
 
     def feed(self, SparseFrames frames not None, size_t start, size_t stop):
         cdef const Frame* frame
@@ -356,7 +342,7 @@ cdef class Search:
         node.parent, node.first_child, node.next_sibling = parent, 0, above.first_child
         node.place, node.peak, node.pace = MISSING, 0, 1
         if state.hotwords.must_finish:
-            node.pace = self.beam_floor * bounded_exp(-state.hotwords.look_ahead)
+            node.pace = self.widest_floor * bounded_exp(-state.hotwords.look_ahead)
         elif state.hotwords.look_ahead > TRUSTED_LOOK_AHEAD:
             node.pace = bounded_exp(TRUSTED_LOOK_AHEAD - state.hotwords.look_ahead)
         above.first_child = child
@@ -374,13 +360,19 @@ cdef class Search:
             # No hypothesis can take any of the frame's labels, so the frame is passed over.
             return 0
         if self.settings.recombine and kept > 1:
-            kept = self.recombine(items, kept)
-        if kept > self.settings.beam:
+            kept = recombine(self.tree, items, kept, &self.scratch)
+        cdef bint is_crowded = kept > self.settings.beam
+        if is_crowded:
             move_best_ahead(items, kept, self.settings.beam)
             kept = self.settings.beam
         for i in range(kept):
             if mass(items + i) > mass(items + best):
                 best = i
+        self.beam_floor = self.widest_floor
+        if is_crowded:
+            # The next frame will be as crowded, and need not make what would not fit the beam.
+            floor = CROWDED_SLACK * mass(items + kept - 1) / mass(items + best)
+            self.beam_floor = max(self.widest_floor, min(floor, NARROWEST_FLOOR))
         # Extending the best first raises the floor for all the others at once.
         items[0], items[best] = items[best], items[0]
         cdef double scale = 1 / mass(items)
@@ -392,45 +384,15 @@ cdef class Search:
         self.beam, self.next_beam = self.next_beam, self.beam
         return 0
 
-    cdef size_t recombine(self, Hypothesis* items, size_t count) except? 0 nogil:
-        """Keep the best hypothesis for each recombination key, and return their number."""
-        cdef KeyTable table
-        clear_table(&table, &self.key_table, count)
-        cdef Slot* slot
-        cdef size_t i, kept = 0
-        for i in range(count):
-            slot = slot_for(&table, node_at(self.tree, items[i].node).recombination_key)
-            if not slot.mass:
-                slot.place = kept
-                kept += 1
-            if mass(items + i) > slot.mass:
-                slot.mass = mass(items + i)
-                items[slot.place] = items[i]
-        return kept
-
     cdef int note_confidence(self, double doubt) except -1 nogil:
         """Add this frame to what the emissions say about how sure the search is of them."""
         cdef Hypothesis* beam = <Hypothesis*>self.beam.data
-        cdef size_t i, count = length(&self.beam)
-        cdef KeyTable table
-        clear_table(&table, &self.key_table, count)
-        cdef double total = 0
-        for i in range(count):
+        cdef size_t i
+        for i in range(length(&self.beam)):
             beam[i].emission.doubt += doubt
-            total += mass(beam + i)
-        if not self.offers.size:
-            return 0
-        for i in range(count):
-            slot_for(&table, self.last_labels(beam + i)).mass += mass(beam + i)
-        for i in range(count):
-            beam[i].emission.share = max(
-                beam[i].emission.share, slot_for(&table, self.last_labels(beam + i)).mass / total
-            )
+        if self.offers.size:
+            note_shares(self.tree, beam, length(&self.beam), &self.scratch)
         return 0
-
-    cdef inline uint64_t last_labels(self, const Hypothesis* hypothesis) noexcept nogil:
-        cdef const Node* node = node_at(self.tree, hypothesis.node)
-        return extend_hash(0, (<uint64_t>node.parent_label << 32) | node.label)
 
     cdef Hypothesis ending(self, size_t place, bint finished) noexcept nogil:
         cdef const Hypothesis* hypothesis = <const Hypothesis*>self.beam.data + place

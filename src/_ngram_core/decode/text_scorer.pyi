@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from typing import Any, final
 
 import numpy as np
@@ -10,7 +11,7 @@ from _ngram_core.decode.word_list import WordList
 LABEL: np.dtype[Any]
 LABEL_FLAGS: dict[str, int]
 
-def unknown_spelling(lm: LMScorer, text: str) -> float: ...
+def score_phrase(lm: LMScorer, items: Iterable[str | int]) -> tuple[float, float]: ...
 
 @final
 class TextScorer:

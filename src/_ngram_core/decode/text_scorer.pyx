@@ -47,18 +47,26 @@ cdef inline int continuation_bytes(uint8_t lead) noexcept nogil:
     return 1 if lead < 0xE0 else 2 if lead < 0xF0 else 3
 
 
-def unknown_spelling(LMScorer lm not None, str text not None):
-    """Return the spelling model's score for the words of a text that the model lacks."""
+cdef int add_items(LMScorer lm, const LMState* state, object items) except -1:
+    """Score whole words, given as characters or, to a model of labels, as its tokens."""
+    for item in items:
+        if isinstance(item, str):
+            lm.add_character(state, ord(item))
+        else:
+            lm.add_label(state, item)
+    return lm.end_words(state)
+
+
+def score_phrase(LMScorer lm not None, items):
+    """Return a phrase's log probability out of context, and how much of that is for spelling."""
     cdef Buffer arena = Buffer(NULL, 0, 0)
     cdef LMWeights weights = LMWeights(1, 0, 0, 1)
     cdef LMState state = LMState(&arena, 0, &weights)
-    cdef Py_UCS4 character
     try:
         lm.begin(&arena)
-        for character in text:
-            lm.add_character(&state, character)
-        lm.end_words(&state)
-        return (<Segmentation*>arena.data).unknown_spelling
+        memset(arena.data + sizeof(Segmentation), 0, lm.model.state_size)
+        add_items(lm, &state, items)
+        return (<Segmentation*>arena.data).settled, (<Segmentation*>arena.data).unknown_spelling
     finally:
         free(arena.data)
 
@@ -91,12 +99,7 @@ cdef class TextScorer:
             self.word_list.begin(&state.word_list)
         if self.lm is not None:
             self.lm.begin(arena)
-            for item in context:
-                if isinstance(item, str):
-                    self.lm.add_character(&lm_state, ord(item))
-                else:
-                    self.lm.add_label(&lm_state, item)
-            self.lm.end_words(&lm_state)
+            add_items(self.lm, &lm_state, context)
             self.lm.forget_scores(&lm_state)
         self.add_up(arena, 0)
         return 0
