@@ -27,6 +27,8 @@ PhraseWeights = dict[str, float | None]
 LONGEST_PHRASE = 1000
 # In a list of up to so many phrases, each gets the whole bonus.
 SHORT_LIST = 100
+# The phrases of a longer list are together no likelier than this.
+LIST_SHARE = 0.05
 # A larger weight could change nothing more, and would overflow the search's probabilities.
 HEAVIEST = 200
 
@@ -128,9 +130,9 @@ class HotwordList:
         # The caller vouches for the unknown words, so they share the probability of all such words.
         refunds = np.maximum(-spellings - math.log(max(1, np.count_nonzero(spellings))), 0)
         refunds *= weights > 0
-        # A long list cannot make all its phrases likely: each gets at most its share of certainty.
+        # A long list cannot make all its phrases likely: each gets at most an even share.
         if len(weights) > SHORT_LIST and bonus > 0:
-            room = -math.log(len(weights) - SHORT_LIST) - (logprobs + refunds)
+            room = math.log(LIST_SHARE / (len(weights) - SHORT_LIST)) - (logprobs + refunds)
             weights = np.where(np.isnan(stated), (alpha * room).clip(0, bonus), weights)
         return np.minimum(weights + spelling_weight * refunds, HEAVIEST)
 
@@ -150,9 +152,10 @@ class HotwordList:
         weights = np.array(list(by_text.values()), float)
         ending = np.zeros(len(trie.nodes))
         ending[trie.ends] = weights
-        # A phrase is paid in advance, evenly over its symbols, or it would be pruned unfinished.
-        rate = trie.gathered(np.maximum, trie.parents[trie.ends], weights / (lengths - 1))
-        trie.nodes["look_ahead"][:-1] = rate * np.maximum(trie.depths() - 1, 0)
+        # A phrase is paid in advance, or it would be pruned unfinished. Its first letters say
+        # little, so the payment grows with the square of the part that has matched.
+        rate = trie.gathered(np.maximum, trie.parents[trie.ends], weights / (lengths - 1) ** 2)
+        trie.nodes["look_ahead"][:-1] = rate * np.maximum(trie.depths() - 1, 0) ** 2
         symbols = SymbolMap(self._phrases.forms, spellings.numbers, kind, Kind.UNSPACED)
         return HotwordScorer(symbols, trie.nodes, ending)
 
