@@ -5,13 +5,16 @@ TEST_EXTRAS ?= test
 # It pins an old numpy, but runs on the new one too.
 PYCTCDECODE := pyctcdecode==0.5.0 pygtrie
 
+tests_named = $(foreach name,$(1),$(or $(wildcard tests/*/test_$(name).py),$(error there is no test_$(name).py)))
+
 # What `make sanitize` runs: the tests that reach the most of the core for their time.
-CORE_TESTS := $(patsubst %,tests/test_%.py,against_reference arpa_import damage decoder \
-	decoder_models decoder_phrases decoder_streams embedding fuzz lifetime mixtures model_file sharing shrinking text_inputs vocabulary_options)
+CORE_TESTS := $(call tests_named,against_reference arpa_import damage decoder decoder_models \
+	decoder_phrases decoder_streams embedding fuzz lifetime mixtures model_file sharing shrinking \
+	text_inputs vocabulary_options)
 TOO_SLOW := penn or real_text or samples_fit or cutoffs or larger_corpus or pyctcdecode or misses_no_byte \
 	or (high_orders and not kneser)
 # What `make lowest` runs: between them, these tests call every dependency.
-DEPENDENCY_TESTS := $(patsubst %,tests/test_%.py,cluster command_line compressed_inputs documents \
+DEPENDENCY_TESTS := $(call tests_named,cluster command_line compressed_inputs documents \
 	model_file ranking tables)
 # Old releases warn about their use of one another.
 OLD_WARNINGS := -W ignore::DeprecationWarning
@@ -51,7 +54,7 @@ sanitize: build/checked/built
 # Some minutes of fresh cases. The header of the run shows its seed.
 fuzz: build/checked/built
 	NGRAM_FAST_SEED=$${NGRAM_FAST_SEED:-$$(date +%s)} NGRAM_FAST_EXAMPLES=$${NGRAM_FAST_EXAMPLES:-1000} \
-	$(SANITIZED) tests/test_fuzz.py $(ARGS)
+	$(SANITIZED) tests/package/test_fuzz.py $(ARGS)
 
 # A second copy of the core, which leaves the one in src alone.
 build/checked/built: $(CORE) $(shell find src -name '*.py') $(if $(filter file,$(origin TEST_PYTHON)),.venv-$(TEST_EXTRAS)/installed)
@@ -63,6 +66,7 @@ lint: .venv-lint/installed
 	.venv-lint/bin/ruff format --check .
 	PATH="$(CURDIR)/.venv-lint/bin:$$PATH" cython-lint $$(find src ngram_fast tests examples benchmarks -name '*.pyx' -o -name '*.pxd')
 	.venv-lint/bin/mypy
+	PYTHONPATH=.:src .venv-lint/bin/lint-imports --no-cache
 	MYPYPATH=src .venv-lint/bin/python -m mypy.stubtest _ngram_core --allowlist .ci/stubtest-allowlist
 
 package:

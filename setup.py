@@ -29,7 +29,7 @@ LEVEL = CHECKED if CHECKS else ["-O3", "-g0"]
 # Fused multiply-adds would make scores, and so model files, differ between processors.
 FLAGS = [] if sys.platform == "win32" else [*LEVEL, "-ffp-contract=off", "-fno-math-errno"]
 # Cython's memoryview support, compiled once instead of into every module.
-SHARED = "_ngram_core.base._cython"
+SHARED = "_ngram_core.runtime._cython"
 INCLUDE = ["src", "ngram_fast/include"]
 HEADERS = [str(path) for folder in INCLUDE for path in Path(folder).rglob("*.h")]
 

@@ -4,7 +4,7 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from _ngram_core.base.errors import (
+from _ngram_core.runtime.errors import (
     ArpaWarning,
     DiscountWarning,
     Error,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from _ngram_core.base.words import MARKERS
+from _ngram_core.runtime.words import MARKERS
 from ngram_fast.model import Model
 
 COMMON_WORDS = 1000

@@ -8,27 +8,27 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from _ngram_core.base.arrays import U32
-from _ngram_core.base.errors import DiscountWarning, InputError, OptionError
-from _ngram_core.base.words import MARKERS, MAX_ORDER
+from _ngram_core.formats.class_reader import Member, read_classes
+from _ngram_core.query.description import CLASS_PREFIX, WORD_PREFIX
+from _ngram_core.query.mixture.writing import write_mixture
+from _ngram_core.query.scorers import Part, make_links
+from _ngram_core.runtime import options
+from _ngram_core.runtime.arrays import U32
+from _ngram_core.runtime.errors import DiscountWarning, InputError, OptionError
+from _ngram_core.runtime.job import Job, Progress
+from _ngram_core.runtime.words import MARKERS, MAX_ORDER
+from _ngram_core.smoothing.estimation import Estimation
+from _ngram_core.store.output import Target, names_arpa, write_container
+from _ngram_core.table.clustering import MAX_CLASSES, induce_classes
+from _ngram_core.table.counting import count_ngrams
 from _ngram_core.text.collector import WordCollector
-from ngram_fast import options
-from ngram_fast.description import CLASS_PREFIX, WORD_PREFIX
-from ngram_fast.estimation import Estimation
-from ngram_fast.formats.class_reader import Member, read_classes
-from ngram_fast.job import Job, Progress
+from _ngram_core.text.corpus import Corpus
+from _ngram_core.text.sources import FilePath, Source
+from _ngram_core.text.spellings import Spellings, rank_words
+from _ngram_core.text.tokenizer import Tokenizer
+from _ngram_core.text.word_choice import WordList
 from ngram_fast.model import Model
-from ngram_fast.store.mixture_file import write_mixture
-from ngram_fast.store.scorers import Part, make_links
-from ngram_fast.store.target import Target, names_arpa, write_container
-from ngram_fast.table.clustering import MAX_CLASSES, induce_classes
-from ngram_fast.table.counting import count_ngrams
-from ngram_fast.text.corpus import Corpus
-from ngram_fast.text.sources import FilePath, Source
-from ngram_fast.text.spellings import Spellings, rank_words
-from ngram_fast.text.tokenizer import Tokenizer
-from ngram_fast.text.word_choice import WordList
-from ngram_fast.training import Intake
+from ngram_fast.training import CorpusOptions
 
 # Within its class, a word that never occurs counts this much.
 UNSEEN_COUNT = 0.5
@@ -66,7 +66,7 @@ def train_classes(
     if smoothing == "stupid-backoff" or settings.get("tune_on") is not None or names_arpa(output):
         raise OptionError("a class model takes neither stupid-backoff nor tune_on, and has no ARPA")
     job, target = Job.of(threads, progress, memory, temp_dir, output), Target(None, storage)
-    intake = Intake.of(
+    intake = CorpusOptions.of(
         job, output, unit, normalize, vocabulary, min_count, max_vocabulary, encoding, text_field
     )
     estimation = Estimation.of(smoothing, None, settings, intake.reader)
@@ -91,10 +91,10 @@ def train_classes(
         description = {"name": "classes", "classes": len(of_classes.spellings) - len(MARKERS)}
         write_mixture(file, corpus.spellings, corpus.tokenizer, parts, description)
 
-    return Model(write_container(output, write, job.space))
+    return Model(write_container(output, write, job.memory))
 
 
-def _given_classes(classes: Mapping[Any, Any] | FilePath, intake: Intake) -> dict[str, str]:
+def _given_classes(classes: Mapping[Any, Any] | FilePath, intake: CorpusOptions) -> dict[str, str]:
     if isinstance(classes, Mapping):
         members = [Member("classes", str(word), str(name)) for word, name in classes.items()]
     else:

@@ -9,18 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from _ngram_core.base.errors import OptionError, UnsupportedError
-from _ngram_core.base.words import BOS, MAX_ORDER, UNK
-from ngram_fast import options
-from ngram_fast.estimation import Estimation, lower_order
-from ngram_fast.job import Job, Progress
-from ngram_fast.ranking import UnknownWordCap
-from ngram_fast.store.atomic import replacing, require_writable
-from ngram_fast.store.scorers import open_scorer
-from ngram_fast.store.target import Target
-from ngram_fast.text.corpus import HeldOut
-from ngram_fast.text.sources import FilePath, Source
-from ngram_fast.training import Intake
+from _ngram_core.query.ranking import UnknownWordCap
+from _ngram_core.query.scorers import open_scorer
+from _ngram_core.runtime import options
+from _ngram_core.runtime.errors import OptionError, UnsupportedError
+from _ngram_core.runtime.job import Job, Progress
+from _ngram_core.runtime.words import BOS, MAX_ORDER, UNK
+from _ngram_core.smoothing.estimation import Estimation, lower_order
+from _ngram_core.store.atomic import replacing, require_writable
+from _ngram_core.store.output import Target
+from _ngram_core.text.corpus import HeldOut
+from _ngram_core.text.sources import FilePath, Source
+from ngram_fast.training import CorpusOptions
 
 SMOOTHINGS = ("add-one", "good-turing", "witten-bell", "absolute", "interpolated", "kneser-ney")
 
@@ -65,14 +65,14 @@ def compare(
         }
     )
     job = Job.of(threads, progress, memory, temp_dir, None)
-    intake = Intake.of(job, None, **reading)
+    intake = CorpusOptions.of(job, None, **reading)
     estimations = {
         name: Estimation.of(name, None, {}, intake.reader)
         for name in options.items("smoothings", smoothings)
     }
     if not orders or not estimations or "stupid-backoff" in estimations:
         raise OptionError("compare needs orders and smoothings; stupid-backoff has no perplexity")
-    with job.space.bounding():
+    with job.memory.bounding():
         table = intake.counts(source, orders[-1], job)
     sources = held_out if isinstance(held_out, Mapping) else {"held-out": held_out}
     texts = {

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ngram_fast import options
+from _ngram_core.runtime import options
+from _ngram_core.text.json_rows import DECODER
+from _ngram_core.text.rows import Row, Rows
 from ngram_fast.queries import Queries
 from ngram_fast.streaming import sum_by_row
-from ngram_fast.text.json_rows import DECODER
-from ngram_fast.text.rows import Row, Rows
 
 SEPARATOR = re.compile(r"[:,}][ \t]*")
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from _ngram_core.base.errors import InputError
-from ngram_fast.job import Job
+from _ngram_core.runtime.errors import InputError
+from _ngram_core.runtime.job import Job
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Iterable
 
-from _ngram_core.base.errors import OptionError
-from ngram_fast import options
-from ngram_fast.job import Job, Progress
+from _ngram_core.runtime import options
+from _ngram_core.runtime.errors import OptionError
+from _ngram_core.runtime.job import Job, Progress
+from _ngram_core.store.container import MAGIC, Container, Written
+from _ngram_core.text.sources import FilePath, open_file, refuse_same
+from _ngram_core.text.tokenizer import Tokenizer
 from ngram_fast.model import Model
-from ngram_fast.store.container import MAGIC, Container, Written
-from ngram_fast.text.sources import FilePath, open_file, refuse_same
-from ngram_fast.text.tokenizer import Tokenizer
 
 
 def load(
@@ -41,8 +41,8 @@ def load(
         start = file.peek(len(MAGIC))[: len(MAGIC)]
         if not start or not MAGIC.startswith(start):
             # Slow to import, and mapping a model never needs them.
-            from ngram_fast.formats.arpa_reader import read_arpa
-            from ngram_fast.store.target import Target
+            from _ngram_core.formats.arpa_reader import read_arpa
+            from _ngram_core.store.output import Target
 
             floor = options.number("unknown_logprob", unknown_logprob, -1e6, 0)
             job = Job.of(threads, progress, memory, temp_dir, output)

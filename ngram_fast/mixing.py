@@ -6,24 +6,24 @@ from typing import BinaryIO
 
 import numpy as np
 
-from _ngram_core.base.arrays import F64, AnyArray
-from _ngram_core.base.errors import OptionError, UnsupportedError
-from _ngram_core.base.words import UNK
+from _ngram_core.query.mixture.writing import write_mixture
+from _ngram_core.query.scorers import Part, make_links, mixture_scorer, parts_of
+from _ngram_core.runtime import options
+from _ngram_core.runtime.arrays import F64, AnyArray
+from _ngram_core.runtime.errors import OptionError, UnsupportedError
+from _ngram_core.runtime.job import Job, Progress
+from _ngram_core.runtime.words import UNK
+from _ngram_core.store.ngram_file import read_table
+from _ngram_core.store.output import Target, names_arpa, write_container
+from _ngram_core.table.backoff import require_backoff
+from _ngram_core.table.blending import blend
+from _ngram_core.table.table import Table
 from _ngram_core.text.collector import WordCollector
-from ngram_fast import options
-from ngram_fast.job import Job, Progress
+from _ngram_core.text.corpus import HeldOut
+from _ngram_core.text.sources import FilePath, Reader, Source
+from _ngram_core.text.spellings import Spellings, rank_words
+from _ngram_core.text.tokenizer import common_tokenizer
 from ngram_fast.model import Model
-from ngram_fast.store.mixture_file import write_mixture
-from ngram_fast.store.ngram_file import read_table
-from ngram_fast.store.scorers import Part, make_links, mixture_scorer, parts_of
-from ngram_fast.store.target import Target, names_arpa, write_container
-from ngram_fast.table.backoff import require_backoff
-from ngram_fast.table.blending import blend
-from ngram_fast.table.table import Table
-from ngram_fast.text.corpus import HeldOut
-from ngram_fast.text.sources import FilePath, Reader, Source
-from ngram_fast.text.spellings import Spellings, rank_words
-from ngram_fast.text.tokenizer import common_tokenizer
 from ngram_fast.training import checked_models
 
 
@@ -58,7 +58,7 @@ def mix(
     job = Job.of(threads, progress, memory, temp_dir, output)
     tokenizer = common_tokenizer([model._tokenizer for model in models])
     # The links, and each model's own unigrams, stay in memory throughout.
-    job.space.hold_vocabulary(max(len(model.vocabulary) for model in models), 0)
+    job.memory.hold_vocabulary(max(len(model.vocabulary) for model in models), 0)
     spellings, links = _common_vocabulary(models)
     parts = [_relinked(model, own) for model, own in zip(models, links, strict=True)]
 
@@ -91,7 +91,7 @@ def mix(
 
     if static:
         return Model(Target(output, storage or "both").write(make_static, job))
-    return Model(write_container(output, write, job.space))
+    return Model(write_container(output, write, job.memory))
 
 
 def _scaled(weights: Sequence[float], count: int) -> list[float]:

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from _ngram_core.base.errors import Error, ModelFileError, OptionError
-from _ngram_core.base.words import UNK
+from _ngram_core.query.description import describe, word_classes
 from _ngram_core.query.frontend import adopt_hot_methods
-from ngram_fast import options
-from ngram_fast.description import describe, word_classes
-from ngram_fast.job import Job, Progress
+from _ngram_core.query.opening import OpenModel
+from _ngram_core.runtime import options
+from _ngram_core.runtime.errors import Error, ModelFileError, OptionError
+from _ngram_core.runtime.job import Job, Progress
+from _ngram_core.runtime.words import UNK
+from _ngram_core.store.container import Container, Written
+from _ngram_core.text.sources import FilePath, Reader, Source, open_file
 from ngram_fast.queries import Queries
-from ngram_fast.store.container import Container, Written
-from ngram_fast.store.opening import OpenModel
-from ngram_fast.text.sources import FilePath, Reader, Source, open_file
 
 if TYPE_CHECKING:
     from ngram_fast.reworking import Reworking

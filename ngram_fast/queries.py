@@ -10,25 +10,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from _ngram_core.base.arrays import Sentence
-from _ngram_core.base.errors import OptionError, UnsupportedError
-from _ngram_core.base.words import UNK
 from _ngram_core.embed.batches import distribution_rows, pack_states, step_rows, unpack_states
 from _ngram_core.query.frontend import Frontend
-from _ngram_core.query.sampler import Sampler
+from _ngram_core.query.id_space import TokenizerIds
+from _ngram_core.query.opening import OpenModel
+from _ngram_core.query.ranking import UnknownWordCap
 from _ngram_core.query.state import State
+from _ngram_core.runtime import options
+from _ngram_core.runtime.arrays import Sentence
+from _ngram_core.runtime.errors import OptionError, UnsupportedError
+from _ngram_core.runtime.job import Job, Progress, slices, thread_count
+from _ngram_core.runtime.words import UNK
+from _ngram_core.search.sampler import Sampler
+from _ngram_core.table.smoothed import sums_to_one
 from _ngram_core.text.collector import WordCollector
-from ngram_fast import options
+from _ngram_core.text.frame_rows import column_names
+from _ngram_core.text.normalization import normalizer
+from _ngram_core.text.sources import Block, Reader, Source, sentences_of
 from ngram_fast.evaluation import Evaluation, summarise
-from ngram_fast.id_space import TokenizerIds
-from ngram_fast.job import Job, Progress, slices, thread_count
-from ngram_fast.ranking import UnknownWordCap
-from ngram_fast.smoothed import sums_to_one
-from ngram_fast.store.opening import OpenModel
 from ngram_fast.streaming import LineScoring
-from ngram_fast.text.frames import column_names
-from ngram_fast.text.normalization import normalizer
-from ngram_fast.text.sources import Block, Reader, Source, sentences_of
 
 # Fewer sentences than this are scored sooner than a thread starts.
 LEAST_SENTENCES_PER_TASK = 1024

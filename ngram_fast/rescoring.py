@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import Protocol, runtime_checkable
 
-from ngram_fast import options
+from _ngram_core.runtime import options
 from ngram_fast.casing import case_of
 from ngram_fast.model import Model
 

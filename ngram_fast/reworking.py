@@ -4,27 +4,27 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from ngram_fast.estimation import Estimation, counts_to_add_to, lower_order
-from ngram_fast.formats.writers import write_arpa, write_counts
-from ngram_fast.job import Job
-from ngram_fast.store.container import Container, Written
-from ngram_fast.store.layout import has_counts
-from ngram_fast.store.ngram_file import read_table
-from ngram_fast.store.output_kinds import OutputKind
-from ngram_fast.store.target import (
+from _ngram_core.formats.writers import write_arpa, write_counts
+from _ngram_core.runtime.job import Job
+from _ngram_core.smoothing.estimation import Estimation, lower_order
+from _ngram_core.store.container import Container, Written
+from _ngram_core.store.layout import has_counts
+from _ngram_core.store.ngram_file import counts_to_add_to, read_table
+from _ngram_core.store.output import (
     Target,
     names_arpa,
     refuse_model_name,
     write_container,
     writing_text,
 )
-from ngram_fast.table.counting import count_ngrams
-from ngram_fast.table.merging import merge_counts
-from ngram_fast.table.pruning import prune
-from ngram_fast.table.table import Table
-from ngram_fast.text.corpus import read_corpus
-from ngram_fast.text.sources import FilePath, Reader, Source, refuse_same
-from ngram_fast.text.word_choice import WordChoice
+from _ngram_core.store.output_kinds import OutputKind
+from _ngram_core.table.counting import count_ngrams
+from _ngram_core.table.merging import merge_counts
+from _ngram_core.table.pruning import prune
+from _ngram_core.table.table import Table
+from _ngram_core.text.corpus import read_corpus
+from _ngram_core.text.sources import FilePath, Reader, Source, refuse_same
+from _ngram_core.text.word_choice import WordChoice
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from heapq import nlargest
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from _ngram_core.base.errors import UnsupportedError
-from _ngram_core.base.words import MARKERS
 from _ngram_core.query.state import State
-from ngram_fast import options
+from _ngram_core.runtime import options
+from _ngram_core.runtime.errors import UnsupportedError
+from _ngram_core.runtime.words import MARKERS
 from ngram_fast.casing import case_of
 from ngram_fast.model import Model
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from _ngram_core.base.arrays import AnyArray
-from _ngram_core.base.words import BOS, UNK
 from _ngram_core.query.frontend import SENTENCE_SCORE
+from _ngram_core.runtime.arrays import AnyArray
+from _ngram_core.runtime.words import BOS, UNK
+from _ngram_core.text.files import whole_lines, whole_tokens
 from _ngram_core.text.newlines import count_lines
-from ngram_fast.text.files import whole_lines, whole_tokens
-from ngram_fast.text.rows import Rows
-from ngram_fast.text.sources import Block, Reader, Source
+from _ngram_core.text.rows import Rows
+from _ngram_core.text.sources import Block, Reader, Source
 
 if TYPE_CHECKING:
     from ngram_fast.queries import Queries
@@ -39,7 +39,7 @@ class LineScoring:
     ) -> Iterator[Any]:
         if not self.reader.is_on_cluster(client):
             return self.run(model, source, threads)
-        from ngram_fast.cluster.scoring import on_cluster  # It needs the dask extra.
+        from _ngram_core.cluster.score_tasks import on_cluster  # It needs the dask extra.
 
         return on_cluster(client, model, source, self.reader, self.run)
 

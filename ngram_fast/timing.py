@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 from itertools import count
 from typing import Any, cast
 
-from _ngram_core.base.errors import InputError
+from _ngram_core.runtime.errors import InputError
+from _ngram_core.table.smoothed import sums_to_one
+from _ngram_core.text.sources import FilePath, Reader
 from ngram_fast.loading import load
 from ngram_fast.model import Model
-from ngram_fast.smoothed import sums_to_one
-from ngram_fast.text.sources import FilePath, Reader
 
 MOST_TEXT_BYTES = 1 << 23
 CONTEXTS = 200

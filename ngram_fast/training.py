@@ -5,25 +5,26 @@ from dataclasses import dataclass
 from inspect import signature
 from typing import Any
 
-from _ngram_core.base.errors import InputError, OptionError
-from _ngram_core.base.words import MAX_ORDER
-from ngram_fast import options
-from ngram_fast.estimation import Estimation, counts_to_add_to, lower_order
-from ngram_fast.formats.count_reader import read_counts
-from ngram_fast.job import Job, Progress
+from _ngram_core.formats.count_reader import read_counts
+from _ngram_core.runtime import options
+from _ngram_core.runtime.errors import InputError, OptionError
+from _ngram_core.runtime.job import Job, Progress
+from _ngram_core.runtime.words import MAX_ORDER
+from _ngram_core.smoothing.estimation import Estimation, lower_order
+from _ngram_core.store.ngram_file import counts_to_add_to
+from _ngram_core.store.output import Target
+from _ngram_core.table.counting import count_ngrams
+from _ngram_core.table.merging import merge_counts
+from _ngram_core.table.table import Table
+from _ngram_core.text.corpus import Corpus, read_corpus
+from _ngram_core.text.sources import FilePath, Reader, Source, refuse_same
+from _ngram_core.text.tokenizer import Tokenizer
+from _ngram_core.text.word_choice import WordChoice, WordList
 from ngram_fast.model import Model
-from ngram_fast.store.target import Target
-from ngram_fast.table.counting import count_ngrams
-from ngram_fast.table.merging import merge_counts
-from ngram_fast.table.table import Table
-from ngram_fast.text.corpus import Corpus, read_corpus
-from ngram_fast.text.sources import FilePath, Reader, Source, refuse_same
-from ngram_fast.text.tokenizer import Tokenizer
-from ngram_fast.text.word_choice import WordChoice, WordList
 
 
 @dataclass(frozen=True)
-class Intake:
+class CorpusOptions:
     """How training text is read: the options that every way of training shares."""
 
     reader: Reader
@@ -43,12 +44,12 @@ class Intake:
         encoding: str = "utf-8",
         text_field: str | None = "text",
         storage_options: Mapping[str, Any] | None = None,
-    ) -> "Intake":
+    ) -> "CorpusOptions":
         reader = Reader(
             encoding, output=output, text_field=text_field, storage_options=storage_options
         )
         tokenizer = Tokenizer.of(unit, normalize)
-        choice = WordChoice.of(vocabulary, min_count, max_vocabulary, tokenizer, reader, job.space)
+        choice = WordChoice.of(vocabulary, min_count, max_vocabulary, tokenizer, reader, job.memory)
         return cls(reader, tokenizer, choice)
 
     def corpus(self, source: Source, job: Job) -> Corpus:
@@ -65,7 +66,7 @@ class Intake:
             return read_counts(source, self.reader, order, self.tokenizer, self.choice, job)
         if not on_cluster:
             return count_ngrams(self.corpus(source, job), order, job)
-        from ngram_fast.cluster.counting import count_on_cluster  # It needs the dask extra.
+        from _ngram_core.cluster.count_tasks import count_on_cluster  # It needs the dask extra.
 
         reading = self.reader, self.tokenizer, self.choice
         return count_on_cluster(client, source, *reading, order, job)
@@ -108,7 +109,7 @@ def train(
     """
     job = Job.of(threads, progress, memory, temp_dir, output)
     target = Target(output, storage, quantize)
-    intake = Intake.of(
+    intake = CorpusOptions.of(
         job,
         output,
         unit,
@@ -147,8 +148,10 @@ def train_arpa(
     """Like `train`, but write only an ARPA file; return how many n-grams each order has."""
     job = Job.of(threads, progress, memory, temp_dir, output)
     target = Target(output, "index", quantize)
-    reading = {name: given.pop(name) for name in signature(Intake.of).parameters if name in given}
-    intake = Intake.of(job, output, **reading)
+    reading = {
+        name: given.pop(name) for name in signature(CorpusOptions.of).parameters if name in given
+    }
+    intake = CorpusOptions.of(job, output, **reading)
     estimation = Estimation.of(smoothing, cutoffs, given, intake.reader)
     table = target.write_arpa(
         lambda: estimation.apply(intake.counts(source, order, job, counts, client), job), job

@@ -11,8 +11,8 @@ from typing import Any
 
 import click
 
-from _ngram_core.base.errors import ResourceError, UnsupportedError
-from ngram_fast.text.normalization import STEPS
+from _ngram_core.runtime.errors import ResourceError, UnsupportedError
+from _ngram_core.text.normalization import STEPS
 
 Decorator = Callable[[Any], Any]
 option = partial(click.option, show_default=True)

@@ -1,7 +1,7 @@
 """The arguments of the verbs that smooth. Listing the estimators imports them all."""
 
+from _ngram_core.smoothing.registry import ESTIMATORS
 from ngram_fast.cli.arguments import PATH, list_of, option, quantize, storage, together
-from ngram_fast.smoothing.registry import ESTIMATORS
 
 weighting = together(
     option("--weights", **list_of(float), help="Interpolation weights, as in 0.7,0.3."),

@@ -10,10 +10,10 @@ from importlib import import_module
 import click
 
 import ngram_fast as ng
+from _ngram_core.runtime.shortage import out_of_memory, shortage_behind
+from _ngram_core.runtime.system_limits import address_space_limit
 from ngram_fast.cli.console import complain
 from ngram_fast.cli.streams import drop_unwritten_output, prepare_streams
-from ngram_fast.memory import address_space_limit
-from ngram_fast.shortage import out_of_memory, shortage_behind
 
 AMPLE_ADDRESS_SPACE = 256 << 20
 # What the command has loaded by the time that it imports numpy, beyond a bare Python.

@@ -7,12 +7,12 @@ from typing import Any
 from click import UsageError, command
 
 import ngram_fast as ng
+from _ngram_core.store.atomic import require_writable
+from _ngram_core.text.sources import refuse_same
 from ngram_fast.cli import arguments as a
 from ngram_fast.cli.arguments import option
 from ngram_fast.cli.console import print_record, progress_bars
 from ngram_fast.cli.estimating import estimating, weighting
-from ngram_fast.store.atomic import require_writable
-from ngram_fast.text.sources import refuse_same
 
 
 def _resources(options: dict[str, Any]) -> dict[str, Any]:

@@ -12,12 +12,12 @@ from click import FloatRange, UsageError, command
 from numpy.typing import NDArray
 
 import ngram_fast as ng
+from _ngram_core.text.sources import Reader
 from ngram_fast.cli import arguments as a
 from ngram_fast.cli.arguments import option
 from ngram_fast.cli.console import complain, print_lines, print_record, progress_bars, to_json
 from ngram_fast.documents import Documents, DocumentScoring
 from ngram_fast.streaming import LineScoring
-from ngram_fast.text.sources import Reader
 from ngram_fast.timing import time_model
 
 SCORE_FIELDS = ["logprob", "tokens", "unknown"]

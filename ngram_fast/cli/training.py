@@ -7,12 +7,12 @@ from typing import Any
 from click import UsageError, command
 
 import ngram_fast as ng
+from _ngram_core.store.output import names_arpa
 from ngram_fast.cli import arguments as a
 from ngram_fast.cli.arguments import option
 from ngram_fast.cli.console import print_lines, print_record, progress_bars, to_json
 from ngram_fast.cli.estimating import estimating
 from ngram_fast.comparison import SMOOTHINGS, chart_saver
-from ngram_fast.store.target import names_arpa
 
 reading = a.together(
     a.files,

@@ -10,7 +10,7 @@ from flashlight.lib.text import decoder as flashlight
 from flashlight.lib.text.decoder import LM, LMState
 from flashlight.lib.text.dictionary import create_word_dict, load_words
 
-from _ngram_core.base.words import UNK
+from _ngram_core.runtime.words import UNK
 from ngram_fast import Model, State
 
 DECODERS = (

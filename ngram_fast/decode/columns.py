@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from _ngram_core.base.errors import InputError
+from _ngram_core.runtime.errors import InputError
 from ngram_fast.decode.labels import MAYBE_BLANK, Label, Labels, is_padding_name
 
 # So many frames are looked at to see which column is the blank.

@@ -5,8 +5,9 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
-from _ngram_core.base.errors import InputError, OptionError
-from ngram_fast import options
+from _ngram_core.runtime import options
+from _ngram_core.runtime.errors import InputError, OptionError
+from _ngram_core.runtime.job import Job, thread_count
 from ngram_fast.decode import columns, tuning
 from ngram_fast.decode.frames import Rows, as_rows
 from ngram_fast.decode.labels import Labels
@@ -14,7 +15,6 @@ from ngram_fast.decode.phrases import Hotwords, weights_by_phrase
 from ngram_fast.decode.results import Hypothesis
 from ngram_fast.decode.searching import LabelTable, Searcher, Settings
 from ngram_fast.decode.stream import Stream
-from ngram_fast.job import Job, thread_count
 from ngram_fast.model import Model
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
-from _ngram_core.base.errors import InputError
+from _ngram_core.runtime.errors import InputError
 
 Texts = str | Iterable[str]
 Split = Callable[[str], Sequence[str]]

@@ -10,10 +10,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from _ngram_core.base.errors import OptionError
-from _ngram_core.base.words import MARKERS, MISSING, UNK
-from _ngram_core.decode.lm_scorer import LMScorer
-from _ngram_core.decode.spelling import (
+from _ngram_core.runtime.errors import OptionError
+from _ngram_core.runtime.words import MARKERS, MISSING, UNK
+from _ngram_core.search.ctc.lm_scorer import LMScorer
+from _ngram_core.search.ctc.spelling import (
     APOSTROPHES,
     Kind,
     Spellings,
@@ -22,11 +22,11 @@ from _ngram_core.decode.spelling import (
     kind_of,
     script_of,
 )
+from _ngram_core.text.normalization import normalizer
 from ngram_fast.decode import matching
 from ngram_fast.decode.labels import CONTROL, SPACE, Label, Labels
 from ngram_fast.decode.model_units import Tokens, label_tokens
 from ngram_fast.model import Model
-from ngram_fast.text.normalization import normalizer
 from ngram_fast.training import train
 
 # The share of running words that are taken to be outside the vocabulary. What models give <unk>

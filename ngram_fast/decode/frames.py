@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from _ngram_core.base.errors import InputError
-from _ngram_core.decode.sparse_frames import SparseFrames
-from ngram_fast import options
-from ngram_fast.job import slices
+from _ngram_core.runtime import options
+from _ngram_core.runtime.errors import InputError
+from _ngram_core.runtime.job import slices
+from _ngram_core.search.ctc.sparse_frames import SparseFrames
 
 Rows = NDArray[Any]
 

@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
 
-from _ngram_core.base.errors import InputError, OptionError
-from ngram_fast import options
-from ngram_fast.text.sources import open_file, whole_text
+from _ngram_core.runtime import options
+from _ngram_core.runtime.errors import InputError, OptionError
+from _ngram_core.text.sources import open_file, whole_text
 
 FILE_ENDINGS = (".json", ".txt", ".vocab", ".model")
 JSON_START = re.compile(r'\s*[\[{]\s*"[^\n]')

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from _ngram_core.base.errors import OptionError
-from ngram_fast import options
+from _ngram_core.runtime import options
+from _ngram_core.runtime.errors import OptionError
 from ngram_fast.decode import conventions
 from ngram_fast.decode.conventions import BYTE_PIECE, CONVENTIONS, PIECE_SPACE
 from ngram_fast.decode.label_sources import label_names, stated_delimiter

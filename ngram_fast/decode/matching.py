@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Callable, Container, Iterable, Sequence
 from functools import partial
 
-from _ngram_core.decode.spelling import UNSPACED_SCRIPTS, script_of
+from _ngram_core.search.ctc.spelling import UNSPACED_SCRIPTS, script_of
 from ngram_fast.decode.labels import Labels
 
 Rewrite = Callable[[str], str]

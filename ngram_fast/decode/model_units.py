@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from _ngram_core.base.words import MARKERS
+from _ngram_core.runtime.words import MARKERS
 from ngram_fast.casing import common_words
 from ngram_fast.decode.conventions import PIECE_SPACE
 from ngram_fast.decode.labels import CONTROL, SPACE, Labels

@@ -8,16 +8,16 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from _ngram_core.base.errors import OptionError
-from _ngram_core.decode.hotword_scorer import HotwordScorer, mark_boundaries
-from _ngram_core.decode.spelling import SYMBOL, Kind, Spellings, SymbolMap, SymbolTrie, kind_of
-from _ngram_core.decode.text_scorer import score_phrase
-from _ngram_core.decode.word_list import WordList
-from ngram_fast import options
+from _ngram_core.runtime import options
+from _ngram_core.runtime.errors import OptionError
+from _ngram_core.runtime.notices import warn
+from _ngram_core.search.ctc.hotword_scorer import HotwordScorer, mark_boundaries
+from _ngram_core.search.ctc.spelling import SYMBOL, Kind, Spellings, SymbolMap, SymbolTrie, kind_of
+from _ngram_core.search.ctc.text_scorer import score_phrase
+from _ngram_core.search.ctc.word_list import WordList
 from ngram_fast.decode import matching
 from ngram_fast.decode.fitting import FittedModel
 from ngram_fast.decode.labels import Labels
-from ngram_fast.notices import warn
 
 Hotwords = Iterable[str] | Mapping[str, float | None]
 Floats = NDArray[np.float64]
@@ -128,13 +128,14 @@ class HotwordList:
             return weights
         logprobs, spellings = self._model_scores
         # The caller vouches for the unknown words, so they share the probability of all such words.
-        refunds = np.maximum(-spellings - math.log(max(1, np.count_nonzero(spellings))), 0)
+        refunds = np.maximum(-spellings - math.log(max(1, int(np.count_nonzero(spellings)))), 0)
         refunds *= weights > 0
         # A long list cannot make all its phrases likely: each gets at most an even share.
         if len(weights) > SHORT_LIST and bonus > 0:
             room = math.log(LIST_SHARE / (len(weights) - SHORT_LIST)) - (logprobs + refunds)
             weights = np.where(np.isnan(stated), (alpha * room).clip(0, bonus), weights)
-        return np.minimum(weights + spelling_weight * refunds, HEAVIEST)
+        weights += spelling_weight * refunds
+        return weights.clip(max=HEAVIEST)
 
     def _new_scorer(self, has_spaces: bool, *numbers: float) -> HotwordScorer:
         def kind(symbol: str) -> Kind:

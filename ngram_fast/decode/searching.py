@@ -5,19 +5,19 @@ from typing import Any, Self
 
 import numpy as np
 
-from _ngram_core.base.words import MISSING
-from _ngram_core.decode.search import Search
-from _ngram_core.decode.sparse_frames import SparseFrames
-from _ngram_core.decode.text_scorer import LABEL, LABEL_FLAGS, TextScorer
-from _ngram_core.decode.word_list import WordList
-from ngram_fast import options
+from _ngram_core.runtime import options
+from _ngram_core.runtime.job import slices
+from _ngram_core.runtime.words import MISSING
+from _ngram_core.search.ctc.search import Search
+from _ngram_core.search.ctc.sparse_frames import SparseFrames
+from _ngram_core.search.ctc.text_scorer import LABEL, LABEL_FLAGS, TextScorer
+from _ngram_core.search.ctc.word_list import WordList
 from ngram_fast.decode.columns import Layout, by_column
 from ngram_fast.decode.fitting import FittedModel
 from ngram_fast.decode.frames import Rows, sparse
 from ngram_fast.decode.labels import Label, Labels
 from ngram_fast.decode.phrases import HotwordList, PhraseWeights, word_list
 from ngram_fast.decode.transcript import Transcriber
-from ngram_fast.job import slices
 from ngram_fast.model import Model
 
 # Between these, Ctrl-C can get through.

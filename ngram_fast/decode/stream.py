@@ -3,9 +3,9 @@
 import threading
 from typing import Any
 
-from _ngram_core.base.errors import InputError
-from _ngram_core.decode.search import Search
-from _ngram_core.decode.sparse_frames import SparseFrames
+from _ngram_core.runtime.errors import InputError
+from _ngram_core.search.ctc.search import Search
+from _ngram_core.search.ctc.sparse_frames import SparseFrames
 from ngram_fast.decode import columns
 from ngram_fast.decode.columns import FRAMES_TO_FIND_BLANK, Layout
 from ngram_fast.decode.frames import Rows, as_rows

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from _ngram_core.decode.spelling import Kind, kind_of
+from _ngram_core.search.ctc.spelling import Kind, kind_of
 from ngram_fast.decode.confidence import Evidence, confidence
 from ngram_fast.decode.labels import Label
 from ngram_fast.decode.results import Word

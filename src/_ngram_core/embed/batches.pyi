@@ -1,6 +1,6 @@
-from _ngram_core.base.arrays import F64, U64, AnyArray
 from _ngram_core.query.frontend import Frontend
 from _ngram_core.query.state import State
+from _ngram_core.runtime.arrays import F64, U64, AnyArray
 
 def pack_states(model: Frontend, states: list[State]) -> U64: ...
 def unpack_states(model: Frontend, rows: U64) -> list[State]: ...

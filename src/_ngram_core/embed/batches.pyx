@@ -10,7 +10,7 @@ from _ngram_core.query.frontend cimport Frontend
 from _ngram_core.query.scorer cimport STEPS_AT_ONCE, Scorer, Steps
 from _ngram_core.query.state cimport State, new_state
 
-from _ngram_core.base.errors import OptionError
+from _ngram_core.runtime.errors import OptionError
 
 
 def pack_states(Frontend model not None, list states not None):

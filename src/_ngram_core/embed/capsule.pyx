@@ -15,10 +15,10 @@ from ngram_fast_api cimport (
     ngf_word,
 )
 
-from _ngram_core.base.words cimport BOS, UNK, word_t
+from _ngram_core.runtime.words cimport BOS, UNK, word_t
 from _ngram_core.query.frontend cimport Frontend
 from _ngram_core.query.rewriter cimport Rewriter, id_at, id_count
-from _ngram_core.query.rules cimport to_log10
+from _ngram_core.query.ngram.rules cimport to_log10
 from _ngram_core.query.scorer cimport Scorer
 from _ngram_core.store.vocabulary cimport Vocabulary
 from _ngram_core.text.lexicon cimport MOST_TOKENS, Token, set_unpadded_token

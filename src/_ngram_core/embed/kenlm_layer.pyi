@@ -3,8 +3,8 @@ from typing import NamedTuple, final
 
 from typing_extensions import disjoint_base
 
-from _ngram_core.base.arrays import Sentence
 from _ngram_core.query.frontend import Frontend
+from _ngram_core.runtime.arrays import Sentence
 
 class FullScoreReturn(NamedTuple):
     log_prob: float

@@ -7,7 +7,7 @@ from cpython.object cimport PyObject, PyObject_RichCompare
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
-from _ngram_core.base.words cimport BOS, UNK, word_t
+from _ngram_core.runtime.words cimport BOS, UNK, word_t
 from _ngram_core.embed.start_marker cimport advance_to_start
 from _ngram_core.query.frontend cimport Frontend, word_id
 from _ngram_core.query.recycling cimport is_unshared, new_float, value_of
@@ -16,7 +16,7 @@ from _ngram_core.query.scorer cimport Scorer
 from _ngram_core.query.workspace cimport Workspace
 from _ngram_core.text.encoder cimport ADD_BOS, ADD_EOS, LITERAL
 
-from _ngram_core.base.errors import OptionError
+from _ngram_core.runtime.errors import OptionError
 
 FullScoreReturn = namedtuple("FullScoreReturn", "log_prob ngram_length oov", module=__name__)
 

@@ -3,10 +3,10 @@
 
 from libc.math cimport isnan
 
-from _ngram_core.base.words cimport BOS, word_t
-from _ngram_core.query.rules cimport to_log10
+from _ngram_core.runtime.words cimport BOS, word_t
+from _ngram_core.query.ngram.rules cimport to_log10
 from _ngram_core.query.scorer cimport Scorer
-from _ngram_core.query.stepping cimport Context, NgramStepper, depth_of
+from _ngram_core.query.ngram.stepping cimport Context, NgramStepper, depth_of
 
 
 cdef inline double as_in_arpa(double logprob) noexcept:

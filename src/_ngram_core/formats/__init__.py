@@ -1,1 +1,1 @@
-"""Reading and writing the lines of ARPA files and count files."""
+"""ARPA files and count files, to tables and back."""

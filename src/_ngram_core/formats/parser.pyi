@@ -2,7 +2,7 @@ from typing import Self, final
 
 import numpy as np
 
-from _ngram_core.base.arrays import U32, AnyArray
+from _ngram_core.runtime.arrays import U32, AnyArray
 from _ngram_core.text.lexicon import Lexicon
 
 NUMBERS: np.dtype[np.void]

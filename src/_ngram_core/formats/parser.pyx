@@ -8,9 +8,9 @@ from libc.stdint cimport uint8_t, uint32_t
 from libc.stdlib cimport free
 from libc.string cimport memchr, memset
 
-from _ngram_core.base.buffer cimport Buffer, append, push, reserve
-from _ngram_core.base.digits cimport parse_number
-from _ngram_core.base.words cimport MAX_ORDER, word_t
+from _ngram_core.runtime.buffer cimport Buffer, append, push, reserve
+from _ngram_core.runtime.digits cimport parse_number
+from _ngram_core.runtime.words cimport MAX_ORDER, word_t
 from _ngram_core.text.lexicon cimport Lexicon, Token
 from _ngram_core.text.splitter cimport (
     PADDING,

@@ -1,4 +1,4 @@
-from _ngram_core.base.arrays import F32, U8, U32, Counts
+from _ngram_core.runtime.arrays import F32, U8, U32, Counts
 
 def print_lines(
     ids: U32,

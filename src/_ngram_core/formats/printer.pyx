@@ -5,10 +5,10 @@ import numpy as np
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memcpy
 
-from _ngram_core.base.bits cimport prefetch
-from _ngram_core.base.column cimport Column, bits_at, column_of
-from _ngram_core.base.digits cimport NUMBER_BYTES, put_float, put_integer
-from _ngram_core.base.words cimport word_t
+from _ngram_core.runtime.bits cimport prefetch
+from _ngram_core.runtime.column cimport Column, bits_at, column_of
+from _ngram_core.runtime.digits cimport NUMBER_BYTES, put_float, put_integer
+from _ngram_core.runtime.words cimport word_t
 
 
 cdef enum:

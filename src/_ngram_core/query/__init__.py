@@ -1,1 +1,1 @@
-"""Scoring, prediction and sampling over the stores."""
+"""The scorer contract, the calls that are built on it, and a folder for each kind of model."""

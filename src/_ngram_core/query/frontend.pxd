@@ -1,6 +1,6 @@
 from libc.stdint cimport uint64_t
 
-from _ngram_core.base.words cimport word_t
+from _ngram_core.runtime.words cimport word_t
 from _ngram_core.query.phrases cimport PhraseCheck
 from _ngram_core.query.rewriter cimport Rewriter
 from _ngram_core.query.scorer cimport Scorer

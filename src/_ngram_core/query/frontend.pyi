@@ -4,9 +4,9 @@ from typing import NamedTuple, SupportsIndex, TypeVar
 import numpy as np
 from typing_extensions import disjoint_base
 
-from _ngram_core.base.arrays import F64, U32, AnyArray, Sentence
 from _ngram_core.query.scorer import Scorer
 from _ngram_core.query.state import State
+from _ngram_core.runtime.arrays import F64, U32, AnyArray, Sentence
 from _ngram_core.store.vocabulary import Vocabulary
 from _ngram_core.text.encoder import Encoder
 from _ngram_core.text.lexicon import Lexicon

@@ -11,8 +11,8 @@ from cpython.tuple cimport PyTuple_GET_ITEM
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
-from _ngram_core.base.bits cimport highest_bit
-from _ngram_core.base.words cimport BOS, UNK, word_t
+from _ngram_core.runtime.bits cimport highest_bit
+from _ngram_core.runtime.words cimport BOS, UNK, word_t
 from _ngram_core.query.phrases cimport PhraseCheck, is_plainly_one_word
 from _ngram_core.query.recycling cimport is_unshared_pair, new_float, value_of
 from _ngram_core.query.rewriter cimport Rewriter, id_at, id_count
@@ -23,7 +23,7 @@ from _ngram_core.store.vocabulary cimport Vocabulary
 from _ngram_core.text.encoder cimport ADD_BOS, ADD_EOS, LITERAL, SKIP_BLANK
 from _ngram_core.text.word_cache cimport WordCache, cached_id
 
-from _ngram_core.base.errors import OptionError, UnsupportedError
+from _ngram_core.runtime.errors import OptionError, UnsupportedError
 
 
 cdef extern from "Python.h":

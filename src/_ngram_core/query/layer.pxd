@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport uint32_t
 
-from _ngram_core.base.words cimport MAX_ORDER, word_t
+from _ngram_core.runtime.words cimport MAX_ORDER, word_t
 from _ngram_core.store.vocabulary cimport Vocabulary
 
 

@@ -1,6 +1,6 @@
 from typing import final
 
-from _ngram_core.base.arrays import F64
+from _ngram_core.runtime.arrays import F64
 
 @final
 class Layer:

@@ -8,7 +8,7 @@ from libc.stdint cimport uint32_t
 from libc.stdlib cimport free, malloc, qsort, realloc
 from libc.string cimport memcpy
 
-from _ngram_core.base.words cimport BOS, UNK, word_t
+from _ngram_core.runtime.words cimport BOS, UNK, word_t
 from _ngram_core.store.vocabulary cimport Vocabulary
 
 

@@ -4,8 +4,8 @@ cimport cython
 
 from _ngram_core.text.encoder cimport Encoder
 
-from _ngram_core.base import words
-from _ngram_core.base.errors import OptionError
+from _ngram_core.runtime import words
+from _ngram_core.runtime.errors import OptionError
 from _ngram_core.text import collector
 
 

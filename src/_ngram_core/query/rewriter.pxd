@@ -1,6 +1,6 @@
 cimport cython
 
-from _ngram_core.base.words cimport word_t
+from _ngram_core.runtime.words cimport word_t
 
 
 @cython.final

@@ -1,6 +1,6 @@
 from libc.stdint cimport int64_t, uint8_t
 
-from _ngram_core.base.words cimport word_t
+from _ngram_core.runtime.words cimport word_t
 from _ngram_core.query.layer cimport Layer
 
 

@@ -1,6 +1,6 @@
 from typing_extensions import disjoint_base
 
-from _ngram_core.base.arrays import F64, U32
+from _ngram_core.runtime.arrays import F64, U32
 from _ngram_core.store.vocabulary import Vocabulary
 
 @disjoint_base

@@ -4,7 +4,7 @@ import numpy as np
 
 from libc.stdint cimport uint8_t
 
-from _ngram_core.base.words cimport BOS, word_t
+from _ngram_core.runtime.words cimport BOS, word_t
 from _ngram_core.query.layer cimport Layer
 from _ngram_core.store.vocabulary cimport Vocabulary
 from _ngram_core.text.lexicon cimport utf8_of

@@ -5,7 +5,7 @@ from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.stdint cimport uint64_t
 from libc.string cimport memcmp, memcpy
 
-from _ngram_core.base.bits cimport extend_hash
+from _ngram_core.runtime.bits cimport extend_hash
 
 
 @cython.final

@@ -1,8 +1,8 @@
 cimport cython
 from libc.stdint cimport int64_t, uint8_t
 
-from _ngram_core.base.buffer cimport Buffer
-from _ngram_core.base.words cimport word_t
+from _ngram_core.runtime.buffer cimport Buffer
+from _ngram_core.runtime.words cimport word_t
 from _ngram_core.query.scorer cimport Scorer
 from _ngram_core.text.encoder cimport Encoder
 

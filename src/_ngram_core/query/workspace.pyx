@@ -4,9 +4,9 @@ cimport cython
 from libc.stdint cimport uint8_t
 from libc.stdlib cimport free
 
-from _ngram_core.base.buffer cimport reserve
-from _ngram_core.base.words cimport BOS, UNK, word_t
-from _ngram_core.query.rules cimport to_log10
+from _ngram_core.runtime.buffer cimport reserve
+from _ngram_core.runtime.words cimport BOS, UNK, word_t
+from _ngram_core.query.ngram.rules cimport to_log10
 from _ngram_core.text.encoder cimport ADD_BOS
 
 

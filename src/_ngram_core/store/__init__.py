@@ -1,1 +1,1 @@
-"""The stored vocabulary, trie and index: their builders and readers."""
+"""The model file: its container, and the vocabulary, trie and index in it."""

@@ -1,6 +1,6 @@
 from typing import Self, final
 
-from _ngram_core.base.arrays import U8, U32
+from _ngram_core.runtime.arrays import U8, U32
 from _ngram_core.store.lines import LineSection
 from _ngram_core.store.vocabulary import Vocabulary
 

@@ -5,8 +5,8 @@ from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcmp
 
-from _ngram_core.base.bits cimport prefetch
-from _ngram_core.base.words cimport UNK, word_t
+from _ngram_core.runtime.bits cimport prefetch
+from _ngram_core.runtime.words cimport UNK, word_t
 from _ngram_core.store.lines cimport (
     PAYLOAD,
     Line,

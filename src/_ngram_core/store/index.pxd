@@ -7,7 +7,7 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
-from _ngram_core.base.bits cimport (
+from _ngram_core.runtime.bits cimport (
     equal_lanes,
     load16,
     load_double,
@@ -15,7 +15,7 @@ from _ngram_core.base.bits cimport (
     lowest_bit,
     prefetch,
 )
-from _ngram_core.base.words cimport word_t
+from _ngram_core.runtime.words cimport word_t
 from _ngram_core.store.entry cimport ABSENT, FAILED, Entry, place_t
 from _ngram_core.store.lines cimport Line, Lines, Tier, checked_line, may_have_spilled, scaled_hash
 from _ngram_core.store.model_bytes cimport ModelBytes

@@ -1,6 +1,6 @@
 from typing import Self, TypeAlias, final
 
-from _ngram_core.base.arrays import F64
+from _ngram_core.runtime.arrays import F64
 from _ngram_core.store.lines import LineSection
 
 _Field: TypeAlias = tuple[int, int, F64 | None]

@@ -6,7 +6,7 @@ cimport cython
 from libc.stdint cimport uint32_t, uint64_t
 from libc.stdlib cimport calloc, free, malloc
 
-from _ngram_core.base.words cimport word_t
+from _ngram_core.runtime.words cimport word_t
 from _ngram_core.store.entry cimport ABSENT, FAILED, HOT_WORDS, Entry, place_t
 from _ngram_core.store.lines cimport (
     PAYLOAD,

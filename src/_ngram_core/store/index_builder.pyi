@@ -1,6 +1,6 @@
 from typing import final
 
-from _ngram_core.base.arrays import U8, U32, U64, AnyArray
+from _ngram_core.runtime.arrays import U8, U32, U64, AnyArray
 
 def ngram_hashes(context_hashes: U64, words: U32) -> U64: ...
 

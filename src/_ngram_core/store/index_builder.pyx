@@ -6,9 +6,9 @@ cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from _ngram_core.base.bits cimport extend_hash, prefetch
-from _ngram_core.base.column cimport Column, column_of
-from _ngram_core.base.words cimport MISSING, word_t
+from _ngram_core.runtime.bits cimport extend_hash, prefetch
+from _ngram_core.runtime.column cimport Column, column_of
+from _ngram_core.runtime.words cimport MISSING, word_t
 from _ngram_core.store.index cimport key_for, line_for
 from _ngram_core.store.lines cimport Line, Tier, claim_lane, make_tier
 

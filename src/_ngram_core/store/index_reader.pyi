@@ -1,4 +1,4 @@
-from _ngram_core.base.arrays import U32, U64, AnyArray
+from _ngram_core.runtime.arrays import U32, U64, AnyArray
 from _ngram_core.store.index import Index
 
 LINES_AT_ONCE: int

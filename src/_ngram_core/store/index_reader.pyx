@@ -4,7 +4,7 @@ import numpy as np
 
 from libc.stdint cimport uint32_t, uint64_t
 
-from _ngram_core.base.bits cimport load32
+from _ngram_core.runtime.bits cimport load32
 from _ngram_core.store.index cimport Index, Level, read_field, word_for
 from _ngram_core.store.lines cimport Line, Tier, checked_line
 from _ngram_core.store.model_bytes cimport check_unchanged, report_damage

@@ -4,7 +4,7 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
-from _ngram_core.base.bits cimport weighted_sum
+from _ngram_core.runtime.bits cimport weighted_sum
 from _ngram_core.store.model_bytes cimport ModelBytes, report_damage
 
 

@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from typing import Self, final
 
-from _ngram_core.base.arrays import U8
+from _ngram_core.runtime.arrays import U8
 from _ngram_core.store.model_bytes import ModelBytes
 
 @final

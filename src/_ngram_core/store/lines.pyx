@@ -4,7 +4,7 @@ cimport cython
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memcpy
 
-from _ngram_core.base.bits cimport extend_hash, highest_bit
+from _ngram_core.runtime.bits cimport extend_hash, highest_bit
 from _ngram_core.store.model_bytes cimport ModelBytes, report_damage
 
 

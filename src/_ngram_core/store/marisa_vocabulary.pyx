@@ -6,7 +6,7 @@ cimport cython
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
-from _ngram_core.base.words cimport UNK, word_t
+from _ngram_core.runtime.words cimport UNK, word_t
 from _ngram_core.store.model_bytes cimport ModelBytes, check_unchanged
 from _ngram_core.store.vocabulary cimport Vocabulary
 from _ngram_core.text.lexicon cimport Token

@@ -5,7 +5,7 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint64_t
 
-from _ngram_core.base.bits cimport load64
+from _ngram_core.runtime.bits cimport load64
 
 
 cdef extern from *:

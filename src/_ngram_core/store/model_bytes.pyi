@@ -2,7 +2,7 @@ import sys
 from mmap import mmap
 from typing import Self, final
 
-from _ngram_core.base.errors import ModelFileError
+from _ngram_core.runtime.errors import ModelFileError
 
 @final
 class ModelBytes:

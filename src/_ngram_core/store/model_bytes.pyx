@@ -4,9 +4,9 @@ cimport cython
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_FillInfo, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport uint8_t, uint64_t
 
-from _ngram_core.base.bits cimport load64
+from _ngram_core.runtime.bits cimport load64
 
-from _ngram_core.base.errors import ModelFileError, damaged
+from _ngram_core.runtime.errors import ModelFileError, damaged
 
 
 cdef extern from "_ngram_core/store/bus_errors.h":

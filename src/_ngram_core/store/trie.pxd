@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint64_t
 
-from _ngram_core.base.words cimport word_t
+from _ngram_core.runtime.words cimport word_t
 from _ngram_core.store.entry cimport FAILED, Entry, place_t
 from _ngram_core.store.model_bytes cimport ModelBytes
 from _ngram_core.store.trie_column cimport Encoding

@@ -1,7 +1,7 @@
 from collections.abc import Callable
 from typing import final
 
-from _ngram_core.base.arrays import U64, AnyArray
+from _ngram_core.runtime.arrays import U64, AnyArray
 from _ngram_core.store.model_bytes import ModelBytes
 from _ngram_core.store.trie_column import Encoding
 

@@ -9,7 +9,7 @@ from libc.stdint cimport uint8_t, uint32_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcmp, memset
 
-from _ngram_core.base.words cimport MAX_ORDER, word_t
+from _ngram_core.runtime.words cimport MAX_ORDER, word_t
 from _ngram_core.store.entry cimport ABSENT, FAILED, HOT_WORDS, Entry, place_t
 from _ngram_core.store.model_bytes cimport ModelBytes, check_unchanged
 from _ngram_core.store.trie_codes cimport (

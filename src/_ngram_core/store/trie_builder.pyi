@@ -1,6 +1,6 @@
 from typing import final
 
-from _ngram_core.base.arrays import U32, U64, AnyArray
+from _ngram_core.runtime.arrays import U32, U64, AnyArray
 
 @final
 class Shard:

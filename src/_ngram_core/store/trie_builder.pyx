@@ -7,9 +7,9 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
-from _ngram_core.base.buffer cimport Buffer, append, push
-from _ngram_core.base.column cimport Column, bits_at, column_of
-from _ngram_core.base.words cimport MAX_ORDER, word_t
+from _ngram_core.runtime.buffer cimport Buffer, append, push
+from _ngram_core.runtime.column cimport Column, bits_at, column_of
+from _ngram_core.runtime.words cimport MAX_ORDER, word_t
 from _ngram_core.store.trie_codes cimport DIRECTORY, MAX_CODE_BYTES, put_word
 
 

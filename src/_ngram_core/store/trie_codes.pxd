@@ -2,7 +2,7 @@
 
 from libc.stdint cimport uint8_t
 
-from _ngram_core.base.words cimport word_t
+from _ngram_core.runtime.words cimport word_t
 
 
 cdef enum:

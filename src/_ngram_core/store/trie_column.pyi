@@ -1,6 +1,6 @@
 from typing import final
 
-from _ngram_core.base.arrays import F64, U64
+from _ngram_core.runtime.arrays import F64, U64
 
 def packed_column(numbers: U64, bits: int) -> bytes: ...
 def gamma_column(numbers: U64, are_counts: bool) -> bytes: ...

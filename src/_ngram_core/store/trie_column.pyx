@@ -6,7 +6,7 @@ cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from _ngram_core.base.bits cimport highest_bit, load32, load64, load_float, lowest_bit, prefetch
+from _ngram_core.runtime.bits cimport highest_bit, load32, load64, load_float, lowest_bit, prefetch
 
 
 cdef enum:

@@ -1,4 +1,4 @@
-from _ngram_core.base.words cimport word_t
+from _ngram_core.runtime.words cimport word_t
 from _ngram_core.text.lexicon cimport Lexicon
 
 

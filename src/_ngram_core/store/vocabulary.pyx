@@ -7,7 +7,7 @@ import numpy as np
 
 from libc.stdint cimport uint64_t
 
-from _ngram_core.base.words cimport UNK, word_t
+from _ngram_core.runtime.words cimport UNK, word_t
 from _ngram_core.text.lexicon cimport Lexicon, Token, initials_of, set_string_token
 
 

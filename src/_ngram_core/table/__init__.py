@@ -1,1 +1,1 @@
-"""Loops over the n-gram table: counting and smoothing."""
+"""The n-gram table, which readers make, smoothing changes and writers consume."""

@@ -1,3 +1,3 @@
-from _ngram_core.base.arrays import AnyArray
+from _ngram_core.runtime.arrays import AnyArray
 
 def dictionary_encode(values: AnyArray, most_codes: int) -> tuple[AnyArray, AnyArray] | None: ...

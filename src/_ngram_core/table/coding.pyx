@@ -5,8 +5,8 @@ import numpy as np
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport uint16_t, uint32_t, uint64_t
 
-from _ngram_core.base.bits cimport extend_hash
-from _ngram_core.base.column cimport Column, bits_at, column_of
+from _ngram_core.runtime.bits cimport extend_hash
+from _ngram_core.runtime.column cimport Column, bits_at, column_of
 
 
 cdef enum:

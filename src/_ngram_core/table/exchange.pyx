@@ -10,7 +10,7 @@ cimport cython
 from libc.math cimport log
 from libc.stdint cimport uint32_t
 
-from _ngram_core.base.words cimport EOS, word_t
+from _ngram_core.runtime.words cimport EOS, word_t
 
 
 cdef enum:

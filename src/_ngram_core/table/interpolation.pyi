@@ -1,4 +1,4 @@
-from _ngram_core.base.arrays import F32, F64, U32, Counts
+from _ngram_core.runtime.arrays import F32, F64, U32, Counts
 
 def counts_of_counts(counts: Counts, largest: int) -> list[int]: ...
 def interpolate(

@@ -5,7 +5,7 @@ import numpy as np
 from libc.math cimport M_LN10, M_LOG10E, exp, log
 from libc.stdint cimport uint32_t, uint64_t
 
-from _ngram_core.base.column cimport Column, bits_at, column_of
+from _ngram_core.runtime.column cimport Column, bits_at, column_of
 
 
 def counts_of_counts(counts, size_t largest):

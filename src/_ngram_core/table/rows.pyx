@@ -4,10 +4,10 @@ import numpy as np
 
 from libc.stdint cimport uint32_t, uint64_t
 
-from _ngram_core.base.bits cimport prefetch
-from _ngram_core.base.column cimport column_of
-from _ngram_core.base.words cimport MAX_ORDER, MISSING, word_t
-from _ngram_core.table.sorting cimport sort_items
+from _ngram_core.runtime.bits cimport prefetch
+from _ngram_core.runtime.column cimport column_of
+from _ngram_core.runtime.words cimport MAX_ORDER, MISSING, word_t
+from _ngram_core.table.radix_sort cimport sort_items
 
 
 cdef enum:

@@ -1,4 +1,4 @@
-from _ngram_core.base.arrays import U32, U64, Counts
+from _ngram_core.runtime.arrays import U32, U64, Counts
 
 def sum_order(
     shards: list[tuple[U32, U32, Counts]], contexts: U32, context_count: int

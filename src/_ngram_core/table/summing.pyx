@@ -8,9 +8,9 @@ import numpy as np
 
 from libc.stdint cimport uint32_t, uint64_t
 
-from _ngram_core.base.column cimport Column, bits_at, column_of
-from _ngram_core.base.words cimport word_t
-from _ngram_core.table.sorting cimport sort_items
+from _ngram_core.runtime.column cimport Column, bits_at, column_of
+from _ngram_core.runtime.words cimport word_t
+from _ngram_core.table.radix_sort cimport sort_items
 
 
 cdef struct Cursor:

@@ -1,1 +1,1 @@
-"""From text to word ids."""
+"""From sources of text to word ids."""

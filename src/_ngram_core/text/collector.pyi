@@ -1,8 +1,8 @@
 from typing import final
 
-from _ngram_core.base.arrays import F64, U8, U32
-from _ngram_core.base.words import MARKERS as MARKERS
-from _ngram_core.base.words import MAX_WORD_BYTES as MAX_WORD_BYTES
+from _ngram_core.runtime.arrays import F64, U8, U32
+from _ngram_core.runtime.words import MARKERS as MARKERS
+from _ngram_core.runtime.words import MAX_WORD_BYTES as MAX_WORD_BYTES
 from _ngram_core.text.lexicon import Lexicon
 
 @final

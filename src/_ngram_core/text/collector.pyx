@@ -7,9 +7,9 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free, qsort
 from libc.string cimport memcmp, memcpy
 
-from _ngram_core.base.bits cimport prefetch
-from _ngram_core.base.buffer cimport Buffer, append
-from _ngram_core.base.words cimport EOS, word_t
+from _ngram_core.runtime.bits cimport prefetch
+from _ngram_core.runtime.buffer cimport Buffer, append
+from _ngram_core.runtime.words cimport EOS, word_t
 from _ngram_core.text.lexicon cimport (
     INLINE_BYTES,
     Key,
@@ -21,8 +21,8 @@ from _ngram_core.text.lexicon cimport (
     set_unpadded_token,
 )
 
-from _ngram_core.base.errors import InputError
-from _ngram_core.base.words import MARKERS, MAX_WORD_BYTES
+from _ngram_core.runtime.errors import InputError
+from _ngram_core.runtime.words import MARKERS, MAX_WORD_BYTES
 
 cdef size_t LONGEST = MAX_WORD_BYTES
 

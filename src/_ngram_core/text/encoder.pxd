@@ -1,9 +1,9 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint64_t
 
-from _ngram_core.base.buffer cimport Buffer
-from _ngram_core.base.digits cimport NUMBER_BYTES
-from _ngram_core.base.words cimport word_t
+from _ngram_core.runtime.buffer cimport Buffer
+from _ngram_core.runtime.digits cimport NUMBER_BYTES
+from _ngram_core.runtime.words cimport word_t
 from _ngram_core.text.lexicon cimport MOST_TOKENS, Lexicon, Token
 from _ngram_core.text.splitter cimport WORDS_PER_SCAN
 

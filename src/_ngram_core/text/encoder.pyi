@@ -2,7 +2,7 @@ from collections.abc import Callable
 from re import Match
 from typing import Self, final
 
-from _ngram_core.base.arrays import U32, Sentence
+from _ngram_core.runtime.arrays import U32, Sentence
 from _ngram_core.text.lexicon import Lexicon
 
 HAS_SPACE: Callable[[str], Match[str] | None]

@@ -16,14 +16,14 @@ from libc.stdint cimport uint8_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memchr, memcmp, memmove
 
-from _ngram_core.base.buffer cimport append, push, reserve
-from _ngram_core.base.digits cimport NUMBER_BYTES, put_integer
-from _ngram_core.base.words cimport BOS, EOS, UNK, word_t
+from _ngram_core.runtime.buffer cimport append, push, reserve
+from _ngram_core.runtime.digits cimport NUMBER_BYTES, put_integer
+from _ngram_core.runtime.words cimport BOS, EOS, UNK, word_t
 from _ngram_core.text.lexicon cimport Lexicon, PyUnicode_IS_COMPACT_ASCII, set_token, utf8_of
 from _ngram_core.text.splitter cimport PADDING, Scan, scan_is_done, scan_words, start_scan
 from _ngram_core.text.unicode_spaces cimport blank_unicode_spaces, is_ascii_space
 
-from _ngram_core.base.errors import InputError, OptionError
+from _ngram_core.runtime.errors import InputError, OptionError
 
 HAS_SPACE = re.compile(r"\s", re.ASCII).search
 

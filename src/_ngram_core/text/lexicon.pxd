@@ -1,7 +1,7 @@
 from libc.stdint cimport uint8_t, uint64_t
 
-from _ngram_core.base.bits cimport extend_hash, load32, load64
-from _ngram_core.base.words cimport word_t
+from _ngram_core.runtime.bits cimport extend_hash, load32, load64
+from _ngram_core.runtime.words cimport word_t
 
 
 cdef extern from "Python.h":

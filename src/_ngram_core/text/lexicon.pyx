@@ -3,10 +3,10 @@
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.stdint cimport uint8_t, uint64_t
 
-from _ngram_core.base.bits cimport extend_hash, load64
-from _ngram_core.base.words cimport word_t
+from _ngram_core.runtime.bits cimport extend_hash, load64
+from _ngram_core.runtime.words cimport word_t
 
-from _ngram_core.base.errors import InputError
+from _ngram_core.runtime.errors import InputError
 
 
 cdef class Lexicon:

@@ -2,7 +2,7 @@
 
 from libc.stdint cimport uint8_t, uint64_t
 
-from _ngram_core.base.bits cimport lowest_bit, space_bits
+from _ngram_core.runtime.bits cimport lowest_bit, space_bits
 from _ngram_core.text.lexicon cimport Token, set_token
 
 

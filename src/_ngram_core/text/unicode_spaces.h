@@ -2,7 +2,7 @@
    They all start with C2, E2, E1 9A or E3 80, which no common letter of any script does. */
 #ifndef NGRAM_UNICODE_SPACES_H
 #define NGRAM_UNICODE_SPACES_H
-#include "_ngram_core/base/intrinsics.h"
+#include "_ngram_core/runtime/intrinsics.h"
 
 #ifdef NGRAM_SSE2
 static inline __m128i ngram_bytes_equal(__m128i bytes, uint8_t value) {

@@ -3,7 +3,7 @@
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from _ngram_core.base.bits cimport lowest_bit
+from _ngram_core.runtime.bits cimport lowest_bit
 
 
 cdef extern from "_ngram_core/text/unicode_spaces.h" nogil:

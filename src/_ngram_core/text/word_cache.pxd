@@ -1,6 +1,6 @@
 cimport cython
 
-from _ngram_core.base.words cimport word_t
+from _ngram_core.runtime.words cimport word_t
 from _ngram_core.text.lexicon cimport Key, Lexicon, Token, same_key, set_string_token
 
 

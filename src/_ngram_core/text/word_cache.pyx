@@ -3,7 +3,7 @@
 cimport cython
 from libc.stdlib cimport calloc, free
 
-from _ngram_core.base.words cimport word_t
+from _ngram_core.runtime.words cimport word_t
 from _ngram_core.text.lexicon cimport INLINE_BYTES, MOST_TOKENS, Lexicon, Token, same_key
 
 

@@ -1,1 +1,0 @@
-"""ARPA files and count files, to tables and back."""

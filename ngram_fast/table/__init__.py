@@ -1,1 +1,0 @@
-"""The n-gram table, which readers make, smoothing changes and writers consume."""

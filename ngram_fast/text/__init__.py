@@ -1,1 +1,0 @@
-"""From sources of text to word ids."""

@@ -1,1 +1,0 @@
-"""Types, buffers and intrinsics that every stage uses."""

@@ -1,0 +1,95 @@
+"""Files as shards that a worker can read by itself."""
+
+import codecs
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from fsspec.utils import read_block
+
+from _ngram_core.cluster.listing import ListedFile, list_files, retried
+from _ngram_core.runtime.errors import InputError
+from _ngram_core.text import tables
+from _ngram_core.text.compression import is_compressed
+from _ngram_core.text.files import checked_start, decode
+from _ngram_core.text.sources import COMPRESSIONS, OpenedFile, Reader, Source, is_parquet
+
+LEAST_SHARD_BYTES, MOST_SHARD_BYTES = 1 << 16, 1 << 26
+# With fewer, Dask takes the tasks that cut them for cheap to move, and moves whole shards.
+LEAST_SHARDS = 6
+WITH_SHIFT_STATES = ("iso2022", "hz", "utf-7")
+# In other formats, a line cannot be understood without those before it.
+LINE_FORMATS = (tables.PLAIN, "jsonl")
+# About how much text a byte of a compressed file holds.
+INFLATION = 5
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Some files, or if it has a `span`, the lines of one that start within so many bytes."""
+
+    files: list[ListedFile]
+    span: slice | None = None
+    # That of the file which a span is cut from.
+    format: str | None = None
+
+    def opened(self) -> Iterator[OpenedFile]:
+        for file in self.files:
+            try:
+                with file.fs.open(file.path, "rb") as opened:
+                    if self.span is None:
+                        yield OpenedFile(opened, file.path)
+                        continue
+                    start, length = self.span.start, self.span.stop - self.span.start
+                    data = read_block(opened, start, length, b"\n")
+            except Exception as error:
+                # Each file system has error classes of its own.
+                raise InputError(f"a worker cannot read {file.path}: {error!r}") from None
+            name = f"{file.path} past byte {start:,}" if start else file.path
+            yield OpenedFile(io.BytesIO(data), name, self.format, is_start=not start)
+
+
+def plan_shards(source: Source, reader: Reader, threads: int) -> list[Shard]:
+    """Return the shards in the text's order."""
+    files = list(list_files(source, reader))
+    wanted = sum(file.size for file in files) // max(2 * threads, LEAST_SHARDS) + 1
+    wanted = min(max(wanted, LEAST_SHARD_BYTES), MOST_SHARD_BYTES)
+    shards: list[Shard] = []
+    room = 0
+    for file in files:
+        weight = file.size * (INFLATION if file.path.endswith((*COMPRESSIONS, ".parquet")) else 1)
+        if file.size > wanted and (format := _format_to_split(file, reader)):
+            starts = range(0, file.size, wanted)
+            shards += (Shard([file], slice(at, at + wanted), format) for at in starts)
+            room = -1
+        elif shards and weight <= room:
+            shards[-1].files.append(file)
+            room -= weight
+        else:
+            shards.append(Shard([file]))
+            room = wanted - weight
+    return shards
+
+
+def _format_to_split(file: ListedFile, reader: Reader) -> str | None:
+    """Return the file's format, if it can be cut at any line."""
+    if not _has_plain_newlines(reader.encoding):
+        return None
+    request = partial(file.fs.cat_file, file.path, 0, tables.HEAD_BYTES)
+    start = retried(request, file.path, file.fs)
+    if is_compressed(start) or is_parquet(start):
+        return None
+    # The start may end within a character, which matters only if a further block is asked for.
+    chunks = checked_start(iter([start]), file.path, reader.encoding)
+    format = reader.format_of(file.path, next(decode(chunks, file.path, reader.encoding), b""))
+    return format if format in LINE_FORMATS else None
+
+
+def _has_plain_newlines(encoding: str) -> bool:
+    try:
+        name = codecs.lookup(encoding).name
+    except LookupError:
+        return False
+    is_plain = name == "utf-8-sig" or "\n".encode(encoding) == b"\n"
+    return is_plain and not name.startswith(WITH_SHIFT_STATES)

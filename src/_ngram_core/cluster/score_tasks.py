@@ -1,0 +1,49 @@
+"""Putting a model to work on shards, on the workers."""
+
+import os
+import pickle
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
+
+from distributed import Client, Future
+
+from _ngram_core.cluster.file_parts import Shard, plan_shards
+from _ngram_core.cluster.waiting import RETRIES, result_of, thread_total
+from _ngram_core.runtime.errors import OptionError
+from _ngram_core.text.sources import Reader, Source
+
+Result = TypeVar("Result")
+
+
+def on_cluster(
+    client: Client,
+    model: Any,
+    source: Source,
+    reader: Reader,
+    work: Callable[[Any, Source, int], Iterable[Result]],
+) -> Iterator[Result]:
+    """Yield what `work` yields for each shard, in order, with only a few shards under way."""
+    threads = thread_total(client)
+    if model.path is None or not os.path.exists(model.path):
+        raise OptionError("save the model, as .ngf, where every worker can map it at the same path")
+    shards = plan_shards(source, reader, threads)
+    # As a task's result it is opened once on each worker, since it travels as its path.
+    mapped = client.submit(pickle.loads, pickle.dumps(model), retries=RETRIES)
+
+    def results() -> Iterator[Result]:
+        running: deque[Future[list[Result]]] = deque()
+        for shard in shards:
+            running.append(client.submit(_run, work, mapped, shard, pure=False, retries=RETRIES))
+            if len(running) > 2 * threads:
+                yield from result_of(running.popleft())
+        while running:
+            yield from result_of(running.popleft())
+
+    return results()
+
+
+def _run(
+    work: Callable[[Any, Source, int], Iterable[Result]], model: Any, shard: Shard
+) -> list[Result]:
+    return list(work(model, shard.opened(), 1))

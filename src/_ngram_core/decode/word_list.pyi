@@ -1,9 +1,0 @@
-from typing import Any, final
-
-from numpy.typing import NDArray
-
-from _ngram_core.decode.spelling import SymbolMap
-
-@final
-class WordList:
-    def __init__(self, symbols: SymbolMap, trie: NDArray[Any]) -> None: ...

@@ -1,0 +1,1 @@
+"""Mixtures and class models, which combine the scores of other models."""

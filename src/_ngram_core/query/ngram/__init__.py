@@ -1,0 +1,1 @@
+"""The n-gram kind of model, which scores from an index or a trie."""

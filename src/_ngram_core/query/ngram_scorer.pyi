@@ -1,6 +1,0 @@
-from typing import final
-
-from _ngram_core.query.stepping import NgramStepper
-
-@final
-class NgramScorer(NgramStepper): ...

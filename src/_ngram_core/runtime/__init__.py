@@ -1,0 +1,1 @@
+"""What every stage runs on: threads, the memory budget, scratch files, checks and errors."""

@@ -1,0 +1,1 @@
+"""Searches that a model guides: CTC decoding, sampling and spelling correction."""

@@ -1,0 +1,9 @@
+from typing import Any, final
+
+from numpy.typing import NDArray
+
+from _ngram_core.search.ctc.spelling import SymbolMap
+
+@final
+class WordList:
+    def __init__(self, symbols: SymbolMap, trie: NDArray[Any]) -> None: ...

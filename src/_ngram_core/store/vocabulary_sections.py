@@ -1,0 +1,41 @@
+"""Writing the vocabulary: hashed beside an index, else as a marisa trie."""
+
+import numpy as np
+from marisa_trie import BinaryTrie
+
+from _ngram_core.store.container import ContainerWriter
+from _ngram_core.store.hashed_vocabulary import WORDS_PER_LINE, place_words
+from _ngram_core.store.layout import PAYLOAD_BYTES, Json
+from _ngram_core.store.line_sections import fill_tiers, side_by_side, write_lines
+from _ngram_core.text.spellings import Spellings
+
+LOAD = 0.7
+
+
+def write_hashed_vocabulary(writer: ContainerWriter, spellings: Spellings) -> Json:
+    tiers = fill_tiers(
+        np.arange(len(spellings), dtype=np.uint32),
+        lambda words, spilled, lines, number, _: place_words(
+            spellings.text, spellings.offsets, words, spilled, lines, number
+        ),
+        lanes=WORDS_PER_LINE,
+        load=LOAD,
+    )
+    stream = np.concatenate([spellings.offsets.view(np.uint8), spellings.text])
+    return {
+        "size": len(spellings),
+        "layout": "hashed",
+        "table": write_lines(writer, "word table", tiers),
+        "spellings": write_lines(writer, "spellings", [side_by_side([stream], PAYLOAD_BYTES)]),
+    }
+
+
+def write_marisa_vocabulary(writer: ContainerWriter, spellings: Spellings) -> Json:
+    words = spellings.encoded()
+    trie = BinaryTrie(words, binary=True)
+    key_ids = np.fromiter(map(trie.key_id, words), np.uint32, len(words))
+    both_ways = np.concatenate([np.argsort(key_ids).astype(np.uint32), key_ids])
+    width = ((len(words) - 1).bit_length() + 7) // 8
+    ids = both_ways.view(np.uint8).reshape(-1, 4)[:, :width].tobytes()
+    section = writer.add("word trie", [ids, bytes(-len(ids) % 8), trie.tobytes()])
+    return {"size": len(words), "layout": "marisa", "id_width": width, "section": section}

@@ -1,0 +1,94 @@
+"""Rounding each order's probabilities and back-offs to a few values, which the stores then code."""
+
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+from numpy.typing import NDArray
+
+from _ngram_core.runtime.arrays import F32, AnyArray
+from _ngram_core.runtime.job import Job, slices
+from _ngram_core.table.backoff import require_backoff
+from _ngram_core.table.coding import dictionary_encode
+from _ngram_core.table.columns import computed
+from _ngram_core.table.table import Table
+
+CELLS = 1 << 20
+# Below this lie stand-ins for zero, such as -99. They would stretch the bins, and get their own.
+FLOOR = -50
+
+
+def quantise(table: Table, bits: int, job: Job) -> Table:
+    if not table.is_backoff:
+        require_backoff(table, "quantise")
+    levels = [
+        level.with_columns(
+            **{
+                name: _rounded(v, bits, job)
+                for name, v in level.columns.items()
+                if name != "counts"
+            }
+        )
+        for level in table.levels
+    ]
+    return replace(table, levels=levels, smoothing=table.smoothing | {"quantized": bits})
+
+
+def _is_ordinary(values: F32) -> NDArray[np.bool_]:
+    """Zeros and NaN carry meanings, so they stay. Each of them, and -inf, takes a code."""
+    return np.asarray((values >= FLOOR) & (values != 0))
+
+
+def _is_lowest(values: F32) -> NDArray[np.bool_]:
+    return np.isfinite(values) & (values < FLOOR)
+
+
+def _survey(values: F32) -> tuple[float, float, float, set[float]]:
+    """Return the ordinary values' range, the largest stand-in for zero, and the other kinds."""
+    ordinary = _is_ordinary(values)
+    others = values[~ordinary]
+    lowest = _is_lowest(others)
+    kinds = np.where(lowest, np.float32(FLOOR), others).view(np.uint32)
+    return (
+        float(values.min(initial=np.inf, where=ordinary)),
+        float(values.max(initial=-np.inf, where=ordinary)),
+        float(others.max(initial=-np.inf, where=lowest)),
+        set(np.unique(kinds).tolist()),
+    )
+
+
+def _rounded(values: F32, bits: int, job: Job) -> F32:
+    """Bins are narrow where values are dense, by the cube root of the density: least squares."""
+    if dictionary_encode(values, 1 << bits):
+        return values
+    parts = [values[span] for span in slices(len(values))]
+    lows, highs, floors, kinds = zip(*job.map(_survey, parts), strict=True)
+    low, width, bins = min(lows), max(highs) - min(lows), (1 << bits) - len(set().union(*kinds))
+
+    def cells(numbers: F32) -> NDArray[np.intp]:
+        scaled: AnyArray = (numbers.astype(np.float64) - low) * (CELLS - 1) / (width or 1)
+        return scaled.astype(np.intp)
+
+    def density(part: F32) -> AnyArray:
+        # It is taken over wider cells, so that one common value does not draw many bins.
+        return np.bincount(cells(part[_is_ordinary(part)]) // 1024, minlength=CELLS // 1024)
+
+    coarse = np.sum(job.map(density, parts), axis=0) ** (1 / 3)
+    # Empty cells count a little too, so that no bin joins values that lie far apart.
+    before = np.cumsum(np.repeat(coarse + (coarse.mean() / 4 or 1), 1024))
+    bin_of = np.minimum(before * (bins / before[-1]), bins - 1).astype(np.uint16)
+
+    def sums(part: F32) -> AnyArray:
+        members = bin_of[cells(numbers := part[_is_ordinary(part)])]
+        return np.array([np.bincount(members, weights, bins) for weights in (numbers, None)])
+
+    totals, sizes = reduce(np.add, job.stream(sums, parts))
+    means = totals / np.maximum(sizes, 1)
+
+    def rounded(span: slice) -> F32:
+        part = np.where(_is_lowest(values[span]), np.float32(max(floors)), values[span])
+        ordinary = _is_ordinary(part)
+        part[ordinary] = means[bin_of[cells(part[ordinary])]]
+        return part
+
+    return computed(len(values), np.float32, rounded, job)
