@@ -6,6 +6,7 @@ PaddleOCR also a last one for the space.
 """
 
 from enum import Enum, auto
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,9 @@ from ngram_fast.decode.labels import MAYBE_BLANK, Label, Labels, is_padding_name
 
 # So many frames are looked at to see which column is the blank.
 FRAMES_TO_FIND_BLANK = 200
-# A blank is the likeliest label of more frames than any other, and of at least this share.
-BLANK_SHARE = 0.2
+# A blank has at least this share of the runs of equal labels, and so many times as many runs as the
+# column at the other end.
+BLANK_SHARE, BLANK_LEAD = 0.2, 1.4
 
 
 class Layout(Enum):
@@ -32,7 +34,7 @@ def layout_of(labels: Labels, rows: Any) -> Layout:
     layouts = possible_layouts(labels, columns)
     if not needs_frames(labels, layouts):
         return layouts[0]
-    layout = shown_layout(layouts, columns, likeliest_columns(rows))
+    layout = shown_layout(labels, layouts, columns, likeliest_columns(rows))
     if layout is None:
         raise no_blank_shown(labels, columns)
     return layout
@@ -62,7 +64,7 @@ def possible_layouts(labels: Labels, columns: int) -> list[Layout]:
 
 def needs_frames(labels: Labels, layouts: list[Layout]) -> bool:
     """Whether only the frames can show that the blank is where a layout has it."""
-    return labels.stated_blank is None and layouts != [Layout.AS_LISTED]
+    return labels.stated_blank is None and (layouts != [Layout.AS_LISTED] or bool(labels.rivals))
 
 
 def likeliest_columns(rows: Any) -> list[int]:
@@ -80,17 +82,40 @@ def likeliest_columns(rows: Any) -> list[int]:
     return found[:FRAMES_TO_FIND_BLANK]
 
 
-def shown_layout(layouts: list[Layout], columns: int, likeliest: list[int]) -> Layout | None:
-    """Return the layout whose blank is plainly the blank of frames with these likeliest columns."""
-    wins = np.bincount(likeliest[:FRAMES_TO_FIND_BLANK], minlength=columns)
+def shown_layout(
+    labels: Labels, layouts: list[Layout], columns: int, likeliest: list[int]
+) -> Layout | None:
+    """Return the layout whose blank is plainly the blank of frames with these likeliest columns.
+
+    A blank stands between labels, so it comes back more often than any of them, however long each
+    of them lasts.
+    """
+    likeliest = likeliest[:FRAMES_TO_FIND_BLANK]
+    runs = np.bincount([column for column, _ in groupby(likeliest)], minlength=columns)
+
+    def is_like_a_blank(column: int) -> bool:
+        return bool(runs[column] >= max(runs.max(), BLANK_SHARE * runs.sum()))
+
+    if layouts == [Layout.AS_LISTED]:
+        has_silence = any(not labels[column].text for column in set(likeliest))
+        rivals = (column for column in labels.rivals if column < columns and runs[column] > 1)
+        return None if not has_silence and any(map(is_like_a_blank, rivals)) else layouts[0]
     for layout in layouts:
         blank, other_end = (-1, 0) if layout is Layout.BLANK_LAST else (0, -1)
-        if wins[blank] >= max(wins.max(), BLANK_SHARE * wins.sum(), 1.5 * wins[other_end]):
+        if is_like_a_blank(blank) and runs[blank] >= BLANK_LEAD * runs[other_end]:
             return layout
     return None
 
 
 def no_blank_shown(labels: Labels, columns: int) -> InputError:
+    if columns <= len(labels):
+        rivals = " or ".join(
+            f"blank={column} for {labels[column].name!r}" for column in labels.rivals
+        )
+        return InputError(
+            "no frame shows the label that was taken for the blank, and a sign that could be text "
+            f"behaves like one; give the blank's column, such as {rivals}"
+        )
     return InputError(
         f"{_misfit(labels, columns)}. If a column without a label is the blank, the frames do not "
         f"show which; say so with blank=0 or blank={len(labels)}"

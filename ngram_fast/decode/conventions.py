@@ -17,9 +17,12 @@ JOINS_PREVIOUS = frozenset([*".,?!'\u2019", "n't", "'m", "'s", "'ve", "'re"])
 JOINS_NEXT = frozenset("'\u2019")
 # So many marked pieces, as a share of all labels, are no accident.
 MARKED_SHARE = 0.005
-# A set with so many phonetic letters, or so many names of several letters, is not an alphabet.
-PHONEME_SHARE = 0.1
-PHONETIC_LETTER = re.compile("[\u0250-\u02af]")
+# A set with so many names of several letters, or so many phonetic ones, is not an alphabet.
+WORD_SHARE, PHONEME_SHARE = 0.1, 0.06
+# The letters of the phonetic alphabet that few languages are written with.
+PHONETIC_LETTER = re.compile(
+    "[\u0250-\u0252\u025a\u025c\u025d\u0261\u026a\u0279\u027e\u0283\u028a\u028c\u02c8\u02d0]"
+)
 RARE_ASCII_SIGNS = frozenset("#$%&*+<=>@[\\]^{}~")
 
 
@@ -58,9 +61,13 @@ def _continued_by_at(name: str) -> bytes:
     return _encoded(name[:-2] if name.endswith("@@") and len(name) > 2 else name + " ")
 
 
+def _whole_word(name: str) -> bytes:
+    return _encoded(name if _is_unspaced(name) else f" {name} ")
+
+
 CONVENTIONS: dict[str, Callable[[str], bytes]] = {
     "characters": _encoded,
-    "words": lambda name: _encoded(f" {name} "),
+    "words": _whole_word,
     "sentencepiece": _sentencepiece,
     "byte-level": _byte_level,
     "wordpiece": _wordpiece,
@@ -96,12 +103,15 @@ def marked_convention(names: Sequence[str]) -> str | None:
         if BYTE_OF.keys() <= set(names):
             marked["byte-level"] += len(BYTE_OF)
     best = max(marked, key=marked.__getitem__)
-    is_plain = marked[best] < min(MARKED_SHARE * len(names), max(3, len(pieces) / 10))
-    return None if is_plain or not marked[best] else best
+    # Labels with a space of their own need no marks, so one marked name among them is an accident.
+    fewest = 2 if " " in names else 1
+    enough = min(MARKED_SHARE * len(names), max(3, len(pieces) / 10))
+    return best if marked[best] >= max(fewest, enough) else None
 
 
 def are_words(names: Sequence[str], has_delimiter: bool) -> bool:
     """Whether unmarked names are phonemes or words, which need spaces, and not letters."""
+    names = [name for name in names if not _is_unspaced(name)]
     long_names = [name for name in names if _spaced_letters(name) > 1]
     if has_delimiter:
         # Digraphs and unmarked pieces are made of letters that are labels too. "AH" is not.
@@ -109,7 +119,13 @@ def are_words(names: Sequence[str], has_delimiter: bool) -> bool:
         long_names = [name for name in long_names if not letters.issuperset(name)]
         return 2 * len(long_names) > len(names)
     phonetic = [name for name in names if PHONETIC_LETTER.search(name)]
-    return max(len(long_names), len(phonetic)) > PHONEME_SHARE * len(names)
+    return len(long_names) > WORD_SHARE * len(names) or len(phonetic) > max(
+        2, PHONEME_SHARE * len(names)
+    )
+
+
+def _is_unspaced(name: str) -> bool:
+    return any(kind_of(character) is Kind.UNSPACED for character in name)
 
 
 def _has_text(name: str) -> bool:

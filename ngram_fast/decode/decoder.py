@@ -173,7 +173,7 @@ def _with_lengths(batch: Iterable[Any], lengths: Any) -> Iterable[tuple[Any, int
     if lengths is None:
         return ((frames, None) for frames in batch)
     items = list(batch)
-    lengths = options.items("lengths", lengths.tolist() if hasattr(lengths, "tolist") else lengths)
+    lengths = [x.item() if hasattr(x, "item") else x for x in options.items("lengths", lengths)]
     if len(lengths) != len(items):
         raise InputError(
             f"there are {len(lengths)} lengths for {len(items)} inputs; "

@@ -51,7 +51,7 @@ class FittedModel:
     def __init__(self, model: Model, labels: Labels) -> None:
         tokens = Tokens(model)
         _require_smoothing(model)
-        self._labels = labels
+        self._labels, self._space_name = labels, " "
         self._recase = matching.common_case(labels, tokens.common)
         self._in_labels_case = matching.recasing(
             matching.case_of_labels(labels), matching.is_turkic(tokens.common)
@@ -65,8 +65,9 @@ class FittedModel:
         else:
             self.unit = "characters" if tokens.are_characters() else "words"
             words = dict(enumerate(tokens.all))
-        space = tokens.space() if self.unit == "characters" else None
-        words.pop(-1 if space is None else space, None)
+        space = tokens.space(labels) if self.unit == "characters" else None
+        if space is not None:
+            self._space_name = words.pop(space)
 
         # Composed characters are tokens as they are, unless the labels write them in parts.
         in_parts = any(map(_combines, matching.whole_characters(labels)))
@@ -123,14 +124,11 @@ class FittedModel:
         return [token for token in found if token != MISSING]
 
     def _texts_of_known_labels(self, ids: list[int]) -> dict[int, str]:
-        texts = {
+        return {
             number: label.text.decode(errors="ignore").replace(" ", "")
             for number, label in zip(ids, self._labels, strict=True)
             if number >= len(MARKERS)
         }
-        if not texts:
-            raise OptionError("the model's tokens are numbers, but none is the number of a label")
-        return texts
 
     def _form(self, text: str) -> str:
         return self._split(self._recase(text))
@@ -191,7 +189,11 @@ class FittedModel:
 
     def _require_spelling(self, tokens: Tokens, labels: Labels) -> None:
         def is_spelled(word: str) -> bool:
-            return self._written >= set(self._form(word)) or _is_marker(word)
+            return (
+                self._written >= set(self._form(word))
+                or _is_marker(word)
+                or word == self._space_name
+            )
 
         if tokens.common and tokens.share(is_spelled) < 0.5:
             raise OptionError(

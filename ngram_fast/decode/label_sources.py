@@ -22,9 +22,7 @@ NAME_AND_SCORE = re.compile(r"(.+)\t-?[0-9.e+-]+")
 
 def label_names(source: Any, language: str | None) -> list[str]:
     """Return the name of each column."""
-    if isinstance(source, os.PathLike) or (
-        isinstance(source, str) and source.endswith(FILE_ENDINGS)
-    ):
+    if isinstance(source, os.PathLike) or (isinstance(source, str) and _is_path(source)):
         content = _read_file(source)
         try:
             return _listed(content, language)
@@ -44,6 +42,18 @@ def stated_delimiter(source: Any) -> str | None:
     """Return the label between words, if `source` is a tokenizer that names one."""
     name = getattr(getattr(source, "tokenizer", source), "word_delimiter_token", None)
     return None if name is None else str(name)
+
+
+def stated_controls(source: Any) -> set[str]:
+    """Return the labels that are no text, if `source` is a tokenizer that names them."""
+    tokenizer = getattr(source, "tokenizer", source)
+    names = (getattr(tokenizer, f"{role}_token", None) for role in ("pad", "unk", "bos", "eos"))
+    return {str(name) for name in names if name is not None}
+
+
+def _is_path(text: str) -> bool:
+    """A string of labels has each of them once."""
+    return text.endswith(FILE_ENDINGS) or len(set(text)) < len(text)
 
 
 def _listed(labels: Any, language: str | None) -> list[str]:

@@ -9,10 +9,12 @@ from _ngram_core.runtime import options
 from _ngram_core.runtime.errors import OptionError
 from ngram_fast.decode import conventions
 from ngram_fast.decode.conventions import BYTE_PIECE, CONVENTIONS, PIECE_SPACE
-from ngram_fast.decode.label_sources import label_names, stated_delimiter
+from ngram_fast.decode.label_sources import label_names, stated_controls, stated_delimiter
 
-# A name in brackets, such as <unk>, <sos/eos>, <|en|>, [CLS] or [laughter]; or one of fairseq's.
-CONTROL = re.compile(r"<[/|\uff5c_]?[^\W_][^<>]*>|\[[^\W\d_][^\[\]]+\]|__[a-z]\w*__|madeupword\d+|")
+# A name in brackets, such as <unk>, <sos/eos>, <|en|> or [laughter]; or fairseq's or AllenNLP's.
+CONTROL = re.compile(
+    r"<[/|\uff5c_]?[^\W_][^<>]*>|\[[^\W\d_][^\[\]]*\]|@@\w+@@|__[a-z]\w*__|madeupword\d+|"
+)
 # How SentencePiece prints <unk>, and Kaldi's disambiguation symbols.
 UNKNOWN_SIGN, DISAMBIGUATION = "\u2047", re.compile(r"#\d+")
 BLANK = re.compile(r"[<\[]_?(ctc[ _-]?)?(blank|blk|ctc|b|eps|epsilon|pad)_?[>\]]|", re.IGNORECASE)
@@ -68,12 +70,12 @@ class Labels(Sequence[Label]):
         stated = _stated_meanings(meanings or {}, names)
 
         self.stated_blank = blank
-        controls = _controls(names)
+        controls = _controls(names) | stated_controls(source).intersection(names)
         self.blank = _found_blank(names, controls) if blank is None else blank % len(names)
         others = [name for column, name in enumerate(names) if column != self.blank]
         self.convention, self.delimiter = _reading(
             [name for name in others if name not in controls and name not in stated],
-            controls - {"", "blank"},
+            {name for name in controls if not _is_only_a_blank(name)},
             convention,
             delimiter,
         )
@@ -93,6 +95,13 @@ class Labels(Sequence[Label]):
         self._labels = self.without_blank.copy()
         if self.blank is not None:
             self._labels[self.blank] = Label(names[self.blank], b"")
+        # Signs that could be the real blank, where no label is named as nothing but that.
+        is_sure = self.blank is not None and not is_padding_name(names[self.blank])
+        self.rivals = [
+            column
+            for column, label in enumerate(self._labels)
+            if label.name in MAYBE_BLANK and label.text and not is_sure
+        ]
         # Column -1 may yet be one more than the labels have.
         if blank is not None and blank != -1:
             self.check_blank()
@@ -125,6 +134,8 @@ class Labels(Sequence[Label]):
         rows = [repr(self)[1:-1]]
         for column, label in enumerate(self._labels):
             writes = repr(label.text.decode(errors="backslashreplace")) if label.text else "nothing"
+            if column == self.blank and self.without_blank[column].text:
+                writes += ", unless the frames have a further column for the blank"
             rows.append(f"{column:>6}  {label.name!r:<12} writes {writes}")
         return "\n".join(rows)
 
@@ -136,6 +147,10 @@ def is_named_blank(name: str) -> bool:
 def is_padding_name(name: str) -> bool:
     """A tokenizer can have this label although its recogniser has a blank of its own."""
     return "pad" in name.lower() or not name
+
+
+def _is_only_a_blank(name: str) -> bool:
+    return not name or name == "blank" or (is_named_blank(name) and not is_padding_name(name))
 
 
 def _stated_meanings(meanings: Mapping[str, str | bytes], names: list[str]) -> dict[str, bytes]:

@@ -12,6 +12,7 @@ Rewrite = Callable[[str], str]
 # A text with fewer words in the other case than this share has one case.
 STRAY_SHARE = 0.02
 DOTLESS_I, DOTTED_CAPITAL_I, DOT_ABOVE = "\u0131", "\u0130", "\u0307"
+TURKIC_LETTERS = "çğöşüâîûəÇĞÖŞÜÂÎÛƏ" + DOTLESS_I + DOTTED_CAPITAL_I
 SIGMA, FINAL_SIGMA = "\u03c3", "\u03c2"
 # Signs that people type for one another, and that Unicode does not call equivalent.
 TYPED_ALIKE = {"\u2019": "'", "'": "\u2019", "\u2018": "'", "\u201c": '"', "\u201d": '"'}
@@ -65,6 +66,13 @@ def is_turkic(texts: Sequence[str]) -> bool:
     """Whether the texts are in a language that has a dotted and a dotless i in both cases."""
     telling = sum(DOTLESS_I in text or DOTTED_CAPITAL_I in text for text in texts)
     return telling > STRAY_SHARE / 2 * len(texts)
+
+
+def are_turkic(labels: Labels) -> bool:
+    """Whether the labels are the alphabet of such a language, and not of many languages."""
+    letters = [x for x in whole_characters(labels) if x.isalpha() and not x.isascii()]
+    own = sum(letter in TURKIC_LETTERS for letter in letters)
+    return is_turkic(letters) and own >= 0.8 * len(letters)
 
 
 def recasing(case: str | None, turkic: bool) -> Rewrite:

@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import compress
+from unicodedata import category
 
 import numpy as np
 
+from _ngram_core.runtime.errors import OptionError
 from _ngram_core.runtime.words import MARKERS
 from ngram_fast.casing import common_words
 from ngram_fast.decode.conventions import PIECE_SPACE
@@ -16,6 +19,8 @@ from ngram_fast.model import Model
 SPACE_SIGNS = ("|", PIECE_SPACE, "_", "#", "@", "^")
 # A sign that is rarer than this, as a share of a character model's unigrams, is no space.
 SPACE_SHARE = 0.01
+# A model has at least so many letters, or so many ids, before its shape says anything.
+FEWEST_LETTERS, FEWEST_IDS = 12, 100
 # NeMo writes token n as this character plus n.
 NEMO_OFFSET = 100
 TOKEN_ID = re.compile("0|[1-9][0-9]{0,8}")
@@ -45,22 +50,31 @@ class Tokens:
         return float(self._shares @ np.fromiter(map(test, self._common), bool))
 
     def are_characters(self) -> bool:
-        single = all(len(composed(word)) == 1 for word in self.common)
-        return self.model.unit == "char" or single
+        """One token may be longer, if there are enough others: it is the name for the space."""
+        longer = sum(len(composed(word)) > 1 for word in self.common)
+        return self.model.unit == "char" or longer <= (len(self.common) > FEWEST_LETTERS)
 
-    def space(self) -> int | None:
+    def space(self, labels: Labels) -> int | None:
         """Return the id of a character model's token for the space, if it has one."""
-        signs = [] if self.model.unit == "char" else SPACE_SIGNS
-        for word, share in zip(self._common, self._shares, strict=True):
-            if word == " " or SPACE.fullmatch(word) or (word in signs and share > SPACE_SHARE):
-                return self.all.index(word)
-        return None
+        written = whole_characters(labels)
+
+        def could_be_space(word: str) -> bool:
+            if len(composed(word)) > 1 or word in SPACE_SIGNS:
+                return True
+            return word not in written and (word == "*" or category(word[0]).startswith("S"))
+
+        spaces = [word for word in self._common if word == " " or SPACE.fullmatch(word)]
+        if self.model.unit != "char":
+            frequent = compress(self._common, self._shares > SPACE_SHARE)
+            spaces += filter(could_be_space, frequent)
+        return self.all.index(spaces[0]) if spaces else None
 
 
 def label_tokens(tokens: Tokens, labels: Labels, recase: Rewrite) -> list[str] | None:
     """Return the model's token for each label, or None if it is no model of the labels."""
     numbers = range(len(labels))
     if tokens.model._tokenizer.integers or _are_ids(tokens, labels):
+        _require_same_tokenizer(tokens, labels)
         return [str(number) for number in numbers]
     if _are_nemo_ids(tokens, labels):
         return [chr(NEMO_OFFSET + number) for number in numbers]
@@ -77,8 +91,8 @@ def label_tokens(tokens: Tokens, labels: Labels, recase: Rewrite) -> list[str] |
     # Without marks, a model of words has many that are labels too, such as "a" or "我".
     has_marks = not marked.isdisjoint(map(form, tokens.common))
     is_unmarked = labels.convention in ("characters", "words")
-    least_share = 0.5 if has_marks else 0.95 if is_unmarked else 2
-    if tokens.share(lambda word: form(word) in names) < least_share:
+    named = tokens.share(lambda word: form(word) in names)
+    if not (named >= 0.5 if has_marks else is_unmarked and named >= 0.95):
         return None
     known = set(tokens.all)
     by_form = {form(word): word for word in reversed(tokens.all)}
@@ -95,7 +109,23 @@ def _are_ids(tokens: Tokens, labels: Labels) -> bool:
     names = {label.name for label in labels}
     has_letters = 2 * sum(any(map(str.isalpha, name)) for name in names) > len(names)
     is_digit_model = names.issuperset(tokens.common) and tokens.are_characters()
-    return has_letters and not is_digit_model and max(map(int, tokens.common)) <= len(labels)
+    # Characters that can spell numbers have a model of their ids only if it knows many of them.
+    could_be_spelled = labels.convention == "characters" and names.issuperset("0123456789")
+    if is_digit_model or (could_be_spelled and 4 * len(tokens.all) < len(labels)):
+        return False
+    return has_letters and max(map(int, tokens.common)) <= len(labels)
+
+
+def _require_same_tokenizer(tokens: Tokens, labels: Labels) -> None:
+    """Refuse a model of ids that go far beyond the labels, or that stop far short of them."""
+    ids = [int(word) for word in tokens.all if TOKEN_ID.fullmatch(word)]
+    beyond = tokens.share(lambda word: word.isdecimal() and int(word) > len(labels))
+    stops_short = len(ids) > FEWEST_IDS and 2 * max(ids) < min(len(labels), 3 * len(ids))
+    if beyond > 0.05 or stops_short:
+        raise OptionError(
+            f"the model's tokens are numbers up to {max(ids, default=0):,}, but there are "
+            f"{len(labels):,} labels; it must be trained on the ids of the recogniser's tokenizer"
+        )
 
 
 def _are_nemo_ids(tokens: Tokens, labels: Labels) -> bool:

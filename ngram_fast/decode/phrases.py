@@ -2,7 +2,7 @@
 
 import math
 import reprlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 
 import numpy as np
@@ -44,8 +44,7 @@ class Phrases:
                     f"got {reprlib.repr(text)}"
                 )
         characters = matching.writable_characters(labels, "".join(texts))
-        turkic = matching.is_turkic(texts) or matching.is_turkic(list(characters))
-        recase = matching.recasing(case, turkic and len(characters) < 200)
+        recase = matching.recasing(case, matching.are_turkic(labels))
 
         def rewrite(text: str) -> str:
             text = " " if text.isspace() else recase(text).replace("\u2019", "'")
@@ -65,8 +64,16 @@ class Phrases:
             warn(f"the labels cannot spell the {what} {first!r}{more}", UserWarning)
 
 
-def word_list(lexicon: list[str], labels: Labels) -> WordList:
-    phrases = Phrases("lexicon", lexicon, labels, matching.case_of_labels(labels))
+def word_list(lexicon: list[str], labels: Labels) -> tuple[WordList, Callable[[str], str]]:
+    """Return the lexicon for the search, and what gives each word of a text its listed case."""
+    case, listed = matching.case_of_labels(labels), {}
+    lower = matching.recasing("lower", matching.are_turkic(labels))
+    if case == "mixed":
+        words = {word for entry in lexicon for word in str(entry).split()}
+        # Entries match in any case, unless that would confuse two of them.
+        if len(by_lower := {lower(word): word for word in words}) == len(words):
+            case, listed = "lower", by_lower
+    phrases = Phrases("lexicon", lexicon, labels, case)
     texts = [text for text in phrases.texts if text]
     if len(phrases.unspelled) == len(texts):
         raise OptionError(f"the labels can spell no entry of the lexicon, {reprlib.repr(lexicon)}")
@@ -79,7 +86,8 @@ def word_list(lexicon: list[str], labels: Labels) -> WordList:
         return Kind.UNSPACED if is_unspaced else kind_of(symbol)
 
     symbols = SymbolMap(phrases.forms, spellings.numbers, kind, Kind.UNSPACED)
-    return WordList(symbols, SymbolTrie(spellings.symbols, spellings.lengths).nodes)
+    trie = SymbolTrie(spellings.symbols, spellings.lengths)
+    return WordList(symbols, trie.nodes), lambda word: listed.get(lower(word), word)
 
 
 class HotwordList:

@@ -1,7 +1,8 @@
 """What a decoder returns."""
 
+import math
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 
 class _Span(NamedTuple):
@@ -27,13 +28,16 @@ class Word(_Span):
         text: str,
         start: int,
         end: int,
-        confidence: float = 1.0,
+        confidence: float = math.nan,
         labels: tuple[int, ...] = (),
         continues: bool = False,
     ) -> Self:
         word = super().__new__(cls, text, start, end)
         word.confidence, word.labels, word.continues = confidence, labels, continues
         return word
+
+    def _replace(self, **changes: Any) -> Self:
+        return type(self)(**self._asdict() | vars(self) | changes)
 
     def __repr__(self) -> str:
         return f"Word({self.text!r}, {self.start}, {self.end}, confidence={self.confidence:.2f})"

@@ -1,5 +1,6 @@
 """Setting up a search: the decoder's parts and numbers, in the form that the core takes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -65,12 +66,17 @@ class LabelTable:
     """The labels of one layout of the columns, as the core reads them."""
 
     def __init__(
-        self, labels: Labels, layout: Layout, columns: int, model: FittedModel | None
+        self,
+        labels: Labels,
+        layout: Layout,
+        columns: int,
+        model: FittedModel | None,
+        respell: Callable[[str], str],
     ) -> None:
         listed = by_column(labels, layout, columns)
         texts = [label.text for _, label in listed]
         self.text, self.longest = b"".join(texts), max(map(len, texts))
-        self.transcriber = Transcriber([label for _, label in listed])
+        self.transcriber = Transcriber([label for _, label in listed], respell)
         rows, first = [], 0
         for place, label in listed:
             token = model.token(place, label) if model else MISSING
@@ -107,6 +113,8 @@ class Searcher:
     model: FittedModel | None
     hotwords: HotwordList
     word_list: WordList | None
+    # Gives a word the case that it has in the lexicon.
+    respell: Callable[[str], str]
     settings: Settings
     # Shared by all of a decoder's searches, and filled as layouts turn up.
     tables: dict[tuple[Layout, int], LabelTable]
@@ -121,8 +129,10 @@ class Searcher:
         settings: Settings,
     ) -> Self:
         fitted = None if model is None else FittedModel(model, labels)
-        entries = None if lexicon is None else word_list(lexicon, labels)
-        return cls(labels, fitted, HotwordList(hotwords, labels, fitted), entries, settings, {})
+        entries, respell = (None, str) if lexicon is None else word_list(lexicon, labels)
+        return cls(
+            labels, fitted, HotwordList(hotwords, labels, fitted), entries, respell, settings, {}
+        )
 
     def with_hotwords(self, hotwords: PhraseWeights) -> Self:
         return replace(self, hotwords=HotwordList(hotwords, self.labels, self.model))
@@ -132,7 +142,9 @@ class Searcher:
 
     def table(self, layout: Layout, columns: int) -> LabelTable:
         if (layout, columns) not in self.tables:
-            self.tables[layout, columns] = LabelTable(self.labels, layout, columns, self.model)
+            self.tables[layout, columns] = LabelTable(
+                self.labels, layout, columns, self.model, self.respell
+            )
         return self.tables[layout, columns]
 
     def sparse(self, rows: Rows, softmax: bool, may_be_probabilities: bool = True) -> SparseFrames:

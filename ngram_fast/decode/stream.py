@@ -66,7 +66,7 @@ class Stream:
     def _look_for_blank(self, rows: Rows, chunk: SparseFrames) -> None:
         """Start again, up to this chunk, if the frames now show another layout."""
         likeliest = self._likeliest + columns.likeliest_columns(rows)
-        layout = columns.shown_layout(self._layouts, self._columns, likeliest)
+        layout = self._shown_layout(likeliest)
         is_settled = len(likeliest) >= FRAMES_TO_FIND_BLANK
         if is_settled and layout is None:
             raise columns.no_blank_shown(self._searcher.labels, self._columns)
@@ -79,9 +79,11 @@ class Stream:
         if is_settled:
             self._layouts, self._held = [], []
 
+    def _shown_layout(self, likeliest: list[int]) -> Layout | None:
+        return columns.shown_layout(self._searcher.labels, self._layouts, self._columns, likeliest)
+
     def _ranking(self, finished: bool) -> list[tuple[float, float, float, int]]:
-        is_open = finished and self._layouts
-        if is_open and not columns.shown_layout(self._layouts, self._columns, self._likeliest):
+        if finished and self._layouts and not self._shown_layout(self._likeliest):
             raise columns.no_blank_shown(self._searcher.labels, self._columns)
         return self._search.ranking(finished)
 

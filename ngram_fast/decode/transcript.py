@@ -1,7 +1,7 @@
 """From a path of labels to text and words."""
 
 import codecs
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
@@ -24,13 +24,17 @@ class Piece(NamedTuple):
 
 
 class Transcriber:
-    def __init__(self, labels: Sequence[Label]) -> None:
+    """Writes out paths through one set of labels. `respell` is applied to each word."""
+
+    def __init__(self, labels: Sequence[Label], respell: Callable[[str], str]) -> None:
+        self._respell = respell
         self._texts = [label.text for label in labels]
         self._joining = {column for column, label in enumerate(labels) if label.joins_next}
         self.has_spaces = any(b" " in text for text in self._texts)
 
     def text(self, path: Path) -> str:
-        return " ".join(b"".join(self._written(path)).decode(errors="replace").split())
+        words = b"".join(self._written(path)).decode(errors="replace").split()
+        return " ".join(map(self._respell, words))
 
     def words(
         self, path: Path, stop: int, continues: bool, alpha: float, beta: float
@@ -99,5 +103,7 @@ class Transcriber:
             if not character.text.isspace():
                 word.append(character)
             elif word:
-                yield Piece("".join(each.text for each in word), word[0].first, word[-1].last)
+                yield Piece(
+                    self._respell("".join(each.text for each in word)), word[0].first, word[-1].last
+                )
                 word = []

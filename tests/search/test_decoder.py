@@ -167,7 +167,10 @@ def test_lengths_cut_a_batch_with_any_padding(decoder):
 
 
 def test_rough_probabilities(decoder):
-    assert decoder.decode(np.exp(frames_for(BLURRED)).round(2) * 0.9) == "the cat sat"
+    rough = np.exp(frames_for(BLURRED)).round(2) * 0.9
+    rough[0, 2], rough[1, 0] = -1e-8, 1.004
+    assert decoder.decode(rough) == "the cat sat"
+    assert CTCDecoder(LABELS).decode_nbest(rough, 1)[0].acoustic > -1
 
 
 def test_logits_are_not_taken_for_probabilities_by_their_first_frames():

@@ -308,3 +308,53 @@ def test_a_processor_and_its_tokenizers_delimiter():
     tokenizer = SimpleNamespace(get_vocab=lambda: COLUMNS, word_delimiter_token="_")
     decoder = CTCDecoder(SimpleNamespace(tokenizer=tokenizer))
     assert decoder.decode(frames_for("a_c|t")) == "a c|t"
+
+
+@pytest.mark.parametrize("names", [["_", "|", *AZ, "<pad>"], ["<unk>", "_", "|", *AZ]])
+def test_a_sign_that_behaves_like_the_blank_is_not_written(names):
+    decoder, frames = CTCDecoder(names), frames_for("a|cat", names, names.index("_"))
+    for decode in decoder.decode, decoder.decode_nbest:
+        with pytest.raises(ng.InputError, match=f"blank={names.index('_')} for '_'"):
+            decode(frames)
+    silent = next(column for column, name in enumerate(names) if len(name) > 1)
+    assert decoder.decode(frames_for("a_b_c", names, silent)) == "a_b_c"
+
+
+def test_a_label_that_lasts_long_is_not_the_blank():
+    frames = frames_for("000120", "0123456789-", -1).repeat([3, 1] * 6, axis=0)
+    assert CTCDecoder("0123456789").decode(frames) == "000120"
+
+
+def test_a_tokenizer_names_its_padding():
+    names = ["|", *AZ, "PAD"]
+    tokenizer = SimpleNamespace(
+        get_vocab=lambda: {x: names.index(x) for x in names}, pad_token="PAD"
+    )
+    assert CTCDecoder(tokenizer).decode(frames_for("a|cat", names, -1)) == "a cat"
+
+
+@pytest.mark.parametrize(
+    ("names", "steps", "text"),
+    [
+        (
+            [*map(chr, range(0x4E00, 0x5E00)), "hello", "world"],
+            ["一", "丁", "hello", "world"],
+            "一丁 hello world",
+        ),
+        ([*"abdefghiklmnoprstuvwxyzɖɛƒɣŋɔʋ"], "ɖevi", "ɖevi"),
+        (["x@@", " ", *AZ], "a cat", "a cat"),
+        (["@@UNKNOWN@@", "[s]", " ", *AZ], ["a", "[s]", "@@UNKNOWN@@", "t"], "at"),
+        ([*map(chr, range(0x21, 0x7F))], "a|b", "a|b"),
+    ],
+    ids=["words and Chinese", "Ewe", "one mark", "controls", "all signs"],
+)
+def test_mixed_and_unusual_label_sets(names, steps, text):
+    labels = ["[CTCblank]", *names]
+    assert CTCDecoder(labels).decode(frames_for(steps, labels)) == text
+
+
+def test_a_string_with_a_letter_twice_is_a_path(tmp_path):
+    (tmp_path / "tokens.lst").write_text("<blk>\n|\na\n")
+    assert len(Labels(str(tmp_path / "tokens.lst"))) == 3
+    with pytest.raises(FileNotFoundError):
+        Labels("facebook/wav2vec2-base")

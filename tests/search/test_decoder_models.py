@@ -42,7 +42,7 @@ def blurred(text, right, wrong):
     return [*text[:place], {right: 0.45, wrong: 0.55}, *text[place + 1 :]]
 
 
-@pytest.mark.parametrize("space", ["|", "<space>", "<sp>", "▁", "_", ""])
+@pytest.mark.parametrize("space", ["|", "<space>", "<sp>", "▁", "_", "␣", "*", "<w>", ""])
 @pytest.mark.parametrize("delimiter", [" ", "|"])
 def test_another_tools_character_model(imported, space, delimiter):
     model = imported([[space if x == " " else x for x in line] for line in TEXT], 5)
@@ -252,3 +252,22 @@ def test_earlier_text_is_the_models_context(kind):
     assert decoder.stream(context="the rat " * 999 + "a\n").feed(frames).text(True) == "rat"
     (best,) = decoder.decode_nbest(frames, 1, context="the")
     assert best.words == [("cat", 0, 3)]
+
+
+def test_a_long_name_for_the_space(imported):
+    lines = [*TEXT, "quick brown fox"]
+    model = imported([["SPACE" if x == " " else x for x in line] for line in lines], 5)
+    assert mended(LETTERS, model, [*"the", {" ": 0.45, "<blank>": 0.55}, *"cat"]) == "the cat"
+
+
+def test_a_model_of_years_is_no_model_of_ids():
+    labels = ["<blank>", *map(chr, range(0x4E00, 0x5E00)), *"0123456789"]
+    model = train(["1998", "1999", "2020"] * 5, 2, "witten-bell")
+    assert mended(labels, model, [*"19", {"3": 0.55, "9": 0.45}, "8"]) == "1998"
+
+
+def test_the_ids_of_another_tokenizer_are_refused():
+    many = ["<blk>", *(f"▁{a}{b}" for a in AZ for b in AZ)]
+    for labels, ids in (PIECES, [1, 2, 900, 50_000]), (many, list(range(128))):
+        with pytest.raises(ng.OptionError, match="the recogniser's tokenizer"):
+            CTCDecoder(labels, train([ids]))

@@ -179,3 +179,21 @@ def test_a_long_list_favours_only_what_the_model_finds_unlikely():
     assert gain(["the cat", *others], "the cat") == 0
     assert gain({"the cat": 5} | dict.fromkeys(others), "the cat") == 5
     assert gain(["sat eat eat eat", *others], "sat eat eat eat") == 5
+
+
+def test_turkish_rules_follow_the_labels_and_not_one_name():
+    blurred = [{"e": 0.6, "i": 0.4}, *"van"]
+    decoder = CTCDecoder(LETTERS, hotwords=["Ivan", "İzmir"])
+    assert decoder.decode(frames_for(blurred, LETTERS)) == "ivan"
+    turkish = [*LETTERS, *"çğıöşü"]
+    frames = frames_for([{"i": 0.6, "ı": 0.4}, *"şık"], turkish)
+    assert CTCDecoder(turkish, hotwords=["Işık"]).decode(frames) == "ışık"
+
+
+def test_a_lexicon_writes_its_own_case():
+    labels = [*CODES, *AZ]
+    decoder = CTCDecoder(labels, lexicon=["the", "RVY-204", "New York"])
+    (best,) = decoder.decode_nbest(frames_for("THE Rvy-204 new york", labels), 1)
+    assert best.text == " ".join(word.text for word in best.words) == "the RVY-204 New York"
+    frames = frames_for([{"m": 0.1, "M": 0.9}, {"a": 0.1, "A": 0.9}, "y"], labels)
+    assert CTCDecoder(labels, lexicon=["may", "May"]).decode(frames) == "May"

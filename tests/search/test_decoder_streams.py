@@ -92,3 +92,13 @@ def test_text_without_spaces_is_committed_in_parts(text):
     assert "".join(word.text for word in words) == text * 5
     assert [word.continues for word in words] == [False] + [True] * 5
     assert all(word.text[0].isalpha() for word in words)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_timings_stay_in_order_in_sheer_noise(model, seed):
+    labels = ["<b>", "▁", "▁the", "▁a", "▁c", "at", "s", "▁he", *"ethaon"]
+    frames = np.random.default_rng(seed).normal(size=(300, len(labels))) * 2
+    frames[:, 0] += 3
+    words = CTCDecoder(labels, model).decode_nbest(frames, 1)[0].words
+    assert all(word.start < word.end <= later.start for word, later in pairwise(words))
+    assert words[0]._replace(start=9).confidence == words[0].confidence

@@ -28,7 +28,7 @@ cdef enum:
     BOUNDARY = 0
 
 # What it costs to overrule the recogniser for a phrase, and then not finish the phrase.
-cdef double BROKEN_PROMISE = 100
+cdef double UNFINISHED_PENALTY = 100
 
 
 cdef inline int marked(uint8_t* last_kind, Symbol symbol, uint32_t* out) noexcept nogil:
@@ -101,12 +101,12 @@ cdef class HotwordScorer:
     cdef void end_text(self, HotwordState* state) noexcept nogil:
         if not state.last_kind & SPACE:
             self.step(state, BOUNDARY)
-        state.settled -= BROKEN_PROMISE * state.must_finish
+        state.settled -= UNFINISHED_PENALTY * state.must_finish
         state.look_ahead = 0
 
     cdef inline void step(self, HotwordState* state, uint32_t symbol) noexcept nogil:
         if state.must_finish and child_of(self.nodes, state.node, symbol) == MISSING:
-            state.settled -= BROKEN_PROMISE
+            state.settled -= UNFINISHED_PENALTY
             state.must_finish = False
         state.node = self.next_node(state.node, symbol)
         if symbol == BOUNDARY:

@@ -30,10 +30,12 @@ cdef struct Node:
     uint32_t parent_label
     # Its place among the next hypotheses, if it has one.
     uint32_t place
+    # It stands only as part of a hotword.
     uint8_t overrules
+    # A word is under way, so a delimiter would end it.
     uint8_t in_word
-    # How much of its mass counts as a score for others to keep up with.
-    double pace
+    # The share of its mass that counts when the pruning threshold is set from the best mass.
+    double pruning_share
     # The largest mass that ever came from the parent, and the parent's emission on that path.
     double peak
     Emission parent_emission
@@ -59,6 +61,7 @@ cdef class PrefixTree:
     cdef Buffer nodes, states, counts
     # The labels above the root, which no frame can change any more.
     cdef Buffer committed
+    cdef int64_t committed_until
     # How many labels after those the caller has asked to forget.
     cdef size_t to_forget
 

@@ -76,7 +76,11 @@ cdef class PrefixTree:
         """Free what the hypotheses do not need, renumber them, and return how many are left."""
         count = self.drop_stragglers(beam, count)
         cdef uint32_t root = self.shared_node(beam, count)
+        cdef const PathItem* last
         self.append_path(&self.committed, root, NULL)
+        if self.committed.size:
+            last = <PathItem*>(self.committed.data + self.committed.size) - 1
+            self.committed_until = last.emission.end
         self.forget(0)
 
         # Each count of a node that stays is overwritten by the node's new number.
@@ -127,6 +131,11 @@ cdef class PrefixTree:
         cdef size_t stop = path.size // sizeof(PathItem)
         for i in range((stop - first) // 2):
             items[first + i], items[stop - 1 - i] = items[stop - 1 - i], items[first + i]
+        cdef int64_t earliest = self.committed_until
+        for i in range(first, stop):
+            items[i].emission.start = max(items[i].emission.start, earliest)
+            earliest = max(items[i].emission.end, items[i].emission.start + 1)
+            items[i].emission.end = earliest
         return 0
 
     cdef object path(self, uint32_t number, const Emission* last):

@@ -113,7 +113,7 @@ cdef class Search:
         scorer.begin(&self.tree.states, context)
         cdef Node* root = <Node*>push(&self.tree.nodes, sizeof(Node))
         memset(root, 0, sizeof(Node))
-        root.label, root.place, root.pace = MISSING, MISSING, 1
+        root.label, root.place, root.pruning_share = MISSING, MISSING, 1
         cdef Hypothesis* empty = <Hypothesis*>push(&self.beam, sizeof(Hypothesis))
         memset(empty, 0, sizeof(Hypothesis))
         empty.after_blank = 1
@@ -257,7 +257,7 @@ cdef class Search:
                     kept[count].emission.end = self.frame + 1
                 node.place = count
                 count += 1
-                self.best = max(self.best, (after_blank + after_label) * node.pace)
+                self.best = max(self.best, (after_blank + after_label) * node.pruning_share)
         self.next_beam.size = count * sizeof(Hypothesis)
         return 0
 
@@ -314,7 +314,7 @@ cdef class Search:
         if arriving > mass(extended):
             extended.emission = Emission(self.frame, self.frame + 1, 0, 0)
         extended.after_label += arriving
-        self.best = max(self.best, mass(extended) * node.pace)
+        self.best = max(self.best, mass(extended) * node.pruning_share)
         return 0
 
     cdef int64_t new_node(
@@ -340,11 +340,11 @@ cdef class Search:
         node.recombination_key = extend_hash(state.recombination_key, offer.label)
         node.parent_label = above.label
         node.parent, node.first_child, node.next_sibling = parent, 0, above.first_child
-        node.place, node.peak, node.pace = MISSING, 0, 1
+        node.place, node.peak, node.pruning_share = MISSING, 0, 1
         if state.hotwords.must_finish:
-            node.pace = self.widest_floor * bounded_exp(-state.hotwords.look_ahead)
+            node.pruning_share = self.widest_floor * bounded_exp(-state.hotwords.look_ahead)
         elif state.hotwords.look_ahead > TRUSTED_LOOK_AHEAD:
-            node.pace = bounded_exp(TRUSTED_LOOK_AHEAD - state.hotwords.look_ahead)
+            node.pruning_share = bounded_exp(TRUSTED_LOOK_AHEAD - state.hotwords.look_ahead)
         above.first_child = child
         return child
 

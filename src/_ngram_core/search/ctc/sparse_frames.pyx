@@ -27,8 +27,8 @@ cdef enum Outcome:
     NOT_FINITE
 
 
-# Rounding can take a probability a little over 1.
-cdef float MOST_PROBABILITY = 1.001
+# Rounding can take a probability a little beyond 0 or 1.
+cdef float LEAST_PROBABILITY = -0.001, MOST_PROBABILITY = 1.01
 # Labels this far below the best add less than a float's precision to the softmax.
 cdef float NEGLIGIBLE = 17
 
@@ -54,7 +54,7 @@ cdef inline bint has_negatives(const float* row, size_t size) noexcept nogil:
     cdef int negatives = 0
     cdef size_t i
     for i in range(size):
-        negatives |= row[i] < 0
+        negatives |= row[i] < LEAST_PROBABILITY
     return negatives
 
 
@@ -136,7 +136,7 @@ cdef class SparseFrames:
                 block_tops[block] = block_top
                 top = max(top, block_top)
             if self.are_probabilities and (
-                top > MOST_PROBABILITY or has_negatives(row, self.columns)
+                not 0 < top <= MOST_PROBABILITY or has_negatives(row, self.columns)
             ):
                 return NOT_PROBABILITIES
             self.add_candidates(row, top, &frame)
