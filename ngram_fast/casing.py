@@ -8,13 +8,13 @@ from ngram_fast.model import Model
 COMMON_WORDS = 1000
 
 
-def common_words(model: Model) -> list[str]:
+def checked_model(model: Model) -> Model:
     if not isinstance(model, Model):
         raise TypeError(f"expected a model from train or load, not {type(model).__name__}")
-    return model.vocabulary[len(MARKERS) : COMMON_WORDS]
+    return model
 
 
 def case_of(model: Model) -> Callable[[str], str]:
     """Return what puts text in the model's case, if it has only one."""
-    letters = "".join(common_words(model))
+    letters = "".join(checked_model(model).vocabulary[len(MARKERS) : COMMON_WORDS])
     return str.upper if letters.isupper() else str.lower if letters.islower() else str

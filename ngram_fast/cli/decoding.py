@@ -12,12 +12,12 @@ import numpy as np
 from click import Choice, argument, command
 
 import ngram_fast as ng
+from _ngram_core.search.ctc.conventions import CONVENTIONS
 from _ngram_core.text.sources import open_file, whole_text
 from ngram_fast.cli import arguments as a
 from ngram_fast.cli.arguments import option
 from ngram_fast.cli.console import print_lines, to_json
 from ngram_fast.decode import CTCDecoder, Hypothesis, Labels, cer, wer
-from ngram_fast.decode.conventions import CONVENTIONS
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,13 @@ from typing import Any, Self
 from _ngram_core.runtime import options
 from _ngram_core.runtime.errors import InputError, OptionError
 from _ngram_core.runtime.job import Job, thread_count
-from ngram_fast.decode import columns, tuning
-from ngram_fast.decode.frames import Rows, as_rows
-from ngram_fast.decode.labels import Labels
-from ngram_fast.decode.phrases import Hotwords, weights_by_phrase
+from _ngram_core.search.ctc import column_layouts, tuning
+from _ngram_core.search.ctc.frames import Rows, as_rows
+from _ngram_core.search.ctc.hotwords import Hotwords, weights_by_phrase
+from _ngram_core.search.ctc.labels import Labels
+from _ngram_core.search.ctc.searcher import LabelTable, Searcher, Settings
+from ngram_fast.casing import checked_model
 from ngram_fast.decode.results import Hypothesis
-from ngram_fast.decode.searching import LabelTable, Searcher, Settings
 from ngram_fast.decode.stream import Stream
 from ngram_fast.model import Model
 
@@ -145,7 +146,8 @@ class CTCDecoder:
     @cached_property
     def _compiled(self) -> Searcher:
         settings = Settings.of(vars(self))
-        return Searcher.of(self._labels, self._model, self._hotwords, self._lexicon, settings)
+        model = None if self._model is None else checked_model(self._model)._parts()
+        return Searcher.of(self._labels, model, self._hotwords, self._lexicon, settings)
 
     def _searcher(self) -> Searcher:
         return replace(self._compiled, settings=Settings.of(vars(self)))
@@ -183,7 +185,7 @@ def _with_lengths(batch: Iterable[Any], lengths: Any) -> Iterable[tuple[Any, int
 
 
 def _table_for(searcher: Searcher, rows: Rows) -> LabelTable:
-    return searcher.table(columns.layout_of(searcher.labels, rows), rows.shape[1])
+    return searcher.table(column_layouts.layout_of(searcher.labels, rows), rows.shape[1])
 
 
 def _best_text(searcher: Searcher, rows: Rows, context: str) -> str:

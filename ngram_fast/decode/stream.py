@@ -4,14 +4,14 @@ import threading
 from typing import Any
 
 from _ngram_core.runtime.errors import InputError
+from _ngram_core.search.ctc import column_layouts
+from _ngram_core.search.ctc.column_layouts import FRAMES_TO_FIND_BLANK, Layout
+from _ngram_core.search.ctc.frames import Rows, as_rows
 from _ngram_core.search.ctc.search import Search
+from _ngram_core.search.ctc.searcher import LabelTable, Searcher, feed
 from _ngram_core.search.ctc.sparse_frames import SparseFrames
-from ngram_fast.decode import columns
-from ngram_fast.decode.columns import FRAMES_TO_FIND_BLANK, Layout
-from ngram_fast.decode.frames import Rows, as_rows
+from _ngram_core.search.ctc.transcript import Path
 from ngram_fast.decode.results import Hypothesis, Word
-from ngram_fast.decode.searching import LabelTable, Searcher, feed
-from ngram_fast.decode.transcript import Path
 
 
 class Stream:
@@ -50,13 +50,13 @@ class Stream:
             width = rows.shape[1]
             if self._columns not in (0, width):
                 raise InputError(f"these frames have {width} columns, the first {self._columns}")
-            layouts = columns.possible_layouts(self._searcher.labels, width)
+            layouts = column_layouts.possible_layouts(self._searcher.labels, width)
             chunk = self._searcher.sparse(rows, True, self._may_be_probabilities)
             self._may_be_probabilities = chunk.are_probabilities
             if not self._columns:
                 self._columns = width
                 self._begin(layouts[0], width)
-                if columns.needs_frames(self._searcher.labels, layouts):
+                if column_layouts.needs_frames(self._searcher.labels, layouts):
                     self._layouts = layouts
             if self._layouts:
                 self._look_for_blank(rows, chunk)
@@ -65,11 +65,11 @@ class Stream:
 
     def _look_for_blank(self, rows: Rows, chunk: SparseFrames) -> None:
         """Start again, up to this chunk, if the frames now show another layout."""
-        likeliest = self._likeliest + columns.likeliest_columns(rows)
+        likeliest = self._likeliest + column_layouts.likeliest_columns(rows)
         layout = self._shown_layout(likeliest)
         is_settled = len(likeliest) >= FRAMES_TO_FIND_BLANK
         if is_settled and layout is None:
-            raise columns.no_blank_shown(self._searcher.labels, self._columns)
+            raise column_layouts.no_blank_shown(self._searcher.labels, self._columns)
         if layout not in (None, self._layout):
             self._begin(layout, self._columns)
             for earlier in self._held:
@@ -80,11 +80,13 @@ class Stream:
             self._layouts, self._held = [], []
 
     def _shown_layout(self, likeliest: list[int]) -> Layout | None:
-        return columns.shown_layout(self._searcher.labels, self._layouts, self._columns, likeliest)
+        return column_layouts.shown_layout(
+            self._searcher.labels, self._layouts, self._columns, likeliest
+        )
 
     def _ranking(self, finished: bool) -> list[tuple[float, float, float, int]]:
         if finished and self._layouts and not self._shown_layout(self._likeliest):
-            raise columns.no_blank_shown(self._searcher.labels, self._columns)
+            raise column_layouts.no_blank_shown(self._searcher.labels, self._columns)
         return self._search.ranking(finished)
 
     def text(self, finished: bool = False) -> str:
@@ -135,4 +137,5 @@ class Stream:
     def _words(self, path: Path, stop: int) -> list[Word]:
         settings = self._searcher.settings
         alpha = settings.alpha if self._searcher.model else 0
-        return self._table.transcriber.words(path, stop, self._inside_word, alpha, settings.beta)
+        words = self._table.transcriber.words(path, stop, self._inside_word, alpha, settings.beta)
+        return [Word(*fields) for fields in words]

@@ -3,7 +3,7 @@ from typing import Any, final
 import numpy as np
 from numpy.typing import NDArray
 
-from _ngram_core.search.ctc.spelling import Integers, SymbolMap
+from _ngram_core.search.ctc.symbol_tables import Integers, SymbolMap
 
 def mark_boundaries(symbols: NDArray[Any], lengths: Integers) -> tuple[Integers, Integers]: ...
 

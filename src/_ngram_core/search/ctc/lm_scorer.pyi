@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from _ngram_core.query.scorer import Scorer
-from _ngram_core.search.ctc.spelling import SymbolMap
+from _ngram_core.search.ctc.symbol_tables import SymbolMap
 
 UNITS: dict[str, int]
 

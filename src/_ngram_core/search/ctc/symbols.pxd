@@ -1,4 +1,4 @@
-# Symbols and tries of them, as `spelling.py` lays them out.
+# Symbols and tries of them, as `symbol_tables.py` lays them out.
 #
 # A symbol is a character in the form in which texts are compared: in one case, and with its
 # accents apart. One character can be several symbols. Common symbols have low numbers.
@@ -9,7 +9,7 @@ from _ngram_core.runtime.bits cimport count_bits
 from _ngram_core.runtime.words cimport MISSING
 
 
-# `spelling.Kind` says what each of these means.
+# `symbol_tables.Kind` says what each of these means.
 cdef enum Kind:
     SPACE = 1
     PUNCTUATION = 2

@@ -2,7 +2,7 @@ from typing import Any, final
 
 from numpy.typing import NDArray
 
-from _ngram_core.search.ctc.spelling import SymbolMap
+from _ngram_core.search.ctc.symbol_tables import SymbolMap
 
 @final
 class WordList:

@@ -8,7 +8,7 @@ import re
 import string
 from collections.abc import Callable, Sequence
 
-from _ngram_core.search.ctc.spelling import Kind, kind_of
+from _ngram_core.search.ctc.symbol_tables import Kind, kind_of
 
 PIECE_SPACE = "\u2581"
 BYTE_PIECE = re.compile(r"<0x([0-9A-Fa-f]{2})>")

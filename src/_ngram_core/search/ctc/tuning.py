@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from _ngram_core.runtime.errors import InputError
 from _ngram_core.runtime.job import Job
-from ngram_fast.decode.error_rates import cer, characters, edit_shares, wer
-from ngram_fast.decode.frames import Rows
-from ngram_fast.decode.matching import decomposed, is_unspaced, writable_characters
-from ngram_fast.decode.searching import LabelTable, Searcher
+from _ngram_core.search.ctc.error_rates import cer, characters, edit_shares, wer
+from _ngram_core.search.ctc.frames import Rows
+from _ngram_core.search.ctc.matching import decomposed, is_unspaced, writable_characters
+from _ngram_core.search.ctc.searcher import LabelTable, Searcher
 
 ALPHAS = (0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0, 1.3, 1.7)
 BETAS = (-2.0, -1.0, 0.0, 1.0, 2.0, 3.0, 4.0, 6.0)

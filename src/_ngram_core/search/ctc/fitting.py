@@ -10,29 +10,29 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from _ngram_core.query.description import describe
+from _ngram_core.query.opening import OpenModel
 from _ngram_core.runtime.errors import OptionError
 from _ngram_core.runtime.words import MARKERS, MISSING, UNK
+from _ngram_core.search.ctc import matching
+from _ngram_core.search.ctc.labels import CONTROL, SPACE, Label, Labels
 from _ngram_core.search.ctc.lm_scorer import LMScorer
-from _ngram_core.search.ctc.spelling import (
+from _ngram_core.search.ctc.model_units import Tokens, label_tokens
+from _ngram_core.search.ctc.spelling_model import train_spelling_model
+from _ngram_core.search.ctc.symbol_tables import (
     APOSTROPHES,
     Kind,
-    Spellings,
     SymbolMap,
+    SymbolSequences,
     SymbolTrie,
     kind_of,
     script_of,
 )
 from _ngram_core.text.normalization import normalizer
-from ngram_fast.decode import matching
-from ngram_fast.decode.labels import CONTROL, SPACE, Label, Labels
-from ngram_fast.decode.model_units import Tokens, label_tokens
-from ngram_fast.model import Model
-from ngram_fast.training import train
 
 # The share of running words that are taken to be outside the vocabulary. What models give <unk>
 # ranges from this down to 1e-100, and says more about their smoothing than about the text.
 UNKNOWN_PRIOR = 0.01
-SPELLING_ORDER = 4
 # The spelling model learns from so many words.
 SPELLING_WORDS = 100_000
 # No recogniser spells a longer word right, and each symbol is one more level of the trie.
@@ -48,7 +48,7 @@ STRAY_BYTES = re.compile("[\udc80-\udcff]+")
 class FittedModel:
     """A language model as the search uses it with one set of labels."""
 
-    def __init__(self, model: Model, labels: Labels) -> None:
+    def __init__(self, model: OpenModel, labels: Labels) -> None:
         tokens = Tokens(model)
         _require_smoothing(model)
         self._labels, self._space_name = labels, " "
@@ -73,11 +73,11 @@ class FittedModel:
         in_parts = any(map(_combines, matching.whole_characters(labels)))
         self._split = matching.decomposed if in_parts or self.unit == "words" else matching.composed
         spellings = self._spell(words)
-        symbols = Spellings(list(spellings.values()))
+        symbols = SymbolSequences(list(spellings.values()))
         self._learn_alphabet(model, symbols, words.values())
         if self.unit != "labels":
             self._require_spelling(tokens, labels)
-        self._model = model._parts().scorer
+        self._model = model.scorer
         self.scorer = self._scorer(tokens, spellings, symbols, space)
 
     def token(self, place: int | None, label: Label) -> int:
@@ -141,16 +141,18 @@ class FittedModel:
             if len(word) <= LONGEST_WORD and not _is_marker(word)
         }
 
-    def _learn_alphabet(self, model: Model, symbols: Spellings, words: Iterable[str]) -> None:
+    def _learn_alphabet(
+        self, model: OpenModel, symbols: SymbolSequences, words: Iterable[str]
+    ) -> None:
         """Find the symbols of each character that the labels write, and which are foreign."""
         alphabet = symbols.numbers
         digits = [number for symbol, number in alphabet.items() if symbol.isdecimal()]
         is_of_codes = np.isin(symbols.symbols, digits).sum() > DIGIT_SHARE * len(symbols.symbols)
-        is_known = _knowledge(symbols, is_of_codes or "digits" in model._tokenizer.normalize)
-        steps = model._tokenizer.normalize
+        is_known = _knowledge(symbols, is_of_codes or "digits" in model.tokenizer.normalize)
+        steps = model.tokenizer.normalize
         # The case has been seen to, and punctuation is set apart by the search.
         left = tuple(step for step in steps if step not in ("lower", "upper", "punctuation"))
-        normalize = normalizer(left, model._tokenizer.splitting) or str
+        normalize = normalizer(left, model.tokenizer.splitting) or str
 
         def kind(symbol: str) -> Kind:
             plain = kind_of(symbol)
@@ -202,7 +204,7 @@ class FittedModel:
             )
 
     def _scorer(
-        self, tokens: Tokens, spellings: dict[int, str], symbols: Spellings, space: int | None
+        self, tokens: Tokens, spellings: dict[int, str], symbols: SymbolSequences, space: int | None
     ) -> LMScorer:
         trie = SymbolTrie(symbols.symbols, symbols.lengths)
         ids = np.fromiter(spellings, np.uint32, len(spellings))
@@ -216,10 +218,8 @@ class FittedModel:
         speller, speller_ids = None, np.zeros(0, np.uint32)
         if self.unit == "words":
             common = np.argsort(-probabilities, kind="stable")[:SPELLING_WORDS]
-            texts = [list(spellings[number]) for number in ids[common].tolist()]
-            spelling_model = train(texts, SPELLING_ORDER, "witten-bell", "index")
-            speller = spelling_model._parts().scorer
-            speller_ids = np.append(UNK, spelling_model._ids(list(symbols.numbers)))
+            texts = [spellings[number] for number in ids[common].tolist()]
+            speller, speller_ids = train_spelling_model(texts, list(symbols.numbers))
             unknown_prior = math.log(UNKNOWN_PRIOR)
         else:
             # An unseen character or label is as likely as the rarest that was seen.
@@ -231,7 +231,7 @@ class FittedModel:
             trie.nodes,
             ids[likeliest_first],
             speller,
-            speller_ids.astype(np.uint32),
+            speller_ids,
             MISSING if space is None else space,
             unknown_prior,
             unknown_prior - max(unigrams[UNK], -1000),
@@ -239,7 +239,7 @@ class FittedModel:
         )
 
 
-def _knowledge(symbols: Spellings, any_digit_will_do: bool) -> Callable[[str], bool]:
+def _knowledge(symbols: SymbolSequences, any_digit_will_do: bool) -> Callable[[str], bool]:
     """Return the test of whether a model with these words can judge a symbol.
 
     It can judge the signs that it has seen, and all letters of the scripts that it has seen. It can
@@ -287,9 +287,9 @@ def _combines(character: str) -> bool:
     return unicodedata.category(character)[0] == "M" or "\u1160" <= character <= "\u11ff"
 
 
-def _require_smoothing(model: Model) -> None:
-    parts = model.info().get("components") or [{"smoothing": model.smoothing}]
-    if all(part["smoothing"] == "mle" for part in parts):
+def _require_smoothing(model: OpenModel) -> None:
+    described = describe(model.container)
+    if all(part["smoothing"] == "mle" for part in described.get("components", [described])):
         raise OptionError(
             "an MLE model rules out every word sequence that it has not seen, so it cannot guide "
             'a decoder; use model.resmooth("kneser-ney")'

@@ -7,14 +7,14 @@ from unicodedata import category
 
 import numpy as np
 
+from _ngram_core.query.opening import OpenModel
 from _ngram_core.runtime.errors import OptionError
 from _ngram_core.runtime.words import MARKERS
-from ngram_fast.casing import common_words
-from ngram_fast.decode.conventions import PIECE_SPACE
-from ngram_fast.decode.labels import CONTROL, SPACE, Labels
-from ngram_fast.decode.matching import Rewrite, composed, whole_characters
-from ngram_fast.model import Model
+from _ngram_core.search.ctc.conventions import PIECE_SPACE
+from _ngram_core.search.ctc.labels import CONTROL, SPACE, Labels
+from _ngram_core.search.ctc.matching import Rewrite, composed, whole_characters
 
+COMMON_TOKENS = 1000
 # What other tools' character models have for the space, besides names such as <space>.
 SPACE_SIGNS = ("|", PIECE_SPACE, "_", "#", "@", "^")
 # A sign that is rarer than this, as a share of a character model's unigrams, is no space.
@@ -29,14 +29,13 @@ TOKEN_ID = re.compile("0|[1-9][0-9]{0,8}")
 class Tokens:
     """A model's vocabulary, and what its common tokens say about it."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: OpenModel) -> None:
         self.model = model
-        common = common_words(model)
         self.all = list(model.vocabulary)
-        self.unigrams = model._parts().scorer.unigrams()
+        self.unigrams = model.scorer.unigrams()
         # An imported model need not list its commonest words first, so long lists are sorted.
         ids = len(MARKERS) + np.argsort(-self.unigrams[len(MARKERS) :], kind="stable")
-        ids = ids[: len(common)]
+        ids = ids[:COMMON_TOKENS]
         self._common = [self.all[number] for number in ids.tolist()]
         self._shares = 10 ** self.unigrams[ids]
         self._shares /= max(self._shares.sum(), 1e-300)
@@ -52,7 +51,7 @@ class Tokens:
     def are_characters(self) -> bool:
         """One token may be longer, if there are enough others: it is the name for the space."""
         longer = sum(len(composed(word)) > 1 for word in self.common)
-        return self.model.unit == "char" or longer <= (len(self.common) > FEWEST_LETTERS)
+        return self.model.tokenizer.unit == "char" or longer <= (len(self.common) > FEWEST_LETTERS)
 
     def space(self, labels: Labels) -> int | None:
         """Return the id of a character model's token for the space, if it has one."""
@@ -64,7 +63,7 @@ class Tokens:
             return word not in written and (word == "*" or category(word[0]).startswith("S"))
 
         spaces = [word for word in self._common if word == " " or SPACE.fullmatch(word)]
-        if self.model.unit != "char":
+        if self.model.tokenizer.unit != "char":
             frequent = compress(self._common, self._shares > SPACE_SHARE)
             spaces += filter(could_be_space, frequent)
         return self.all.index(spaces[0]) if spaces else None
@@ -73,7 +72,7 @@ class Tokens:
 def label_tokens(tokens: Tokens, labels: Labels, recase: Rewrite) -> list[str] | None:
     """Return the model's token for each label, or None if it is no model of the labels."""
     numbers = range(len(labels))
-    if tokens.model._tokenizer.integers or _are_ids(tokens, labels):
+    if tokens.model.tokenizer.integers or _are_ids(tokens, labels):
         _require_same_tokenizer(tokens, labels)
         return [str(number) for number in numbers]
     if _are_nemo_ids(tokens, labels):

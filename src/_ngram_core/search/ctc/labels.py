@@ -7,9 +7,9 @@ from typing import Any
 
 from _ngram_core.runtime import options
 from _ngram_core.runtime.errors import OptionError
-from ngram_fast.decode import conventions
-from ngram_fast.decode.conventions import BYTE_PIECE, CONVENTIONS, PIECE_SPACE
-from ngram_fast.decode.label_sources import label_names, stated_controls, stated_delimiter
+from _ngram_core.search.ctc import conventions
+from _ngram_core.search.ctc.conventions import BYTE_PIECE, CONVENTIONS, PIECE_SPACE
+from _ngram_core.search.ctc.label_sources import label_names, stated_controls, stated_delimiter
 
 # A name in brackets, such as <unk>, <sos/eos>, <|en|> or [laughter]; or fairseq's or AllenNLP's.
 CONTROL = re.compile(

@@ -6,20 +6,20 @@ from typing import Any, Self
 
 import numpy as np
 
+from _ngram_core.query.opening import OpenModel
 from _ngram_core.runtime import options
 from _ngram_core.runtime.job import slices
 from _ngram_core.runtime.words import MISSING
+from _ngram_core.search.ctc.column_layouts import Layout, by_column
+from _ngram_core.search.ctc.fitting import FittedModel
+from _ngram_core.search.ctc.frames import Rows, sparse
+from _ngram_core.search.ctc.hotwords import HotwordList, PhraseWeights, word_list
+from _ngram_core.search.ctc.labels import Label, Labels
 from _ngram_core.search.ctc.search import Search
 from _ngram_core.search.ctc.sparse_frames import SparseFrames
 from _ngram_core.search.ctc.text_scorer import LABEL, LABEL_FLAGS, TextScorer
+from _ngram_core.search.ctc.transcript import Transcriber
 from _ngram_core.search.ctc.word_list import WordList
-from ngram_fast.decode.columns import Layout, by_column
-from ngram_fast.decode.fitting import FittedModel
-from ngram_fast.decode.frames import Rows, sparse
-from ngram_fast.decode.labels import Label, Labels
-from ngram_fast.decode.phrases import HotwordList, PhraseWeights, word_list
-from ngram_fast.decode.transcript import Transcriber
-from ngram_fast.model import Model
 
 # Between these, Ctrl-C can get through.
 FRAMES_AT_ONCE = 2000
@@ -123,7 +123,7 @@ class Searcher:
     def of(
         cls,
         labels: Labels,
-        model: Model | None,
+        model: OpenModel | None,
         hotwords: PhraseWeights,
         lexicon: list[str] | None,
         settings: Settings,

@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from _ngram_core.search.ctc.spelling import Kind, kind_of
-from ngram_fast.decode.confidence import Evidence, confidence
-from ngram_fast.decode.labels import Label
-from ngram_fast.decode.results import Word
+from _ngram_core.search.ctc.confidence import Evidence, confidence
+from _ngram_core.search.ctc.labels import Label
+from _ngram_core.search.ctc.symbol_tables import Kind, kind_of
 
 # An array of `prefix_tree.PATH_ITEM`.
 Path = NDArray[Any]
+# The arguments of the public `Word`.
+WordFields = tuple[str, int, int, float, tuple[int, ...], bool]
 
 
 class Piece(NamedTuple):
@@ -38,7 +39,7 @@ class Transcriber:
 
     def words(
         self, path: Path, stop: int, continues: bool, alpha: float, beta: float
-    ) -> list[Word]:
+    ) -> list[WordFields]:
         """Return the words of the first `stop` labels, which were scored with these weights.
 
         With `continues`, the path follows a committed part of a word. No model is `alpha` 0.
@@ -56,7 +57,7 @@ class Transcriber:
             own_labels = tuple(labels[first : last + 1])
             goes_on = continues and first == 0 and not self._texts[labels[0]][:1].isspace()
             words.append(
-                Word(text, starts[first], ends[last], confidence(evidence), own_labels, goes_on)
+                (text, starts[first], ends[last], confidence(evidence), own_labels, goes_on)
             )
         return words
 

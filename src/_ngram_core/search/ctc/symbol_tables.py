@@ -72,7 +72,7 @@ def code_points(text: str) -> NDArray[np.uint32]:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
 
 
-class Spellings:
+class SymbolSequences:
     """A list of texts as sequences of symbol numbers. The commonest symbol is number 1."""
 
     def __init__(self, texts: Sequence[str]) -> None:

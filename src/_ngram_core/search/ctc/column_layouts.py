@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from _ngram_core.runtime.errors import InputError
-from ngram_fast.decode.labels import MAYBE_BLANK, Label, Labels, is_padding_name
+from _ngram_core.search.ctc.labels import MAYBE_BLANK, Label, Labels, is_padding_name
 
 # So many frames are looked at to see which column is the blank.
 FRAMES_TO_FIND_BLANK = 200

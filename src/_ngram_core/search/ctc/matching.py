@@ -4,8 +4,8 @@ import unicodedata
 from collections.abc import Callable, Container, Iterable, Sequence
 from functools import partial
 
-from _ngram_core.search.ctc.spelling import UNSPACED_SCRIPTS, script_of
-from ngram_fast.decode.labels import Labels
+from _ngram_core.search.ctc.labels import Labels
+from _ngram_core.search.ctc.symbol_tables import UNSPACED_SCRIPTS, script_of
 
 Rewrite = Callable[[str], str]
 

@@ -11,13 +11,20 @@ from numpy.typing import NDArray
 from _ngram_core.runtime import options
 from _ngram_core.runtime.errors import OptionError
 from _ngram_core.runtime.notices import warn
+from _ngram_core.search.ctc import matching
+from _ngram_core.search.ctc.fitting import FittedModel
 from _ngram_core.search.ctc.hotword_scorer import HotwordScorer, mark_boundaries
-from _ngram_core.search.ctc.spelling import SYMBOL, Kind, Spellings, SymbolMap, SymbolTrie, kind_of
+from _ngram_core.search.ctc.labels import Labels
+from _ngram_core.search.ctc.symbol_tables import (
+    SYMBOL,
+    Kind,
+    SymbolMap,
+    SymbolSequences,
+    SymbolTrie,
+    kind_of,
+)
 from _ngram_core.search.ctc.text_scorer import score_phrase
 from _ngram_core.search.ctc.word_list import WordList
-from ngram_fast.decode import matching
-from ngram_fast.decode.fitting import FittedModel
-from ngram_fast.decode.labels import Labels
 
 Hotwords = Iterable[str] | Mapping[str, float | None]
 Floats = NDArray[np.float64]
@@ -78,7 +85,7 @@ def word_list(lexicon: list[str], labels: Labels) -> tuple[WordList, Callable[[s
     if len(phrases.unspelled) == len(texts):
         raise OptionError(f"the labels can spell no entry of the lexicon, {reprlib.repr(lexicon)}")
     phrases.warn_of_unspelled("lexicon's entry")
-    spellings = Spellings(texts)
+    spellings = SymbolSequences(texts)
 
     def kind(symbol: str) -> Kind:
         # A word can end in a vowel sign, and the next one follow it without a space.
@@ -153,7 +160,7 @@ class HotwordList:
         texts = [text if has_spaces else text.replace(" ", "") for text in self._phrases.texts]
         by_text = dict(zip(texts, self._weights(*numbers).tolist(), strict=True))
         by_text.pop("", None)
-        spellings = Spellings(list(by_text))
+        spellings = SymbolSequences(list(by_text))
         table = np.array([(0, 0), *((n, kind(x)) for x, n in spellings.numbers.items())], SYMBOL)
         sequences, lengths = mark_boundaries(table[spellings.symbols], spellings.lengths)
         trie = SymbolTrie(sequences, lengths)
