@@ -55,7 +55,7 @@ class Queries(Frontend):
             parts.vocabulary,
             partial(tokenizer.encoder, vocabulary_size=len(parts.vocabulary)),
             bool(tokenizer.normalize or tokenizer.integers),
-            int.from_bytes(parts.container.fingerprint[:8], "little"),
+            parts.container.identity,
         )
         self._open: OpenModel | None = parts
         self._tokenizer = tokenizer

@@ -9,6 +9,7 @@ from typing import Any
 import ngram_fast as ng
 from _ngram_core.embed.kenlm_layer import FullScoreReturn, KenlmFrontend, State
 from _ngram_core.query.frontend import adopt_hot_methods
+from _ngram_core.store.stores import open_start_logprobs
 from ngram_fast.model import LostModel
 
 __all__ = [
@@ -63,7 +64,8 @@ class Model(KenlmFrontend):
         self._wrap(model, os.fsencode(os.path.abspath(path)))
 
     def _wrap(self, model: ng.Model, path: bytes) -> None:
-        self._share(model)
+        start = open_start_logprobs(model._parts().container)
+        self._share(model, None if start is None else start.after)
         self._model, self.path, self.order = model, path, model.order
 
     def perplexity(self, sentence: str | bytes) -> float:

@@ -69,6 +69,8 @@ def test_the_files_own_numbers_for_the_start_marker(start, storage, tmp_path):
     assert next(ours.full_scores("<s>", bos=False)) == (pytest.approx(start), 1, False)
     assert [length for _, length, _ in ours.full_scores("w2 </s> <s> <s>")] == [1, 2, 3, 2, 1]
     assert_as_kenlm(arpa, tmp_path / "model")
+    ng.load(tmp_path / "model").to_arpa(tmp_path / "again.arpa")
+    assert_as_kenlm(arpa, tmp_path / "again.arpa")
 
 
 @pytest.mark.parametrize("smoothing", ["kneser-ney", "witten-bell", "add-one"])

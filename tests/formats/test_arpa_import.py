@@ -168,11 +168,12 @@ def test_faults_that_only_warn(load, text, message, score):
 @pytest.mark.parametrize("form", ["clean", "any order", "upper markers", "no zero back-offs"])
 @pytest.mark.parametrize("logprob", ["0", "-99"])
 def test_an_end_marker_that_was_copied_from_the_start_marker(load, form, logprob):
+    expected = load(CLEAN.replace("-99\t<s>", f"{logprob}\t<s>"))
     start = re.search(r"-99\t<s>.*\n", SAVED[form], re.IGNORECASE)[0]
     changed = start.replace("-99", logprob)
     text = SAVED[form].replace(start, changed + changed.replace("<", "</")).replace("1=5", "1=6")
     with pytest.warns(ng.ArpaWarning, match=r"</s> is listed twice; line \d+ is a copy"):
-        assert load(text).fingerprint == load(CLEAN).fingerprint
+        assert load(text).fingerprint == expected.fingerprint
 
 
 def test_a_copied_end_marker_in_files_from_other_tools(data, tmp_path):

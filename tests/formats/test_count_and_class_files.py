@@ -80,6 +80,13 @@ def test_what_is_no_ngram_never_becomes_one(fault, table, separator):
     [
         ("0\t1\n" + lines(WORDS), "line 1: .*title"),
         ("Table 1\n" + lines(WORDS), "line 1: .*title"),
+        ("Table 1\n" + lines(WORDS, "{ngram} {count}"), "line 1: .*title"),
+        ("Tabelle 2\n" + "".join(f"w{n} {99 - n}\n" for n in range(12)), "line 1: .*title"),
+        (lines(WORDS, "{row} {ngram}\t{count}"), "line 1: .*index column"),
+        ("1. the\t9\n2. cat\t5\n3. sat\t2\n", "line 1: .*index column"),
+        (lines(WORDS, "{ngram} {count}\t3"), "line 1: .*another number"),
+        (lines(WORDS) + "a\t9.000\n", "line 6: .*thousands"),
+        (lines(WORDS, "{ngram} {count}.000"), "line 1: .*thousands"),
         (lines(WORDS) + "a\t1 250\n" + lines(PAIRS), "line 6: the tabs"),
         (lines(WORDS) + "Page 1\n", "line 6: .*title"),
         (lines(WORDS) + lines(PAIRS, "{ngram}\tNP\t{count}"), "line 6: the tabs"),
@@ -98,6 +105,20 @@ def test_numbers_and_total_may_be_words(rows, between, before):
     text = "".join(f"{ngram.replace(' ', between)}{before}{count}\n" for ngram, count in rows)
     model = train(io.StringIO(text), 2, counts=True)
     assert [(ngram, model.count(ngram)) for ngram, _ in rows] == rows
+
+
+@pytest.mark.usefixtures("blocks")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a 9.000\nb 1234.000\n",
+        "a 9.0\nb 5.000000\n",
+        "The 1\na 9\nb 5\nc 2\n",
+        "Table 1\na 9\nTable a 1\nb 2\n",
+    ],
+)
+def test_counts_that_only_resemble_a_fault(text):
+    assert train(io.StringIO(text), 1, counts=True).count("a") == 9
 
 
 def test_a_shard_in_which_every_ngram_starts_with_a_number():

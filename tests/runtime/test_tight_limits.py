@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from _ngram_core.runtime import job
 from tests.command import COMMAND
 from tests.corpora import train, zipf_corpus
 
@@ -58,3 +59,9 @@ def test_little_address_space(line, megabytes, shell):
     status, _, said = shell(f"ulimit -v {megabytes << 10}; ngram-fast {line}")
     assert (status, said.count("\n"), "`ulimit -v`" in said) in [(0, 0, False), (1, 1, True)], said
     assert status or megabytes > 30
+
+
+@pytest.mark.parametrize(("megabytes", "threads"), [(20, 1), (300, 2), (9000, 8)])
+def test_threads_start_only_where_there_is_room_for_them(megabytes, threads, monkeypatch):
+    monkeypatch.setattr(job, "free_address_space", lambda: megabytes << 20)
+    assert job.thread_count(8) == threads

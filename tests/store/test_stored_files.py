@@ -10,6 +10,7 @@ import pytest
 from marisa_trie import BinaryTrie
 
 import ngram_fast as ng
+from ngram_fast.compat import kenlm
 from tests.stored_models import RECIPES, answers, pickle_answers
 
 FOLDER = Path(__file__).parents[1] / "data" / "format1"
@@ -51,6 +52,23 @@ def test_pickles(monkeypatch):
     assert_as_recorded(pickle_answers(objects), "objects")
     model = objects["by path"]
     assert objects["state"] == model.step(model.step(model.start(), "w0")[1], "w1")[1]
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"storage": "trie"}, {"quantize": 8}, {"normalize": "lower"}], ids=str
+)
+def test_pickled_states_fit_an_arpa_file_that_is_imported_again(options):
+    """The file gives <s> a probability, alone and in longer n-grams."""
+    state, score = pickle.loads((FOLDER / "arpa-states.pickle").read_bytes())[str(options)]
+    model = ng.load(FOLDER / "start-markers.arpa", **options)
+    assert state == model.step(model.start(), "w1")[1]
+    assert model.step(state, "w2")[0] == pytest.approx(score)
+
+
+def test_a_pickled_state_of_the_kenlm_layer():
+    state, score = pickle.loads((FOLDER / "arpa-states.pickle").read_bytes())["kenlm"]
+    model = kenlm.Model(FOLDER / "start-markers.arpa")
+    assert model.BaseScore(state, "w1", kenlm.State()) == pytest.approx(score)
 
 
 @cache

@@ -115,6 +115,37 @@ def test_a_piped_table_without_the_column(via, make):
         via.train(make(records("body")))
 
 
+@both
+@pytest.mark.parametrize("delimiter", "\t,;|")
+@pytest.mark.parametrize(
+    "table",
+    [
+        "id,body\n1,hello\n2,good day\n",
+        '"id","review text"\n1,"good, and\nlong"\n',
+        ",client_id,satz\n0,7,guten Tag\n",
+        "id,sentence\n",
+    ],
+)
+def test_a_piped_table_in_any_dialect_is_not_plain_text(via, table, delimiter):
+    with pytest.raises(ng.InputError, match="there is no column 'text'"):
+        via.train(table.replace(",", delimiter).encode())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Yes,sir\nI will go,he said\nand then left\n",
+        "Text|Home|About\nwelcome to our site\n",
+        "text\tme\nwhen you land\n",
+        "hello\tbonjour\ngood day\tbon jour\nthe cat\tle chat\na dog\tun chien\n",
+        "the\tbody\nwas found\tthere\nat dawn\nby a dog\n",
+        '{"text": "hi"} he typed\nand left\n',
+    ],
+)
+def test_prose_under_a_line_like_a_header(text):
+    assert ng.train(io.StringIO(text)).fingerprint == ng.train(text.splitlines()).fingerprint
+
+
 def test_any_file_can_be_read_as_plain_text(tmp_path):
     lines = ['{"text": "a b"}', "c, d"]
     path = saved(tmp_path, "a.jsonl", "\n".join(lines).encode())
@@ -279,6 +310,16 @@ def test_a_column_holds_sentences_and_null_is_none(kind):
     expected = MODEL.score_batch(["a b", "", "the cat", "c"])
     assert MODEL.score_batch(table["text"]) == pytest.approx(expected)
     assert MODEL.score_batch(table) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("make", [pandas_frame, arrow_table])
+def test_a_table_is_never_read_as_the_names_of_its_columns(make):
+    table = make(records("text"))
+    with pytest.raises(ng.OptionError, match="must be a list"):
+        ng.train(["a b"], vocabulary=table)
+    for ask in MODEL.score, MODEL.predict, lambda item: MODEL.score_batch([item]):
+        with pytest.raises(TypeError, match=r"table|Table"):
+            ask(table)
 
 
 def test_every_call_takes_the_text_field(tmp_path):

@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, final
 
 from typing_extensions import disjoint_base
@@ -29,4 +29,6 @@ class KenlmFrontend(Frontend):
         self, sentence: str | bytes, bos: bool = True, eos: bool = True
     ) -> Iterator[tuple[float, int, bool]]: ...
     def __contains__(self, word: str | bytes, /) -> bool: ...
-    def _share(self, model: Frontend) -> None: ...
+    def _share(
+        self, model: Frontend, start_logprob: Callable[[list[int]], float] | None
+    ) -> None: ...

@@ -88,10 +88,10 @@ cdef inline as_text(text):
 
 
 cdef int advance_literally(
-    Scorer scorer, char* state, word_t word, char* after, double* logprob
+    Scorer scorer, listed, char* state, word_t word, char* after, double* logprob
 ) except -1:
     if word == BOS:
-        return advance_to_start(scorer, state, after, logprob)
+        return advance_to_start(scorer, listed, state, after, logprob)
     return scorer.advance(state, word, after, logprob)
 
 
@@ -103,7 +103,7 @@ cdef inline bint has_literal_start(Workspace workspace, bint bos) noexcept:
     return False
 
 
-cdef list scores_by_steps(Workspace workspace, bint bos):
+cdef list scores_by_steps(Workspace workspace, listed, bint bos):
     """Score the sentence again, since scoring it whole takes each <s> to begin another."""
     cdef Scorer scorer = workspace.scorer
     cdef bytearray state = bytearray(scorer.state_size), after = bytearray(scorer.state_size)
@@ -111,14 +111,14 @@ cdef list scores_by_steps(Workspace workspace, bint bos):
     cdef size_t i
     scores = []
     for i in range(workspace.ends[0]):
-        matched = advance_literally(scorer, state, workspace.words[i], after, &logprob)
+        matched = advance_literally(scorer, listed, state, workspace.words[i], after, &logprob)
         state, after = after, state
         scores.append((logprob, matched, workspace.words[i] == UNK))
     return scores[bos:]
 
 
 cdef class KenlmFrontend(Frontend):
-    cdef object last_score, older_score
+    cdef object last_score, older_score, start_logprob
 
     cdef inline int step_into(
         self, State state, word, State after, double* logprob, bint* unknown
@@ -163,7 +163,9 @@ cdef class KenlmFrontend(Frontend):
         cdef bytearray current = state.copy_for(self.identity, size), following = bytearray(size)
         logprob[0] = unknown[0] = 0
         for i in range(id_count(ids)):
-            matched = advance_literally(scorer, current, id_at(ids, i), following, &part)
+            matched = advance_literally(
+                scorer, self.start_logprob, current, id_at(ids, i), following, &part
+            )
             current, following = following, current
             logprob[0] += part
             unknown[0] |= id_at(ids, i) == UNK
@@ -208,7 +210,8 @@ cdef class KenlmFrontend(Frontend):
         cdef Workspace workspace = self.score_literally(sentence, bos, eos)
         cdef double total = workspace.total(0, False)
         if has_literal_start(workspace, bos):
-            total = sum([score[0] for score in scores_by_steps(workspace, bos)])
+            scores = scores_by_steps(workspace, self.start_logprob, bos)
+            total = sum([score[0] for score in scores])
         self.keep_workspace(workspace)
         return total
 
@@ -217,7 +220,7 @@ cdef class KenlmFrontend(Frontend):
         cdef Workspace workspace = self.score_literally(sentence, bos, eos)
         cdef size_t i
         if has_literal_start(workspace, bos):
-            scores = scores_by_steps(workspace, bos)
+            scores = scores_by_steps(workspace, self.start_logprob, bos)
         else:
             scores = [
                 (workspace.logprob(i), workspace.matched[i], workspace.words[i] == UNK)
@@ -232,7 +235,8 @@ cdef class KenlmFrontend(Frontend):
             return word_id(self, as_text(word)) != UNK
         return UNK not in self._ids([as_text(word)])
 
-    def _share(self, Frontend model not None):
+    def _share(self, Frontend model not None, start_logprob):
+        self.start_logprob = start_logprob
         Frontend.__init__(
             self, model.open_scorer(), model.words, model.make_encoder,
             model.rewriter is not None, model.identity,

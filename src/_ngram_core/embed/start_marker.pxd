@@ -15,7 +15,7 @@ cdef inline double as_in_arpa(double logprob) noexcept:
 
 
 cdef inline int back_off_to_start(
-    NgramStepper scorer, const Context* context, double* logprob
+    NgramStepper scorer, listed, const Context* context, double* logprob
 ) except -1:
     cdef word_t word = BOS
     cdef double value = 0
@@ -24,6 +24,8 @@ cdef inline int back_off_to_start(
     while (not scorer.find_successors(context, depth, &word, 1, &value) or isnan(value)) and depth:
         depth -= 1
         logprob[0] += as_in_arpa(context.suffixes[depth].weight)
+    if listed is not None:
+        value = listed([context.suffixes[i].word for i in reversed(range(depth))])
     logprob[0] += as_in_arpa(value)
     return depth + 1
 
@@ -38,13 +40,13 @@ cdef inline double counting_backoff(NgramStepper scorer, const Context* context)
 
 
 cdef inline int advance_to_start(
-    Scorer scorer, const char* state, char* after, double* logprob
+    Scorer scorer, listed, const char* state, char* after, double* logprob
 ) except -1:
-    """Like `scorer.advance` with <s>."""
+    """Like `scorer.advance` with <s>. `listed` gives an import's number for a context's ids."""
     cdef NgramStepper ngrams = scorer if isinstance(scorer, NgramStepper) else None
     if ngrams is not None and not ngrams.counts:
         scorer.advance(state, BOS, after, logprob)
-        return back_off_to_start(ngrams, <const Context*>state, logprob)
+        return back_off_to_start(ngrams, listed, <const Context*>state, logprob)
     cdef bytes empty = bytes(scorer.state_size)
     scorer.advance(<const char*>empty, BOS, after, logprob)
     logprob[0] = -99

@@ -14,13 +14,14 @@ from _ngram_core.formats.file_words import as_meant
 from _ngram_core.formats.parser import LineParser
 from _ngram_core.runtime.arrays import F32, U32, AnyArray
 from _ngram_core.runtime.errors import ArpaWarning, ModelFileError
-from _ngram_core.runtime.job import Job
+from _ngram_core.runtime.job import Job, slices
 from _ngram_core.runtime.memory_budget import GrowingColumn
 from _ngram_core.runtime.notices import warn
 from _ngram_core.runtime.words import BOS, EOS, MARKERS, MISSING, UNK
-from _ngram_core.table.assembly import arrange
+from _ngram_core.table.assembly import WORDS_PER_TASK, arrange
 from _ngram_core.table.rows import gather
-from _ngram_core.table.table import Level, Table
+from _ngram_core.table.start_logprobs import StartLogprobs
+from _ngram_core.table.table import Level, Table, ngram_ids
 from _ngram_core.text.collector import WordCollector
 from _ngram_core.text.files import read_text, whole_lines, wrong_encoding
 from _ngram_core.text.spellings import Spellings, rank_words
@@ -73,6 +74,7 @@ def read_arpa(
         import_tokenizer(recorded, tokenizer, reader.spellings, name),
         levels,
         smoothing={"name": "arpa"},
+        start_logprobs=StartLogprobs.of(reader.start_logprobs),
     )
 
 
@@ -86,6 +88,7 @@ class ArpaReader:
         self.levels: list[Level] = []
         self.sizes: dict[int, int] = {}
         self.clamped = 0
+        self.start_logprobs: list[tuple[U32, F32]] = []
 
     def warn(self, message: str) -> None:
         warn(f"{self._name}: {message}", ArpaWarning)
@@ -194,13 +197,13 @@ class ArpaReader:
                 self.warn(f"it has no {MARKERS[marker]}, so sentences {effect}")
         values[0, UNK] = floor if np.isnan(values[0, UNK]) else values[0, UNK]
         values[0, EOS] = values[0, UNK] if np.isnan(values[0, EOS]) else values[0, EOS]
-        values[0, BOS] = _start_logprobs(values[0, BOS])
 
         self.spellings, new_ids = rank_words(words, values[0])
         self._new_ids = new_ids[ids]
         values[:, new_ids] = values.copy()
         logprobs, backoffs = values
         self.levels.append(Level.of_words(len(words), logprobs=logprobs, backoffs=backoffs))
+        self._set_start_aside()
 
     def read_ngrams(self, order: int, blocks: Iterable[memoryview]) -> None:
         if len(self.levels) < order - 1:
@@ -218,14 +221,20 @@ class ArpaReader:
             columns[name] = arrangement.combined(values, np.maximum)
             if arrangement.runs is not None:
                 self._refuse_conflict(values != columns[name][arrangement.rows()], lines)
-        ends_in_start = arrangement.level.words == BOS
-        columns["logprobs"][ends_in_start] = _start_logprobs(columns["logprobs"][ends_in_start])
         self.levels.append(arrangement.level.with_columns(**columns))
+        self._set_start_aside()
 
-
-def _start_logprobs(listed: F32) -> F32:
-    """<s> is never predicted. What the file gives it is kept for the kenlm layer alone."""
-    return np.where((listed == -99) | np.isnan(listed), np.float32(-np.inf), listed)
+    def _set_start_aside(self) -> None:
+        """Give <s> probability 0 in the last level, and keep the numbers that say otherwise."""
+        level = self.levels[-1]
+        for span in slices(len(level), WORDS_PER_TASK // len(self.levels)):
+            logprobs, ends_in_start = level.logprobs[span], level.words[span] == BOS
+            if not ends_in_start.any():
+                continue
+            listed = ends_in_start & np.isfinite(logprobs) & (logprobs != -99)
+            if listed.any():
+                self.start_logprobs.append((ngram_ids(self.levels, span)[listed], logprobs[listed]))
+            logprobs[ends_in_start] = -np.inf
 
 
 def _line_of(entry: int, lines: LineNumbers) -> int:

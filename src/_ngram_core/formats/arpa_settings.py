@@ -40,7 +40,8 @@ def import_tokenizer(
     """What the caller has asked for goes before what the file records."""
     if recorded is None:
         # Other tools split at ASCII spaces only, so their words may hold any other.
-        return replace(asked, splitting="ascii").fitted_to(spellings, name)
+        # Nor do they say by which version of Unicode their text was normalised.
+        return replace(asked, splitting="ascii", unicode_version=None).fitted_to(spellings, name)
     unit = recorded if asked.unit == "word" and not asked.integers else asked
     chosen = Tokenizer.of(unit.unit, asked.normalize or recorded.normalize, unit.integers)
     if chosen.agrees_with(recorded):

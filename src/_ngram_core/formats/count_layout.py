@@ -27,6 +27,16 @@ NO_COUNT = re.compile(rb"^[^\t\n]+(?<=\d)\t\n", re.MULTILINE)
 # Spaces within the last cell, as in "1 000" or "about 90".
 SPLIT_COUNT = re.compile(rb"\t(?<=\S\t)\S++ ++\S[^\t\n]*+\n")
 YEAR_AND_COUNTS = re.compile(rb"\d{4} \d+ \d+")
+# Nine thousand in much of Europe. With more digits before it, the point is a decimal one.
+THOUSANDS = re.compile(rb"[ \t][1-9]\d{0,2}\.000[ \t]*\n")
+THREE_DECIMALS = re.compile(rb"[ \t](?:0|\d{4,})\.000[ \t]*\n")
+CAPTION = re.compile(rb"(?i)(?:table|tab\.|figure|fig\.|page|sheet|appendix|list|top|year):?")
+# These may be chance in a shorter file, even where a tab says that the number is a word.
+FROM_ZERO, FROM_ONE = (f"starts with its rank from {n}, as in an index column" for n in (0, 1))
+SECOND_NUMBER = "has a word and another number before its count"
+LEAST_ROWS = dict.fromkeys([FROM_ZERO, FROM_ONE, SECOND_NUMBER], 3)
+# Counts that fall this often, and never rise, have been sorted.
+LEAST_FALLS = 8
 # This many lines, such as a title and a total, may lack a column that the rest have.
 ODD_LINES = 2
 # Up to this many lines without a tab do not make a file one that is set out with spaces.
@@ -61,12 +71,12 @@ class Row:
     def cells(self) -> list[bytes]:
         return [cell.strip() for cell in self.text.split(b"\t") if cell.strip()]
 
-    def oddities(self) -> set[str]:
+    def oddities(self, rows_before: int) -> set[str]:
         """Return what would be a fault if the whole file had it."""
         words = self.words
         # A single tab says where the n-gram ends, whatever its words are.
         is_unclear = len(self.cells) != 2
-        found = {
+        found: dict[str, object] = {
             "starts with a number, as in an index column": (
                 is_unclear and len(words) > 1 and NUMBER.fullmatch(words[0])
             ),
@@ -76,6 +86,11 @@ class Row:
             "has a separator before its count": is_unclear and SEPARATED.fullmatch(self.label),
             "has its n-gram in quotes": QUOTED.fullmatch(self.label),
         }
+        if len(words) > 1 and not is_unclear:
+            rank = words[0].rstrip(b".:)")
+            found[FROM_ZERO] = rank == b"%d" % rows_before
+            found[FROM_ONE] = rank == b"%d" % (rows_before + 1)
+            found[SECOND_NUMBER] = NUMBER.fullmatch(words[-1]) and not NUMBER.fullmatch(words[0])
         return {oddity for oddity, is_found in found.items() if is_found}
 
     def has_a_word(self) -> bool:
@@ -103,6 +118,10 @@ class LayoutCheck:
         # The words of the first row that no other row has shown yet.
         self._only_in_first: set[bytes] = set()
         self._labelled_totals: list[Row] = []
+        # How often a count is above the one before it, and how often below.
+        self._rises = self._falls = 0
+        self._in_thousands: Row | None = None
+        self._has_decimals = False
 
     def _error(self, row: Row, problem: str) -> InputError:
         shown = row.text[:80].decode(errors="replace")
@@ -123,7 +142,11 @@ class LayoutCheck:
         for order in np.flatnonzero(sizes).tolist():
             self._rows[order] += int(sizes[order])
             self._sums[order] += int(sums[order])
+        steps = np.diff(numbers["first"], prepend=[self._last.count] if self._last else [])
+        self._rises += int(np.count_nonzero(steps > 0))
+        self._falls += int(np.count_nonzero(steps < 0))
         self._last = self._row(int(numbers["line"][-1]))
+        self._note_thousands()
         self._note_first_rows()
         self._note_oddities()
         self._note_totals(numbers)
@@ -133,9 +156,13 @@ class LayoutCheck:
             return
         for oddity, rows in self._oddities.items():
             others = self._rows.total() - rows
-            if self._has_words and others <= ODD_LINES and rows >= 2 * others:
+            least = max(2 * others, LEAST_ROWS.get(oddity, 0))
+            if self._has_words and others <= ODD_LINES and rows >= least:
                 problem = f"every line {oddity}, such as {{}}; {KEEP_TWO_COLUMNS}"
                 raise self._error(self._examples[oddity], problem)
+        if self._in_thousands and not self._has_decimals:
+            problem = "the point in {} may mark thousands or decimals; write counts as digits alone"
+            raise self._error(self._in_thousands, problem)
         remedy = "delete the line, or if it is an n-gram, give it in a file of its own"
         if total := self._total(self._last):
             raise self._error(total, "{} looks like the total of the other lines; " + remedy)
@@ -163,6 +190,13 @@ class LayoutCheck:
             ):
                 raise self._error(row, problem)
 
+    def _note_thousands(self) -> None:
+        if self._has_decimals or b".000" not in self._block:
+            return
+        self._has_decimals = bool(THREE_DECIMALS.search(self._block))
+        if not self._in_thousands and (found := THOUSANDS.search(self._block)):
+            self._in_thousands = self._row(int(self._line_ends.searchsorted(found.start())))
+
     def _note_first_rows(self) -> None:
         rest = self._block
         if not self._first:
@@ -178,11 +212,11 @@ class LayoutCheck:
             # In a sound file this ends the search within a few lines.
             if self._seen - max(self._oddities.values(), default=0) > ODD_LINES:
                 return
-            self._seen += 1
             self._has_words = self._has_words or row.has_a_word()
-            for oddity in sorted(row.oddities()):
+            for oddity in sorted(row.oddities(self._seen)):
                 self._oddities[oddity] += 1
                 self._examples.setdefault(oddity, row)
+            self._seen += 1
 
     def _note_totals(self, numbers: AnyArray) -> None:
         some = min(LARGEST_ROWS, len(numbers))
@@ -204,9 +238,20 @@ class LayoutCheck:
         is_stranger = self._only_in_first and (self._rows[1] > 1 or self._rows[order] == 1)
         if len(first.cells) == 1 and order > 1 and is_stranger:
             return first
+        if len(first.cells) == 1 and self._only_in_first and self._is_caption(first):
+            return first
         # pandas numbers the columns that have no names.
         is_numbering = first.text.split() == [b"0", b"1"] and self._only_in_first
         return first if is_numbering and self._first[1].has_a_word() else None
+
+    def _is_caption(self, first: Row) -> bool:
+        """Whether a line such as "Table 1" is named like a title, or is all that is not sorted."""
+        if first.label.islower() or not first.has_a_word():
+            return False
+        is_out_of_turn = self._rises == 1 and first.count < self._first[1].count
+        return bool(CAPTION.fullmatch(first.label)) or (
+            is_out_of_turn and self._falls >= LEAST_FALLS
+        )
 
     def _total(self, last: Row) -> Row | None:
         """Return a row whose count sums up other rows."""

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import BinaryIO
 
 import numpy as np
@@ -12,6 +13,7 @@ from _ngram_core.formats.file_words import as_written
 from _ngram_core.formats.printer import print_lines
 from _ngram_core.runtime.errors import UnsupportedError
 from _ngram_core.runtime.job import Job, slices
+from _ngram_core.runtime.words import BOS
 from _ngram_core.table.backoff import counting_as_backoff, require_backoff, without_placeholders
 from _ngram_core.table.table import Level, Table, ngram_ids
 from _ngram_core.text.sources import COMPRESSIONS, FilePath
@@ -47,10 +49,10 @@ def write_arpa(file: BinaryIO, table: Table, job: Job) -> None:
         ]
     sizes = "".join(f"ngram {n}={len(level)}\n" for n, level in enumerate(levels, 1))
     file.write(f"{settings_comment(table.tokenizer)}\\data\\\n{sizes}".encode())
-    spellings = as_written(table.spellings)
+    table, spellings = replace(table, levels=levels), as_written(table.spellings)
     for n in range(1, len(levels) + 1):
         file.write(f"\n\\{n}-grams:\n".encode())
-        _write_lines(file, spellings, levels, n, ("logprobs", "backoffs"), job)
+        _write_lines(file, spellings, table, n, ("logprobs", "backoffs"), job)
     file.write(b"\n\\end\\\n")
 
 
@@ -59,17 +61,23 @@ def write_counts(file: BinaryIO, table: Table, job: Job) -> None:
         raise UnsupportedError("this model has no counts to write")
     spellings = as_written(table.spellings)
     for n in range(1, table.order + 1):
-        _write_lines(file, spellings, table.levels, n, ("counts",), job)
+        _write_lines(file, spellings, table, n, ("counts",), job)
 
 
 def _write_lines(
-    file: BinaryIO, words: Spellings, levels: list[Level], n: int, names: tuple[str, ...], job: Job
+    file: BinaryIO, words: Spellings, table: Table, n: int, names: tuple[str, ...], job: Job
 ) -> None:
+    levels = table.levels
     columns = {name: values for name, values in levels[n - 1].columns.items() if name in names}
 
     def lines(span: slice) -> memoryview:
         values = {name: column[span] for name, column in columns.items()}
-        return print_lines(ngram_ids(levels[:n], span), words.text, words.offsets, **values)
+        ids = ngram_ids(levels[:n], span)
+        if table.start_logprobs is not None:
+            logprobs = values["logprobs"] = values["logprobs"].copy()
+            ends_in_start = ids[:, -1] == BOS
+            logprobs[ends_in_start] = table.start_logprobs.find(ids[ends_in_start])
+        return print_lines(ids, words.text, words.offsets, **values)
 
     spans = slices(len(levels[n - 1]), WORDS_PER_WRITE // n)
     before, total = sum(map(len, levels[: n - 1])), sum(map(len, levels))

@@ -9,7 +9,7 @@ from typing import TypeVar
 from _ngram_core.runtime import options
 from _ngram_core.runtime.memory_budget import MemoryBudget, callers_memory
 from _ngram_core.runtime.shortage import naming_shortage
-from _ngram_core.runtime.system_limits import budget, usable_cores
+from _ngram_core.runtime.system_limits import budget, free_address_space, usable_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -25,7 +25,11 @@ MEMORY_PER_THREAD = 128 << 20
 
 
 def thread_count(threads: int | None) -> int:
-    return usable_cores() if threads is None else options.integer("threads", threads, 1)
+    wanted = usable_cores() if threads is None else options.integer("threads", threads, 1)
+    # The C library ends the process if a new thread finds no room for its own variables.
+    if wanted > 1 and (room := free_address_space()) is not None:
+        return min(wanted, max(room // MEMORY_PER_THREAD, 1))
+    return wanted
 
 
 def slices(size: int, step: int | None = None) -> list[slice]:

@@ -30,6 +30,9 @@ def number(name: str, value: object, least: float, most: float) -> float:
 def items(name: str, values: Any) -> list[Any]:
     if isinstance(values, str) or not isinstance(values, Iterable):
         raise OptionError(f"{name} must be a list; got {values!r}")
+    # A data frame would give the names of its columns.
+    if hasattr(type(values), "columns"):
+        raise OptionError(f"{name} must be a list, not a table; pass one of its columns")
     return list(values)
 
 

@@ -42,9 +42,17 @@ def free_memory() -> int:
     import psutil  # Slow to import, and scoring never needs it.
 
     rooms = [int(psutil.virtual_memory().available), *_room_in_cgroups()]
-    if limit := address_space_limit():
-        rooms.append(limit - psutil.Process().memory_info().vms)
+    if (room := free_address_space()) is not None:
+        rooms.append(room)
     return min(rooms)
+
+
+def free_address_space() -> int | None:
+    if not (limit := address_space_limit()):
+        return None
+    import psutil  # Slow to import.
+
+    return limit - int(psutil.Process().memory_info().vms)
 
 
 def address_space_limit() -> int | None:

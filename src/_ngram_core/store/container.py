@@ -79,7 +79,7 @@ class ContainerWriter:
         return bytearray(piece[stop:])
 
     def finish(self, header: Json) -> None:
-        text = json.dumps({**header, "sections": self._sections}, separators=(",", ":")).encode()
+        text = _as_text({**header, "sections": self._sections})
         offset = self._file.tell()
         self._file.write(text)
         self._file.seek(0)
@@ -159,6 +159,15 @@ class Container:
             raise damaged(self.name, f"its header makes no sense: {error}") from error
         return header
 
+    @property
+    def identity(self) -> int:
+        """What marks a state as this model's. No state depends on the `start` section."""
+        fingerprint = self.fingerprint
+        if "start" in self.header:
+            rest = {key: value for key, value in self.header.items() if key != "start"}
+            fingerprint = xxh3_128_digest(_as_text(rest | {"sections": rest["sections"][:-1]}))
+        return int.from_bytes(fingerprint[:8], "little")
+
     def section(self, number: int) -> Section:
         return Section(*self.header["sections"][number])
 
@@ -212,6 +221,10 @@ class Written(NamedTuple):
     container: Container
     # None if the model is only in memory.
     path: str | os.PathLike[str] | None
+
+
+def _as_text(header: Json) -> bytes:
+    return json.dumps(header, separators=(",", ":")).encode()
 
 
 def _pieces(data: memoryview) -> list[memoryview]:

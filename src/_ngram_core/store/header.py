@@ -9,6 +9,7 @@ from typing import Any
 from _ngram_core.runtime.words import MARKERS, MAX_COUNT, MAX_ORDER, MISSING
 from _ngram_core.store.container import Container
 from _ngram_core.store.layout import KEY_BYTES, LINE_BYTES, RULES, Json, has_counts
+from _ngram_core.table.start_logprobs import record_type
 from _ngram_core.text.tokenizer import Tokenizer
 
 MAX_SETTING = 1e100
@@ -16,7 +17,10 @@ MAX_SETTING = 1e100
 
 def check_header(container: Container) -> None:
     """Raise ValueError, LookupError or TypeError for a header that no writer of ours makes."""
-    _Checker(container).model(container.header["model"])
+    checker = _Checker(container)
+    checker.model(container.header["model"])
+    if "start" in container.header:
+        checker.start(container.header["start"])
 
 
 def _require(holds: object, name: str) -> None:
@@ -58,6 +62,12 @@ class _Checker:
         self.smoothing(_of(dict, model["smoothing"], "smoothing"))
         self.vocabulary(model["vocabulary"])
         {"ngram": self.ngram, "mixture": self.mixture}[model["kind"]](model)
+
+    def start(self, spec: Json) -> None:
+        record = record_type(_whole(spec["order"], 1, MAX_ORDER, "order"))
+        size = self.claim(spec["section"], "start logprobs")
+        _require(size and not size % record.itemsize, "numbers for <s>")
+        _require(self._container.header["model"]["rule"] == "backoff", "rule")
 
     def smoothing(self, smoothing: Json) -> None:
         _of(str, smoothing["name"], "smoothing")

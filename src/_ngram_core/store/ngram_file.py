@@ -10,7 +10,7 @@ from _ngram_core.runtime.job import Job, slices
 from _ngram_core.store.container import Container, ContainerWriter, model_with_counts
 from _ngram_core.store.index_sections import read_index, write_index
 from _ngram_core.store.layout import RULES, Json
-from _ngram_core.store.stores import open_vocabulary
+from _ngram_core.store.stores import open_start_logprobs, open_vocabulary
 from _ngram_core.store.trie_sections import read_trie, write_trie
 from _ngram_core.store.vocabulary_sections import write_hashed_vocabulary, write_marisa_vocabulary
 from _ngram_core.table.interpolation import mark_contexts
@@ -44,7 +44,11 @@ def write_ngram_model(file: BinaryIO, table: Table, storage: str, job: Job) -> N
         model["vocabulary"] = write_hashed_vocabulary(writer, table.spellings)
         quantized = "quantized" in table.smoothing
         model["index"] = write_index(writer, table.levels, RULES[rule], quantized, job)
-    writer.finish({"tokenizer": table.tokenizer.record(), "model": model})
+    header: Json = {"tokenizer": table.tokenizer.record(), "model": model}
+    if (start := table.start_logprobs) is not None:
+        section = writer.add("start logprobs", [start.records])
+        header["start"] = {"section": section, "order": start.order}
+    writer.finish(header)
 
 
 def _prepare(table: Table, job: Job) -> str:
@@ -102,4 +106,5 @@ def read_table(container: Container, job: Job, *, counts: bool, scores: bool) ->
         levels = read(["counts"], not is_backoff)
     spellings = Spellings.of(open_vocabulary(container, model["vocabulary"]))
     tokenizer = Tokenizer.from_record(container.header["tokenizer"])
-    return Table(spellings, tokenizer, levels, model["incomplete"], dict(model["smoothing"]))
+    smoothing, start = dict(model["smoothing"]), open_start_logprobs(container)
+    return Table(spellings, tokenizer, levels, model["incomplete"], smoothing, start)

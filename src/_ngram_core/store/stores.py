@@ -16,11 +16,19 @@ from _ngram_core.store.marisa_vocabulary import MarisaVocabulary
 from _ngram_core.store.trie import Trie
 from _ngram_core.store.trie_column import Encoding
 from _ngram_core.store.vocabulary import Vocabulary
+from _ngram_core.table.start_logprobs import StartLogprobs, record_type
 
 
 def open_lines(container: Container, spec: Json) -> LineSection:
     data = container.unchecked(spec["section"])
     return LineSection(data, spec["salt"], container.file, spec["tiers"])
+
+
+def open_start_logprobs(container: Container) -> StartLogprobs | None:
+    if (spec := container.header.get("start")) is None:
+        return None
+    data = container.snapshot(spec["section"])
+    return StartLogprobs(np.frombuffer(data, record_type(spec["order"])))
 
 
 def open_vocabulary(container: Container, spec: Json) -> Vocabulary:

@@ -35,14 +35,6 @@ def without_placeholders(table: Table, job: Job) -> Table:
     return replace(table, levels=levels)
 
 
-def never_predicting_start(table: Table) -> Table:
-    """An imported file may give <s> a probability, which must not enter any sum."""
-    for level in table.levels:
-        for span in slices(len(level)):
-            level.logprobs[span][level.words[span] == BOS] = -np.inf
-    return table
-
-
 def _filled_in(below: Level, level: Level, job: Job) -> Level:
     if not any(np.isnan(level.logprobs[span]).any() for span in slices(len(level))):
         return level

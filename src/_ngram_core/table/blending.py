@@ -8,7 +8,7 @@ import numpy as np
 from _ngram_core.runtime.arrays import F32, F64, U32, AnyArray
 from _ngram_core.runtime.job import Job, slices
 from _ngram_core.runtime.words import MISSING
-from _ngram_core.table.backoff import never_predicting_start, normalised, without_placeholders
+from _ngram_core.table.backoff import normalised, without_placeholders
 from _ngram_core.table.columns import computed, gathered
 from _ngram_core.table.merging import next_union
 from _ngram_core.table.table import Level, Table
@@ -52,7 +52,7 @@ def blend(
     job: Job,
 ) -> Table:
     """`links` gives each word of `spellings` its id and its share in each table."""
-    tables = [without_placeholders(never_predicting_start(table), job) for table in tables]
+    tables = [without_placeholders(table, job) for table in tables]
     lexicon = spellings.lexicon()
     new_ids = [table.spellings.ids_in(lexicon) for table in tables]
     del lexicon

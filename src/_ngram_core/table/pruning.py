@@ -13,7 +13,6 @@ from _ngram_core.runtime.errors import OptionError
 from _ngram_core.runtime.job import Job, slices
 from _ngram_core.runtime.words import BOS, EOS
 from _ngram_core.table.backoff import (
-    never_predicting_start,
     normalised,
     require_backoff,
     without_placeholders,
@@ -35,7 +34,7 @@ def cut_off(table: Table, cutoffs: Sequence[int], job: Job) -> Table:
 def prune(table: Table, threshold: float | None, size: int | None, job: Job) -> Table:
     """Relative-entropy pruning (Stolcke, 1998), to a threshold or to at most `size` n-grams."""
     require_backoff(table, "prune")
-    table = without_placeholders(never_predicting_start(table), job)
+    table = without_placeholders(table, job)
     costs = [np.zeros(len(table.levels[0]))]
     for pair, marginals in zip(
         pairwise(table.levels), _context_probabilities(table, job), strict=True

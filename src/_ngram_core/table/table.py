@@ -14,6 +14,7 @@ from _ngram_core.runtime.words import BOS, EOS
 from _ngram_core.table.columns import combine_at, look_up, window_cuts
 from _ngram_core.table.routing import ColumnsOf
 from _ngram_core.table.rows import context_rows, find_rows, spell_rows
+from _ngram_core.table.start_logprobs import StartLogprobs
 from _ngram_core.text.spellings import Spellings
 from _ngram_core.text.tokenizer import Tokenizer
 
@@ -149,6 +150,7 @@ class Table:
     incomplete: str | None = None
     # The estimator's name, options and findings. One that keeps to the counting rule has a "k".
     smoothing: dict[str, Any] = field(default_factory=dict)
+    start_logprobs: StartLogprobs | None = None
 
     @property
     def order(self) -> int:

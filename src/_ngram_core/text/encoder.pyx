@@ -76,6 +76,8 @@ cdef list tokens_of(sentence):
         raise TypeError(
             f"a sentence is a string or a list of tokens, not {type(sentence).__name__}"
         )
+    if not isinstance(sentence, (tuple, list, np.ndarray)) and hasattr(type(sentence), "columns"):
+        raise TypeError("a table is not one sentence; give it to score_batch or perplexity")
     return sentence.tolist() if isinstance(sentence, np.ndarray) else list(sentence)
 
 

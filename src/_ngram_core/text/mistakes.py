@@ -15,7 +15,9 @@ PATH = re.compile(
     r"""
     (?:\.\.?|~|[A-Z]:)[/\\]\S+                      # ./corpus, ~/corpus, C:\corpus
     | (?:/[^\s/]+){2,}                              # /data/corpus
-    | (?:[\w.-]+[/\\])+[\w.-]+\.[a-z]\w*            # data/news.en
+    | (?!www\.)(?:[\w.-]+[/\\])+[\w.-]+\.[a-z]\w*   # data/news.en
+    | (?:data|datasets?|corpus|corpora)[/\\]\S+     # data/train
+    | [\w.-]+\.(?:en|src|tgt|tok|tokens|raw|train)  # news.en
     | (?:\S*[/\\])?[\w.-]*\*[\w-]*\.\w+             # *.en
     | (?:[\w.-]+[/\\])+[\w.-]*\*                    # data/*
     | (?:train|dev|valid|test|corpus)\.[\w.-]+      # train.en

@@ -3,7 +3,6 @@
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import IntFlag
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,7 +53,6 @@ def script_of(character: str) -> str:
     return SAME_SCRIPT.get(name, name)
 
 
-@lru_cache(maxsize=1 << 16)
 def kind_of(character: str) -> Kind:
     category = unicodedata.category(character)
     if character.isspace():
