@@ -12,6 +12,7 @@ from functools import partial
 import pytest
 
 import ngram_fast as ng
+from _ngram_core.query.id_space import tokens_of
 from benchmarks import corpus
 from benchmarks.test_scoring import base_scores
 from ngram_fast.compat import kenlm as layer
@@ -102,7 +103,7 @@ def test_every_interface(benchmark, texts, c_score, figure, tmp_path, case):
         other.to_arpa(tmp_path / "peer.arpa")
         peers.append(kenlm.Model(str(tmp_path / "peer.arpa")))
     # KenLM is given the text already split and normalised.
-    split = [model._tokens(sentence, literally=True) for sentence in sentences]
+    split = [tokens_of(model, sentence, literally=True) for sentence in sentences]
     spaced = [" ".join(word.replace(" ", "\u2420") for word in words) for words in split]
     ours, theirs = (
         [[*words, "</s>"] for words in text] for text in (split, map(str.split, spaced))

@@ -3,24 +3,21 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import partial
-from itertools import groupby, product
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 
-from _ngram_core.query.ranking import UnknownWordCap
-from _ngram_core.query.scorers import open_scorer
+from _ngram_core.query.trials import try_each
 from _ngram_core.runtime import options
 from _ngram_core.runtime.errors import OptionError, UnsupportedError
 from _ngram_core.runtime.job import Job, Progress
-from _ngram_core.runtime.words import BOS, MAX_ORDER, UNK
-from _ngram_core.smoothing.estimation import Estimation, lower_order
+from _ngram_core.runtime.words import MAX_ORDER
+from _ngram_core.smoothing.estimation import Estimation
 from _ngram_core.store.atomic import replacing, require_writable
-from _ngram_core.store.output import Target
-from _ngram_core.text.corpus import HeldOut
+from _ngram_core.text.corpus import CorpusOptions, HeldOut
 from _ngram_core.text.sources import FilePath, Source
-from ngram_fast.training import CorpusOptions
+from ngram_fast.training import count_source
 
 SMOOTHINGS = ("add-one", "good-turing", "witten-bell", "absolute", "interpolated", "kneser-ney")
 
@@ -51,11 +48,11 @@ def compare(
     progress: Progress | None = None,
     memory: int | str | None = None,
     temp_dir: FilePath | None = None,
-    **reading: Any,
+    **given: Any,
 ) -> list[Comparison]:
     """Return the perplexity of each held-out text under each order and smoothing.
 
-    `held_out` is one source, or several by name. `reading` takes `train`'s `unit`, `normalize`,
+    `held_out` is one source, or several by name. Other options are `train`'s `unit`, `normalize`,
     `vocabulary`, `min_count`, `max_vocabulary`, `encoding` and `text_field`.
     """
     orders = sorted(
@@ -65,33 +62,21 @@ def compare(
         }
     )
     job = Job.of(threads, progress, memory, temp_dir, None)
-    intake = CorpusOptions.of(job, None, **reading)
+    reading = CorpusOptions.of(job, None, **given)
     estimations = {
-        name: Estimation.of(name, None, {}, intake.reader)
+        name: Estimation.of(name, None, {}, reading.reader)
         for name in options.items("smoothings", smoothings)
     }
     if not orders or not estimations or "stupid-backoff" in estimations:
         raise OptionError("compare needs orders and smoothings; stupid-backoff has no perplexity")
     with job.memory.bounding():
-        table = intake.counts(source, orders[-1], job)
+        table = count_source(source, reading, orders[-1], job)
     sources = held_out if isinstance(held_out, Mapping) else {"held-out": held_out}
     texts = {
-        name: HeldOut(text, intake.reader).ids(table.spellings, table.tokenizer)
+        name: HeldOut(text, reading.reader).ids(table.spellings, table.tokenizer)
         for name, text in sources.items()
     }
-    rows = []
-    quiet = job.quietly()
-    for done, ((name, estimation), order) in enumerate(product(estimations.items(), orders)):
-        job.report("comparing", done, len(estimations) * len(orders))
-        make = partial(estimation.apply, lower_order(table, order), quiet)
-        scorer = open_scorer(Target(None, "index").write(make, quiet).container)
-        cap = UnknownWordCap.of(scorer)
-        for text, ids in texts.items():
-            logs = scorer.probabilities(ids, log10=True)
-            known = logs[ids[ids != BOS] != UNK]
-            means = logs.mean(), known.mean(), cap.logprobs(scorer, ids).mean()
-            rows.append(Comparison(text, name, order, *(float(10**-mean) for mean in means)))
-    return rows
+    return [Comparison(*row) for row in try_each(table, estimations, orders, texts, job)]
 
 
 def tabulate(rows: list[Comparison]) -> list[str]:

@@ -42,14 +42,13 @@ def load(
         if not start or not MAGIC.startswith(start):
             # Slow to import, and mapping a model never needs them.
             from _ngram_core.formats.arpa_reader import read_arpa
-            from _ngram_core.store.output import Target
+            from _ngram_core.store.output import Output
 
             floor = options.number("unknown_logprob", unknown_logprob, -1e6, 0)
             job = Job.of(threads, progress, memory, temp_dir, output)
-            target = Target(output, storage or "index", quantize)
-            return Model(
-                target.write(lambda: read_arpa(file, name, encoding, tokenizer, floor, job), job)
-            )
+            with Output(output, job, storage or "index", quantize) as out:
+                out.write(read_arpa(file, name, encoding, tokenizer, floor, job))
+            return Model(out.open_model())
         path_kept = name if file.seekable() else None
         opened = Container.map if mmap and path_kept else Container.read
         model = Model(Written(opened(file, name), path_kept))
@@ -66,5 +65,5 @@ def load(
             temp_dir=temp_dir,
         )
     if output is not None:
-        model._save(output, threads, progress, memory, temp_dir)
+        model._save(output, Job.of(threads, progress, memory, temp_dir, output))
     return model

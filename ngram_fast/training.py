@@ -1,7 +1,6 @@
 """From text or counts to a model."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from inspect import signature
 from typing import Any
 
@@ -10,66 +9,15 @@ from _ngram_core.runtime import options
 from _ngram_core.runtime.errors import InputError, OptionError
 from _ngram_core.runtime.job import Job, Progress
 from _ngram_core.runtime.words import MAX_ORDER
-from _ngram_core.smoothing.estimation import Estimation, lower_order
-from _ngram_core.store.ngram_file import counts_to_add_to
-from _ngram_core.store.output import Target
+from _ngram_core.smoothing.estimation import Estimation
+from _ngram_core.store.output import Output
+from _ngram_core.store.rebuilding import merged
 from _ngram_core.table.counting import count_ngrams
-from _ngram_core.table.merging import merge_counts
 from _ngram_core.table.table import Table
-from _ngram_core.text.corpus import Corpus, read_corpus
+from _ngram_core.text.corpus import CorpusOptions, read_corpus
 from _ngram_core.text.sources import FilePath, Reader, Source, refuse_same
-from _ngram_core.text.tokenizer import Tokenizer
-from _ngram_core.text.word_choice import WordChoice, WordList
+from _ngram_core.text.word_choice import WordList
 from ngram_fast.model import Model
-
-
-@dataclass(frozen=True)
-class CorpusOptions:
-    """How training text is read: the options that every way of training shares."""
-
-    reader: Reader
-    tokenizer: Tokenizer
-    choice: WordChoice
-
-    @classmethod
-    def of(
-        cls,
-        job: Job,
-        output: FilePath | None,
-        unit: str = "word",
-        normalize: str | Iterable[str] | None = None,
-        vocabulary: WordList | None = None,
-        min_count: int = 1,
-        max_vocabulary: int | None = None,
-        encoding: str = "utf-8",
-        text_field: str | None = "text",
-        storage_options: Mapping[str, Any] | None = None,
-    ) -> "CorpusOptions":
-        reader = Reader(
-            encoding, output=output, text_field=text_field, storage_options=storage_options
-        )
-        tokenizer = Tokenizer.of(unit, normalize)
-        choice = WordChoice.of(vocabulary, min_count, max_vocabulary, tokenizer, reader, job.memory)
-        return cls(reader, tokenizer, choice)
-
-    def corpus(self, source: Source, job: Job) -> Corpus:
-        return read_corpus(source, self.reader, self.tokenizer, self.choice, job)
-
-    def counts(
-        self, source: Source, order: int, job: Job, count_files: bool = False, client: Any = None
-    ) -> Table:
-        order = options.integer("order", order, 1, MAX_ORDER)
-        on_cluster = self.reader.is_on_cluster(client)
-        if count_files and on_cluster:
-            raise OptionError("a cluster counts text; count files are read without one")
-        if count_files:
-            return read_counts(source, self.reader, order, self.tokenizer, self.choice, job)
-        if not on_cluster:
-            return count_ngrams(self.corpus(source, job), order, job)
-        from _ngram_core.cluster.count_tasks import count_on_cluster  # It needs the dask extra.
-
-        reading = self.reader, self.tokenizer, self.choice
-        return count_on_cluster(client, source, *reading, order, job)
 
 
 def train(
@@ -108,8 +56,7 @@ def train(
     and open their files with fsspec's `storage_options`.
     """
     job = Job.of(threads, progress, memory, temp_dir, output)
-    target = Target(output, storage, quantize)
-    intake = CorpusOptions.of(
+    reading = CorpusOptions.of(
         job,
         output,
         unit,
@@ -121,12 +68,10 @@ def train(
         text_field,
         storage_options,
     )
-    estimation = Estimation.of(smoothing, cutoffs, settings, intake.reader)
-
-    def make() -> Table:
-        return estimation.apply(intake.counts(source, order, job, counts, client), job)
-
-    return Model(target.write(make, job))
+    estimation = Estimation.of(smoothing, cutoffs, settings, reading.reader)
+    with Output(output, job, storage, quantize) as out:
+        out.write(estimation.apply(count_source(source, reading, order, job, counts, client), job))
+    return Model(out.open_model())
 
 
 def train_arpa(
@@ -147,16 +92,13 @@ def train_arpa(
 ) -> list[int]:
     """Like `train`, but write only an ARPA file; return how many n-grams each order has."""
     job = Job.of(threads, progress, memory, temp_dir, output)
-    target = Target(output, "index", quantize)
-    reading = {
-        name: given.pop(name) for name in signature(CorpusOptions.of).parameters if name in given
-    }
-    intake = CorpusOptions.of(job, output, **reading)
-    estimation = Estimation.of(smoothing, cutoffs, given, intake.reader)
-    table = target.write_arpa(
-        lambda: estimation.apply(intake.counts(source, order, job, counts, client), job), job
-    )
-    return [len(level) for level in table.levels]
+    names = signature(CorpusOptions.of).parameters.keys() & given.keys()
+    reading = CorpusOptions.of(job, output, **{name: given.pop(name) for name in names})
+    estimation = Estimation.of(smoothing, cutoffs, given, reading.reader)
+    with Output(output, job, quantize=quantize, arpa=True) as out:
+        return out.write(
+            estimation.apply(count_source(source, reading, order, job, counts, client), job)
+        )
 
 
 def merge(
@@ -185,13 +127,31 @@ def merge(
         raise InputError(f"the models have orders {orders}; merge them with order={orders[0]}")
     job = Job.of(threads, progress, memory, temp_dir, output)
     reader = Reader(encoding, output=output, text_field=text_field)
+    containers = [model._parts().container for model in models]
+    with Output(output, job, storage or models[0].storage, quantize) as out:
+        out.write(merged(containers, order, smoothing, cutoffs, settings, reader, job))
+    return Model(out.open_model())
 
-    def make() -> Table:
-        tables = [lower_order(counts_to_add_to(m._parts().container, job), order) for m in models]
-        estimation = Estimation.like(tables[0], smoothing, cutoffs, settings, reader)
-        return estimation.apply(merge_counts(tables, job), job)
 
-    return Model(Target(output, storage or models[0].storage, quantize).write(make, job))
+def count_source(
+    source: Source,
+    reading: CorpusOptions,
+    order: int,
+    job: Job,
+    count_files: bool = False,
+    client: Any = None,
+) -> Table:
+    """Return a source's counts: from text, from count files, or from a cluster's workers."""
+    order = options.integer("order", order, 1, MAX_ORDER)
+    if reading.reader.is_on_cluster(client):
+        if count_files:
+            raise OptionError("a cluster counts text; count files are read without one")
+        from _ngram_core.cluster.count_tasks import count_on_cluster  # It needs the dask extra.
+
+        return count_on_cluster(client, source, reading, order, job)
+    if count_files:
+        return read_counts(source, reading.reader, order, reading.tokenizer, reading.choice, job)
+    return count_ngrams(read_corpus(source, reading, job), order, job)
 
 
 def checked_models(models: Iterable[Model], output: FilePath | None) -> list[Model]:

@@ -12,13 +12,13 @@ from click import FloatRange, UsageError, command
 from numpy.typing import NDArray
 
 import ngram_fast as ng
+from _ngram_core.query.bulk_scoring import LineScoring
+from _ngram_core.query.documents import Documents, DocumentScoring
 from _ngram_core.text.sources import Reader
 from ngram_fast.cli import arguments as a
 from ngram_fast.cli.arguments import option
 from ngram_fast.cli.console import complain, print_lines, print_record, progress_bars, to_json
-from ngram_fast.documents import Documents, DocumentScoring
-from ngram_fast.streaming import LineScoring
-from ngram_fast.timing import time_model
+from ngram_fast.cli.timing import time_model
 
 SCORE_FIELDS = ["logprob", "tokens", "unknown"]
 SCORE_RECORD = '{"logprob": %r, "tokens": %d, "unknown": %d}\n'
@@ -66,7 +66,7 @@ def score(
         threads = 1
     loaded, printed, read = ng.load(model), 0, 0
     with a.connected(scheduler) as client, progress_bars(not sys.stdout.isatty()) as progress:
-        blocks = scoring.run_anywhere(loaded, a.source_of(files, client), threads, client)
+        blocks = loaded._score_lines(scoring, a.source_of(files, client), threads, client)
         for block in _of_one_kind(blocks, documents != DocumentScoring(), not (bos and eos)):
             if isinstance(block, Documents):
                 print_lines(block.kept)

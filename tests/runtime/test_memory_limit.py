@@ -12,6 +12,7 @@ import pytest
 from numpy._core.multiarray import get_handler_name
 
 import ngram_fast as ng
+from _ngram_core.query import bulk_scoring
 from _ngram_core.runtime import job
 from _ngram_core.runtime import memory_budget as space
 from _ngram_core.runtime import system_limits as memory
@@ -19,7 +20,6 @@ from _ngram_core.smoothing.registry import ESTIMATORS
 from _ngram_core.store import placement
 from _ngram_core.text import corpus as corpus_module
 from _ngram_core.text import files
-from ngram_fast import streaming
 from tests.command import error, records
 from tests.corpora import train, zipf_corpus
 
@@ -142,7 +142,7 @@ def test_a_line_longer_than_any_block(cramped, unit, ends, tmp_path, monkeypatch
     model = train(TEXT[:100], 4, "kneser-ney", unit=unit)
     expected = model.evaluate(lines)
     monkeypatch.setattr(files, "BLOCK_BYTES", 1000)
-    monkeypatch.setattr(streaming, "LONG_LINE_BYTES", 3000)
+    monkeypatch.setattr(bulk_scoring, "LONG_LINE_BYTES", 3000)
     assert vars(model.evaluate(path)) == pytest.approx(vars(expected))
     found = [score for block in model.score_stream(path) for score in block["logprob"]]
     assert found == pytest.approx(model.score_batch(lines).tolist())

@@ -27,7 +27,7 @@ from _ngram_core.table.partial_counts import (
 )
 from _ngram_core.table.table import Level, Table, check_size
 from _ngram_core.text.collector import WordCollector
-from _ngram_core.text.corpus import Corpus, collect, settle
+from _ngram_core.text.corpus import Corpus, CorpusOptions, collect, settle
 from _ngram_core.text.sources import Reader, Source
 from _ngram_core.text.spellings import Spellings
 from _ngram_core.text.tokenizer import Tokenizer
@@ -52,20 +52,15 @@ class Words(NamedTuple):
 
 
 def count_on_cluster(
-    client: Client,
-    source: Source,
-    reader: Reader,
-    tokenizer: Tokenizer,
-    choice: WordChoice,
-    order: int,
-    job: Job,
+    client: Client, source: Source, reading: CorpusOptions, order: int, job: Job
 ) -> Table:
+    reader, tokenizer, choice = reading.reader, reading.tokenizer, reading.choice
     # Everything is a task's result, never scattered, so that Dask can redo what a worker lost.
     threads = thread_total(client)
     with callers_memory():
         shards = plan_shards(source, reader, threads)
-    reading = replace(reader, output=None), tokenizer
-    texts = [client.submit(_read, shard, *reading, pure=False, retries=RETRIES) for shard in shards]
+    read = partial(_read, reader=replace(reader, output=None), tokenizer=tokenizer)
+    texts = [client.submit(read, shard, pure=False, retries=RETRIES) for shard in shards]
     parts = [delayed(_words_of)(text) for text in texts]
     while len(parts) > VOCABULARIES_AT_ONCE:
         starts = range(0, len(parts), VOCABULARIES_AT_ONCE)

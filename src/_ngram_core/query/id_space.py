@@ -4,14 +4,22 @@ A model of text goes by its vocabulary's ids. A model of a tokenizer's integers 
 integers in every call, and they are translated here.
 """
 
+from collections.abc import Sized
 from functools import cached_property
+from itertools import repeat
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from _ngram_core.runtime.errors import InputError, UnsupportedError
+from _ngram_core.runtime.arrays import Sentence
+from _ngram_core.runtime.errors import InputError, OptionError, UnsupportedError
 from _ngram_core.runtime.words import UNK
 from _ngram_core.store.vocabulary import Vocabulary
+from _ngram_core.text.collector import WordCollector
+
+if TYPE_CHECKING:
+    from _ngram_core.query.queryable import Queryable
 
 Ids = NDArray[np.int64]
 
@@ -54,6 +62,34 @@ class TokenizerIds:
         table = np.full(self.size + 1, UNK, np.int64)
         table[self._tokens] = self._ids
         return table
+
+
+def ids_of(model: "Queryable", words: Any, integers: TokenizerIds | None) -> Ids:
+    """Return a new array with the vocabulary's id of each word, given as `step` takes it."""
+    # Numpy would first copy strings into an array as wide as the longest.
+    has_strings = isinstance(words, list | tuple) and any(map(isinstance, words, repeat(str)))
+    given = words if has_strings else np.asarray(words)
+    if has_strings or (given.ndim == 1 and given.dtype.kind == "U"):
+        ids = model._word_ids(given)
+        if len(ids) != len(given):
+            raise OptionError("normalising splits one of these words; give its tokens in turn")
+        return ids.astype(np.int64)
+    if given.ndim != 1 or (given.size and given.dtype.kind not in "iu"):
+        raise TypeError("words must be a list or an array of words or of ids")
+    numbers: Ids = given.astype(np.int64)
+    return numbers if integers is None else integers.vocabulary_ids(numbers)
+
+
+def tokens_of(model: "Queryable", text: Sentence, *, literally: bool) -> list[str]:
+    """Split a context, or else the start of a sentence, keeping words that the model lacks."""
+    opened, words = model._parts(), WordCollector()
+    encoder = opened.tokenizer.encoder(words)
+    if not isinstance(text, str) and not opened.tokenizer.integers:
+        text = text if isinstance(text, Sized) else list(text)
+        model._ids(text)  # This refuses an id that no word has.
+        text = [word if isinstance(word, str) else opened.vocabulary[word] for word in text]
+    ids = encoder.encode_literally(text) if literally else encoder.encode_prompt(text)
+    return [words[word] for word in ids.tolist()]
 
 
 def _is_integer(word: str) -> bool:

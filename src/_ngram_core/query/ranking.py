@@ -9,10 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from _ngram_core.query.opening import OpenModel
 from _ngram_core.query.scorer import Scorer
 from _ngram_core.query.state import State
-from _ngram_core.runtime.arrays import F64, U32
+from _ngram_core.runtime.arrays import F64, U32, AnyArray
 from _ngram_core.runtime.words import BOS, MARKERS, UNK
+from _ngram_core.text.sources import Block
 
 # ARPA files write this for the log10 of 0.
 IMPOSSIBLE = -99
@@ -47,10 +49,20 @@ class UnknownWordCap:
         )
         return np.minimum(logprobs, self.limit, out=logprobs, where=is_unknown[ids != BOS])
 
+    def apply(self, model: OpenModel, block: Block, scores: AnyArray) -> None:
+        """Correct the scores of those of a block's sentences that have unknown words, in place."""
+        has_unknown, tokens = scores["unknown"] > 0, scores["tokens"]
+        encoder = model.tokenizer.encoder(model.vocabulary, len(model.vocabulary))
+        # The encoder adds `<s>`, and leaves out blank lines, whose only token is `</s>`.
+        is_wanted = np.repeat(has_unknown, np.where(tokens > 1, tokens + 1, 0))
+        logprobs = self.logprobs(model.scorer, encoder.encode_block(block)[is_wanted])
+        starts = np.cumsum(tokens[has_unknown]) - tokens[has_unknown]
+        scores["logprob"][has_unknown] = np.add.reduceat(logprobs, starts)
+
     def step(
         self, step: Callable[[State, int], tuple[float, State]], state: State, word: int
     ) -> tuple[float, State]:
-        """The same for one word, given the model's `step`."""
+        """Return the capped log10 of one word and the next state, given the model's `step`."""
         if word != UNK:
             return step(state, word)
         logprob, after = step(state, self.stand_in)

@@ -5,7 +5,7 @@ import json
 import mmap
 import os
 import struct
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from operator import index
 from typing import Any, BinaryIO, NamedTuple, TypeAlias
@@ -16,7 +16,7 @@ from xxhash import xxh3_64, xxh3_64_intdigest, xxh3_128_digest
 
 from _ngram_core.runtime.errors import ModelFileError, UnsupportedError, damaged
 from _ngram_core.runtime.job import slices
-from _ngram_core.runtime.memory_budget import MemoryBudget, with_huge_pages
+from _ngram_core.runtime.memory_budget import with_huge_pages
 from _ngram_core.runtime.shortage import naming_shortage
 from _ngram_core.store.layout import VERSION, Json, has_counts
 from _ngram_core.store.model_bytes import ModelBytes
@@ -31,7 +31,6 @@ HUGE_PAGE = 1 << 21
 SPARE_BYTES = 16
 # The magic, the version, where the header starts, its length, and its hash: the fingerprint.
 PREAMBLE = struct.Struct("<8sQQQ16s16x")
-UNSAVED_SHARE = 1 / 8
 
 
 class Section(NamedTuple):
@@ -129,14 +128,11 @@ class Container:
         return container
 
     @classmethod
-    def unsaved(cls, write: Callable[[BinaryIO], None], space: MemoryBudget) -> "Container":
-        """In memory, or if it outgrows its share of that, in a scratch file."""
-        most = int(space.budget * UNSAVED_SHARE)
-        with space.spooled_file(most) as file:
-            write(file)
-            if file.seek(0, os.SEEK_END) > most:
-                return cls(_mapped(file, "the model"), "the model")
-            return cls(_read_whole(file), "the model")
+    def unsaved(cls, file: BinaryIO, most_in_memory: int) -> "Container":
+        """A model that was written to a scratch file. A small one is read, a large one mapped."""
+        if file.seek(0, os.SEEK_END) > most_in_memory:
+            return cls(_mapped(file, "the model"), "the model")
+        return cls(_read_whole(file), "the model")
 
     @classmethod
     def copy_of(cls, data: bytes | memoryview, name: str) -> "Container":

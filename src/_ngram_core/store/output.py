@@ -1,18 +1,23 @@
-"""Where a new model goes, and in what form."""
+"""The end of every pipeline: where a new model goes, and in what form.
+
+    with Output(path, job) as out:
+        out.write(estimation.apply(count_ngrams(read_corpus(source, ...), order, job), job))
+    written = out.open_model()
+
+Entering the block refuses a path that cannot be used, so that happens before any text is read.
+"""
 
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import BinaryIO
+from typing import Any, BinaryIO, Self
 
 from _ngram_core.formats.writers import compressing, write_arpa
 from _ngram_core.runtime import options
 from _ngram_core.runtime.allocator import trim_heap
 from _ngram_core.runtime.errors import OptionError, ResourceError
-from _ngram_core.runtime.job import UNBOUNDED, Job
-from _ngram_core.runtime.memory_budget import MemoryBudget
+from _ngram_core.runtime.job import Job
 from _ngram_core.runtime.system_limits import readable
 from _ngram_core.store.atomic import replacing
 from _ngram_core.store.container import Container, Written
@@ -26,27 +31,17 @@ from _ngram_core.text.sources import COMPRESSIONS, FilePath
 ARPA_SUFFIXES = tuple(name + more for name in (".arpa", ".lm") for more in ("", *COMPRESSIONS))
 # No file is smaller than this for each n-gram.
 LEAST_BYTES = {"trie": 1, "index": 5, "both": 6, "arpa": 4}
+# A model without a path stays in memory if it takes at most this share of the budget.
+UNSAVED_SHARE = 1 / 8
 
 
 def names_arpa(path: FilePath | None) -> bool:
     return path is not None and os.fspath(path).lower().endswith(ARPA_SUFFIXES)
 
 
-def write_container(
-    path: FilePath | None, write: Callable[[BinaryIO], None], space: MemoryBudget = UNBOUNDED
-) -> Written:
-    """An unusable path is refused before `write` is called."""
-    with space.bounding():
-        if path is None:
-            return Written(Container.unsaved(write, space), None)
-        with replacing(path, OutputKind.MODEL) as file:
-            write(file)
-    with open(os.path.realpath(path), "rb") as file:
-        return Written(Container.map(file, os.fspath(path)), path)
-
-
 @contextmanager
 def writing_text(path: FilePath, kind: OutputKind, job: Job) -> Iterator[BinaryIO]:
+    """Yield a file for ARPA or counts, which is compressed as the path's suffix says."""
     with job.memory.bounding(), replacing(path, kind) as file, compressing(file, path) as out:
         yield out
 
@@ -56,22 +51,91 @@ def refuse_model_name(path: FilePath) -> None:
         raise OptionError(f"{path} is a model's name; give the counts another")
 
 
-@dataclass(frozen=True)
-class Target:
-    path: FilePath | None
-    storage: str
-    quantize: int | None = None
+class Output:
+    """A model file being written. It replaces `path` only if the block ends without an error.
 
-    def __post_init__(self) -> None:
-        options.choice("storage", self.storage, STORAGES)
-        if self.quantize is not None:
-            options.integer("quantize", self.quantize, 4, 16)
+    The block runs within the job's memory budget. Without a path the model is kept in memory. A
+    path that names an ARPA file gets one, and with `arpa` any path does.
+    """
+
+    # For what is not one n-gram table, such as a mixture.
+    file: BinaryIO
+
+    def __init__(
+        self,
+        path: FilePath | None,
+        job: Job,
+        storage: str = "both",
+        quantize: int | None = None,
+        *,
+        arpa: bool = False,
+    ) -> None:
+        self.path, self.job = path, job
+        self._storage = options.choice("storage", storage, STORAGES)
+        self._bits = None if quantize is None else options.integer("quantize", quantize, 4, 16)
+        self._is_arpa = arpa or names_arpa(path)
+
+    def __enter__(self) -> Self:
+        self._opened = self._open_file()
+        self.file = self._opened.__enter__()
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        self._opened.__exit__(*error)
+
+    @contextmanager
+    def _open_file(self) -> Iterator[BinaryIO]:
+        memory = self.job.memory
+        if self.path is None:
+            most_in_memory = int(memory.budget * UNSAVED_SHARE)
+            with memory.bounding(), memory.spooled_file(most_in_memory) as file:
+                yield file
+                self._unsaved = Container.unsaved(file, most_in_memory)
+        elif self._is_arpa:
+            with writing_text(self.path, OutputKind.MODEL, self.job) as file:
+                yield file
+        else:
+            with memory.bounding(), replacing(self.path, OutputKind.MODEL) as file:
+                yield file
+
+    def write(self, table: Table) -> list[int]:
+        """Write a smoothed table, and return how many n-grams each order has.
+
+        This uses the table up. Keep no name for it or for what it was made from, so that its
+        levels are freed as they are written.
+        """
+        ngrams = [len(level) for level in table.levels]
+        self._require_room(sum(ngrams))
+        if self.job.memory.has_spilled:
+            trim_heap()
+        if self._bits is not None:
+            table = quantise(table, self._bits, self.job)
+            if self._storage == "trie":
+                # Whoever asks for both wants the smallest file.
+                table = table.without("counts")
+        if self._is_arpa:
+            write_arpa(self.file, table, self.job)
+            self._exported = table
+        else:
+            write_ngram_model(self.file, table, self._storage, self.job)
+        return ngrams
+
+    def open_model(self) -> Written:
+        """Open what the block wrote. ARPA cannot be mapped, so its model is made in memory."""
+        if self.path is None:
+            return Written(self._unsaved, None)
+        if self._is_arpa:
+            with Output(None, self.job, self._storage) as in_memory:
+                in_memory.write(self._exported)
+            return in_memory.open_model()
+        with open(os.path.realpath(self.path), "rb") as file:
+            return Written(Container.map(file, os.fspath(self.path)), self.path)
 
     def _require_room(self, ngrams: int) -> None:
         """Writing takes longest, so refuse now what cannot fit."""
         if self.path is None or os.fspath(self.path).lower().endswith(COMPRESSIONS):
             return
-        least = ngrams * LEAST_BYTES["arpa" if names_arpa(self.path) else self.storage]
+        least = ngrams * LEAST_BYTES["arpa" if self._is_arpa else self._storage]
         free = shutil.disk_usage(os.path.dirname(os.path.realpath(self.path)))
         # Some file systems report no sizes at all.
         if free.total and free.total - free.used < least:
@@ -79,31 +143,3 @@ class Target:
                 f"there is no room for {self.path}: its {ngrams:,} n-grams take at least "
                 f"{readable(least)}, and {readable(free.free)} is free; use another disk"
             )
-
-    def _finished(self, table: Table, job: Job) -> Table:
-        self._require_room(sum(map(len, table.levels)))
-        if job.memory.has_spilled:
-            trim_heap()
-        if self.quantize is None:
-            return table
-        table = quantise(table, int(self.quantize), job)
-        # Whoever asks for both wants the smallest file.
-        return table.without("counts") if self.storage == "trie" else table
-
-    def write_arpa(self, make: Callable[[], Table], job: Job) -> Table:
-        assert self.path is not None
-        with writing_text(self.path, OutputKind.MODEL, job) as out:
-            table = self._finished(make(), job)
-            write_arpa(out, table, job)
-        return table
-
-    def write(self, make: Callable[[], Table], job: Job) -> Written:
-        """A path that names an ARPA file gets one, and the model itself stays in memory."""
-        if names_arpa(self.path):
-            table = self.write_arpa(make, job)
-            return replace(self, path=None, quantize=None).write(lambda: table, job)
-        return write_container(
-            self.path,
-            lambda file: write_ngram_model(file, self._finished(make(), job), self.storage, job),
-            job.memory,
-        )

@@ -1,8 +1,9 @@
 """Whole texts as word ids."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -16,10 +17,10 @@ from _ngram_core.table.rows import gather
 from _ngram_core.text.collector import WordCollector
 from _ngram_core.text.encoder import Encoder
 from _ngram_core.text.files import whole_tokens
-from _ngram_core.text.sources import Reader, Source
+from _ngram_core.text.sources import FilePath, Reader, Source
 from _ngram_core.text.spellings import Spellings
 from _ngram_core.text.tokenizer import Tokenizer
-from _ngram_core.text.word_choice import WordChoice
+from _ngram_core.text.word_choice import WordChoice, WordList
 
 MOST_NARROW_COUNT = 2**32 - 1
 EMPTY = "is empty: it has no line or sentence with a word in it"
@@ -35,11 +36,39 @@ class Corpus:
     incomplete: str | None = None
 
 
-def read_corpus(
-    source: Source, reader: Reader, tokenizer: Tokenizer, choice: WordChoice, job: Job
-) -> Corpus:
-    words, ids, counts, tokenizer = collect(source, reader, tokenizer, job)
-    corpus, new_ids = settle(words, counts, tokenizer, choice)
+@dataclass(frozen=True)
+class CorpusOptions:
+    """How training text is read: the options that every way of training shares."""
+
+    reader: Reader
+    tokenizer: Tokenizer
+    choice: WordChoice
+
+    @classmethod
+    def of(
+        cls,
+        job: Job,
+        output: FilePath | None,
+        unit: str = "word",
+        normalize: str | Iterable[str] | None = None,
+        vocabulary: WordList | None = None,
+        min_count: int = 1,
+        max_vocabulary: int | None = None,
+        encoding: str = "utf-8",
+        text_field: str | None = "text",
+        storage_options: Mapping[str, Any] | None = None,
+    ) -> "CorpusOptions":
+        reader = Reader(
+            encoding, output=output, text_field=text_field, storage_options=storage_options
+        )
+        tokenizer = Tokenizer.of(unit, normalize)
+        choice = WordChoice.of(vocabulary, min_count, max_vocabulary, tokenizer, reader, job.memory)
+        return cls(reader, tokenizer, choice)
+
+
+def read_corpus(source: Source, reading: CorpusOptions, job: Job) -> Corpus:
+    words, ids, counts, tokenizer = collect(source, reading.reader, reading.tokenizer, job)
+    corpus, new_ids = settle(words, counts, tokenizer, reading.choice)
     job.memory.hold_vocabulary(0, 0)
     job.map(lambda span: gather(new_ids, ids[span], ids[span]), slices(len(ids)))
     return replace(corpus, ids=ids)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import count
 from typing import Any, cast
 
+from _ngram_core.query.id_space import tokens_of
 from _ngram_core.runtime.errors import InputError
 from _ngram_core.table.smoothed import sums_to_one
 from _ngram_core.text.sources import FilePath, Reader
@@ -32,7 +33,7 @@ def time_model(
     model, sentences = load(path), list(_sentences(source, reader))
     if not sentences:
         raise InputError("the text is empty: it has no line with a word in it")
-    split = [[*model._tokens(sentence, literally=True), "</s>"] for sentence in sentences]
+    split = [[*tokens_of(model, sentence, literally=True), "</s>"] for sentence in sentences]
     tokens, seeds = sum(map(len, split)), count()
     contexts = [words[: len(words) // 2] for words in split[:CONTEXTS]]
 

@@ -1,4 +1,4 @@
-"""Scoring a source of any size, here or on a cluster, in flat memory."""
+"""Scoring many sentences on threads: a list, or a source of any size in flat memory."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from _ngram_core.query.frontend import SENTENCE_SCORE
-from _ngram_core.runtime.arrays import AnyArray
+from _ngram_core.runtime.arrays import F64, AnyArray, Sentence
+from _ngram_core.runtime.job import Job, slices, thread_count
 from _ngram_core.runtime.words import BOS, UNK
 from _ngram_core.text.files import whole_lines, whole_tokens
 from _ngram_core.text.newlines import count_lines
@@ -17,9 +18,33 @@ from _ngram_core.text.rows import Rows
 from _ngram_core.text.sources import Block, Reader, Source
 
 if TYPE_CHECKING:
-    from ngram_fast.queries import Queries
+    from _ngram_core.query.queryable import Queryable
 
+# Fewer sentences than this are scored sooner than a thread starts.
+LEAST_SENTENCES_PER_TASK = 1024
+MOST_SENTENCES_PER_TASK = 16384
+# A longer line is scored piece by piece, as it is read.
 LONG_LINE_BYTES = 1 << 22
+TASKS_PER_THREAD = 8
+
+
+def score_list(
+    model: "Queryable", sentences: list[Sentence], threads: int | None, bos: bool, eos: bool
+) -> F64:
+    totals = np.empty(len(sentences))
+    job = _job_for(model, threads)
+    share = len(sentences) // (TASKS_PER_THREAD * job.threads)
+    step = min(max(share, LEAST_SENTENCES_PER_TASK), MOST_SENTENCES_PER_TASK)
+    job.map(
+        lambda span: model._score_into(sentences[span], totals[span], bos, eos),
+        slices(len(sentences), step),
+    )
+    return totals
+
+
+def _job_for(model: "Queryable", threads: int | None) -> Job:
+    count = thread_count(threads)
+    return Job(1 if model._parts().scorer.needs_gil else count)
 
 
 @dataclass(frozen=True)
@@ -32,25 +57,16 @@ class LineScoring:
     # For totals: blank lines get no score, and each line of a table's row gets its own.
     skip_blank: bool = False
     # Gives a table's rows something other than their scores.
-    score_rows: Callable[["Queries", Rows], Any] | None = None
+    score_rows: Callable[["Queryable", Rows], Any] | None = None
 
-    def run_anywhere(
-        self, model: "Queries", source: Source, threads: int | None, client: Any
-    ) -> Iterator[Any]:
-        if not self.reader.is_on_cluster(client):
-            return self.run(model, source, threads)
-        from _ngram_core.cluster.score_tasks import on_cluster  # It needs the dask extra.
-
-        return on_cluster(client, model, source, self.reader, self.run)
-
-    def run(self, model: "Queries", source: Source, threads: int | None) -> Iterator[Any]:
+    def run(self, model: "Queryable", source: Source, threads: int | None) -> Iterator[Any]:
         reader = self.reader
         if self.bos and self.eos:
             reader = replace(reader, regroup=partial(self._lines_and_long_ones, model))
         blocks = reader.blocks(source) if self.skip_blank else reader.blocks_and_rows(source)
-        return model._job(threads).stream(partial(self._score, model), blocks)
+        return _job_for(model, threads).stream(partial(self._score, model), blocks)
 
-    def _score(self, model: "Queries", block: Block | Rows | AnyArray) -> Any:
+    def _score(self, model: "Queryable", block: Block | Rows | AnyArray) -> Any:
         if isinstance(block, np.ndarray):
             return block
         if not isinstance(block, Rows):
@@ -60,7 +76,7 @@ class LineScoring:
         return sum_by_row(self._score(model, block.lines()), block, self.eos)
 
     def _lines_and_long_ones(
-        self, model: "Queries", blocks: Iterator[bytes], name: str
+        self, model: "Queryable", blocks: Iterator[bytes], name: str
     ) -> Iterator[Any]:
         """Yield whole lines; but score a long one as it is read, and yield its score."""
         held, line = b"", 1
@@ -74,7 +90,7 @@ class LineScoring:
                 if len(held) > LONG_LINE_BYTES:
                     after: list[bytes] = []
                     text = chain([held], _rest_of_line(blocks, after))
-                    pieces = whole_tokens(text, name, model.unit == "char", line)
+                    pieces = whole_tokens(text, name, model._parts().tokenizer.unit == "char", line)
                     score = _score_long_line(model, pieces)
                     yield b"\n" if score is None else score
                     held, block, line = b"", b"".join(after), line + 1
@@ -101,13 +117,13 @@ def _rest_of_line(blocks: Iterator[bytes], after: list[bytes]) -> Iterator[bytes
             return
 
 
-def _score_long_line(model: "Queries", pieces: Iterable[bytes]) -> AnyArray | None:
+def _score_long_line(model: "Queryable", pieces: Iterable[bytes]) -> AnyArray | None:
     """None if it has no words."""
     parts = model._parts()
     encoder = parts.tokenizer.encoder(parts.vocabulary, len(parts.vocabulary))
     total, context = np.zeros(1, SENTENCE_SCORE), np.zeros(0, np.uint32)
     for ids in filter(len, map(encoder.encode_block, pieces)):
-        words, context = ids[ids != BOS], np.append(context[-model.order :], ids)
+        words, context = ids[ids != BOS], np.append(context[-parts.scorer.order :], ids)
         logprobs = parts.scorer.probabilities(context, log10=True)[-len(words) :]
         total["logprob"] += logprobs.sum()
         total["known_logprob"] += logprobs[words != UNK].sum()

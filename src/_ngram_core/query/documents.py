@@ -8,13 +8,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import numpy as np
-
+from _ngram_core.query.bulk_scoring import sum_by_row
+from _ngram_core.query.perplexity import perplexity
+from _ngram_core.query.queryable import Queryable
 from _ngram_core.runtime import options
 from _ngram_core.text.json_rows import DECODER
 from _ngram_core.text.rows import Row, Rows
-from ngram_fast.queries import Queries
-from ngram_fast.streaming import sum_by_row
 
 SEPARATOR = re.compile(r"[:,}][ \t]*")
 
@@ -44,11 +43,10 @@ class DocumentScoring:
     def filters(self) -> bool:
         return self.least is not None or self.most is not None
 
-    def score(self, model: Queries, rows: Rows) -> Documents:
+    def score(self, model: Queryable, rows: Rows) -> Documents:
         model._require_probabilities("perplexity")
         scores = sum_by_row(model._ranking_scores(rows.lines()), rows, eos=True)
-        with np.errstate(over="ignore"):
-            perplexities = 10 ** (-scores["logprob"] / scores["tokens"])
+        perplexities = perplexity(scores["logprob"], scores["tokens"])
         # A document without words has no perplexity, and so passes no limit.
         perplexities[scores["tokens"] == 1] = math.nan
         results = zip(rows.rows, perplexities.tolist(), scores["unknown"].tolist(), strict=True)
