@@ -120,7 +120,7 @@ def test_reworking(cramped, tmp_path):
 
 def test_small_windows_of_the_index(monkeypatch):
     expected = content(train(TEXT, 3, "kneser-ney", "index"))
-    monkeypatch.setattr(placement, "WINDOW_LINES", 1)
+    monkeypatch.setattr(placement, "WINDOW_BUCKETS", 1)
     assert content(train(TEXT, 3, "kneser-ney", "index")) == expected
 
 

@@ -1,4 +1,4 @@
-"""Sizes at which the stores change shape: shards, tiers, wide codes and wide fields."""
+"""Sizes at which the stores change shape: shards, overflow tables, wide codes and wide fields."""
 
 import io
 from collections import Counter

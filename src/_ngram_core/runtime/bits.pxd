@@ -8,8 +8,8 @@ cdef extern from "_ngram_core/runtime/intrinsics.h" nogil:
     int lowest_bit "ngram_lowest_bit"(uint64_t bits)
     int highest_bit "ngram_highest_bit"(uint64_t bits)
     uint64_t space_bits "ngram_space_bits"(const uint8_t* text)
-    uint32_t equal_lanes "ngram_equal_lanes"(const void* line, uint32_t key)
-    uint32_t weighted_sum "ngram_weighted_sum"(const void* line)
+    uint32_t equal_keys "ngram_equal_keys"(const void* bucket, uint32_t key)
+    uint32_t weighted_sum "ngram_weighted_sum"(const void* bucket)
     float largest "ngram_largest"(const float* values, size_t count)
     uint64_t at_least_bits "ngram_at_least_bits"(const float* values, size_t count, float least)
 

@@ -45,16 +45,16 @@ static inline uint64_t ngram_space_bits(const uint8_t *text) {
 #endif
 }
 
-/* Bit i is set if 32-bit lane i of 16 equals the key. */
-static inline uint32_t ngram_equal_lanes(const void *line, uint32_t key) {
+/* Bit i is set if 32-bit number i of a bucket's 16 equals the key. */
+static inline uint32_t ngram_equal_keys(const void *bucket, uint32_t key) {
 #ifdef NGRAM_SSE2
-#define NGRAM_EQUAL(i) _mm_cmpeq_epi32(NGRAM_LOAD(line, i), _mm_set1_epi32((int)key))
+#define NGRAM_EQUAL(i) _mm_cmpeq_epi32(NGRAM_LOAD(bucket, i), _mm_set1_epi32((int)key))
     return (uint32_t)_mm_movemask_epi8(_mm_packs_epi16(
         _mm_packs_epi32(NGRAM_EQUAL(0), NGRAM_EQUAL(1)), _mm_packs_epi32(NGRAM_EQUAL(2), NGRAM_EQUAL(3))));
 #else
-    uint32_t lanes[16], bits = 0;
-    memcpy(lanes, line, 64);
-    for (int i = 0; i < 16; i++) bits |= (uint32_t)(lanes[i] == key) << i;
+    uint32_t keys[16], bits = 0;
+    memcpy(keys, bucket, 64);
+    for (int i = 0; i < 16; i++) bits |= (uint32_t)(keys[i] == key) << i;
     return bits;
 #endif
 }
@@ -96,15 +96,15 @@ static inline uint64_t ngram_at_least_bits(const float *values, size_t count, fl
     return bits;
 }
 
-/* The 32 signed 16-bit numbers of a line, each times its weight. But for the last, the weights are
+/* The 32 signed 16-bit numbers of a bucket, each times its weight. But for the last, those are
    odd and differ modulo 512 whatever their sign, so two flipped bits cannot cancel in 24 bits. */
-static inline uint32_t ngram_weighted_sum(const void *line) {
+static inline uint32_t ngram_weighted_sum(const void *bucket) {
     static const int16_t weights[32] = {
         14251, 25333, 19497, 16487, 17239, 30735, 17941, 31019, 24203, 14821, 19039,
         29847, 22545, 27267, 20423, 19979, 22503, 23439, 21907, 14355, 25663, 23263,
         28303, 14737, 31001, 22675, 24031, 31685, 14685, 21191, 14569, -256};
 #ifdef NGRAM_SSE2
-#define NGRAM_WEIGH(i) _mm_madd_epi16(NGRAM_LOAD(line, i), NGRAM_LOAD(weights, i))
+#define NGRAM_WEIGH(i) _mm_madd_epi16(NGRAM_LOAD(bucket, i), NGRAM_LOAD(weights, i))
     __m128i sum = _mm_add_epi32(
         _mm_add_epi32(NGRAM_WEIGH(0), NGRAM_WEIGH(1)), _mm_add_epi32(NGRAM_WEIGH(2), NGRAM_WEIGH(3)));
     sum = _mm_add_epi32(sum, _mm_shuffle_epi32(sum, 0x4E));
@@ -112,7 +112,7 @@ static inline uint32_t ngram_weighted_sum(const void *line) {
 #else
     int16_t numbers[32];
     uint32_t sum = 0;
-    memcpy(numbers, line, 64);
+    memcpy(numbers, bucket, 64);
     for (int i = 0; i < 32; i++) sum += (uint32_t)(numbers[i] * weights[i]);
     return sum;
 #endif

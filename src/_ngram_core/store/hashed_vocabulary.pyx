@@ -1,4 +1,4 @@
-"""The quick vocabulary: a hash table whose lines spell most words out, so one read settles them."""
+"""The quick vocabulary: a hash table whose keys spell most words out, so one read finds them."""
 
 cimport cython
 from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
@@ -7,16 +7,16 @@ from libc.string cimport memcmp
 
 from _ngram_core.runtime.bits cimport prefetch
 from _ngram_core.runtime.words cimport UNK, word_t
-from _ngram_core.store.lines cimport (
+from _ngram_core.store.buckets cimport (
     PAYLOAD,
-    Line,
-    Lines,
-    LineSection,
-    Tier,
-    checked_line,
-    claim_lane,
-    make_tier,
-    may_have_spilled,
+    Bucket,
+    Buckets,
+    BucketSection,
+    HashTable,
+    checked_bucket,
+    claim_entry,
+    make_table,
+    may_have_overflowed,
     read_stream,
     scaled_hash,
 )
@@ -33,106 +33,114 @@ from _ngram_core.text.lexicon cimport (
 
 
 cdef enum:
-    LANES = 3
+    CAPACITY = 3
 
 
-cdef struct WordLine:
+# A Bucket whose entries are words and their ids. An empty entry has the id of <unk>, which is 0.
+cdef struct WordBucket:
     Key keys[3]
     word_t words[3]
     uint8_t check_low
-    uint8_t spills
+    uint8_t overflow_filter
     uint16_t check_high
 
 
-WORDS_PER_LINE = LANES
+WORDS_PER_BUCKET = CAPACITY
 
 
 def place_words(
     const uint8_t[::1] text,
     const uint32_t[::1] offsets,
     const word_t[::1] pending,
-    uint8_t[::1] spilled,
+    uint8_t[::1] overflowed,
     uint8_t[:, ::1] rows,
-    int tier_number,
+    int table_number,
 ):
-    """Fill one tier, and flag the words that find no room."""
-    cdef Tier tier = make_tier(tier_number, 0, rows.shape[0])
+    """Fill one table, and flag the words that find no room."""
+    cdef HashTable table = make_table(table_number, 0, rows.shape[0])
     cdef Py_ssize_t i
     cdef Token token
-    cdef WordLine* line
+    cdef WordBucket* bucket
     cdef uint64_t hash
     cdef word_t word
-    cdef int lane
+    cdef int entry
     with nogil:
         for i in range(len(pending)):
             word = pending[i]
             set_unpadded_token(&token, &text[offsets[word]], offsets[word + 1] - offsets[word])
             hash = key_hash(token.key)
-            line = <WordLine*>&rows[scaled_hash(&tier, hash), 0]
-            lane = claim_lane(<Line*>line, LANES, hash)
-            if lane < 0:
-                spilled[i] = True
+            bucket = <WordBucket*>&rows[scaled_hash(&table, hash), 0]
+            entry = claim_entry(<Bucket*>bucket, CAPACITY, hash)
+            if entry < 0:
+                overflowed[i] = True
             else:
-                line.keys[lane] = token.key
-                line.words[lane] = word
+                bucket.keys[entry] = token.key
+                bucket.words[entry] = word
 
 
 @cython.final
 cdef class HashedVocabulary(Vocabulary):
-    cdef Lines table
+    """Maps words to ids through a hash table, and ids to words through their spellings."""
+
+    cdef Buckets words
     # size + 1 offsets, and after them the text that they point into.
-    cdef Lines spellings
+    cdef Buckets spellings
     cdef tuple sections
     cdef bint text_is_found
 
-    def __cinit__(self, size_t size, LineSection table not None, LineSection spellings not None):
-        if not table.lines.tier_count:
+    def __cinit__(
+        self, size_t size, BucketSection table not None, BucketSection spellings not None
+    ):
+        if not table.buckets.table_count:
             raise ValueError("the vocabulary has no table")
         self.size = size
-        self.table = table.lines
-        self.spellings = spellings.lines
+        self.words = table.buckets
+        self.spellings = spellings.buckets
         self.sections = table, spellings
 
     cdef int look_up(self, const Token* tokens, size_t count, word_t* ids) except -1 nogil:
-        cdef Lines table = self.table
-        cdef Tier tier = table.tiers[0]
-        cdef const WordLine* line
+        cdef Buckets words = self.words
+        cdef HashTable table = words.tables[0]
+        cdef const WordBucket* bucket
         cdef Key key
         cdef word_t word
         cdef size_t i
         for i in range(count):
-            ids[i] = scaled_hash(&tier, key_hash(tokens[i].key))
-            prefetch(table.data + ids[i])
+            ids[i] = scaled_hash(&table, key_hash(tokens[i].key))
+            prefetch(words.data + ids[i])
         for i in range(count):
-            line = <const WordLine*>checked_line(&table, ids[i])
+            bucket = <const WordBucket*>checked_bucket(&words, ids[i])
             key = tokens[i].key
+            # At most one key matches. Masks pick its id without a branch.
             word = (
-                line.words[0] & -<word_t>same_key(line.keys[0], key)
-                | line.words[1] & -<word_t>same_key(line.keys[1], key)
-                | line.words[2] & -<word_t>same_key(line.keys[2], key)
+                (bucket.words[0] & -<word_t>same_key(bucket.keys[0], key))
+                | (bucket.words[1] & -<word_t>same_key(bucket.keys[1], key))
+                | (bucket.words[2] & -<word_t>same_key(bucket.keys[2], key))
             )
-            if (word == UNK) & (line.spills != 0) | (tokens[i].length > INLINE_BYTES):
+            if ((word == UNK) & (bucket.overflow_filter != 0)) | (tokens[i].length > INLINE_BYTES):
                 word = self.search(tokens + i)
             if word >= self.size:
-                report_damage(table.file)
+                report_damage(words.file)
             ids[i] = word
-        return check_unchanged(<ModelBytes>table.file)
+        return check_unchanged(<ModelBytes>words.file)
 
     cdef long long search(self, const Token* token) except -1 nogil:
-        """The whole look-up, for the few tokens that are long or may have spilled."""
+        """The whole look-up, for the few tokens that are long or may have overflowed."""
         cdef uint64_t hash = key_hash(token.key)
-        cdef const Tier* tier
-        cdef const WordLine* line
-        cdef int number, lane
-        for number in range(self.table.tier_count):
-            tier = self.table.tiers + number
-            line = <const WordLine*>checked_line(&self.table, tier.first + scaled_hash(tier, hash))
-            for lane in range(LANES):
-                if same_key(line.keys[lane], token.key) and (
-                    token.length <= INLINE_BYTES or self.spells(line.words[lane], token)
+        cdef const HashTable* table
+        cdef const WordBucket* bucket
+        cdef int number, entry
+        for number in range(self.words.table_count):
+            table = self.words.tables + number
+            bucket = <const WordBucket*>checked_bucket(
+                &self.words, table.first + scaled_hash(table, hash)
+            )
+            for entry in range(CAPACITY):
+                if same_key(bucket.keys[entry], token.key) and (
+                    token.length <= INLINE_BYTES or self.spells(bucket.words[entry], token)
                 ):
-                    return line.words[lane]
-            if not may_have_spilled(<const Line*>line, hash):
+                    return bucket.words[entry]
+            if not may_have_overflowed(<const Bucket*>bucket, hash):
                 break
         return UNK
 

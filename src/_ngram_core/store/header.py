@@ -8,7 +8,7 @@ from typing import Any
 
 from _ngram_core.runtime.words import MARKERS, MAX_COUNT, MAX_ORDER, MISSING
 from _ngram_core.store.container import Container
-from _ngram_core.store.layout import KEY_BYTES, LINE_BYTES, RULES, Json, has_counts
+from _ngram_core.store.layout import BUCKET_BYTES, KEY_BYTES, RULES, Json, has_counts
 from _ngram_core.table.start_logprobs import record_type
 from _ngram_core.text.tokenizer import Tokenizer
 
@@ -54,8 +54,8 @@ class _Checker:
         _require(found == kind, "type of section")
         return int(size)
 
-    def lines(self, spec: Json, kind: str) -> int:
-        return self.claim(spec["section"], kind) // LINE_BYTES
+    def buckets(self, spec: Json, kind: str) -> int:
+        return self.claim(spec["section"], kind) // BUCKET_BYTES
 
     def model(self, model: Json) -> None:
         Tokenizer.from_record(self._container.header["tokenizer"])
@@ -87,8 +87,8 @@ class _Checker:
             width = _whole(spec["id_width"], 1, 4, "id width")
             room = self.claim(spec["section"], "word trie") // (2 * width)
         else:
-            room = self.lines(spec["table"], "word table") * LINE_BYTES // 16
-            self.lines(spec["spellings"], "spellings")
+            room = self.buckets(spec["table"], "word table") * BUCKET_BYTES // 16
+            self.buckets(spec["spellings"], "spellings")
         _whole(spec["size"], len(MARKERS), min(room, MISSING - 1), "vocabulary size")
 
     def mixture(self, model: Json) -> None:
@@ -122,14 +122,14 @@ class _Checker:
 
     def index(self, specs: list[Json], sizes: list[int]) -> None:
         for n, (spec, size) in enumerate(zip(specs, sizes, strict=True), 1):
-            lanes = _whole(spec["lanes"], 1, LINE_BYTES, "lanes")
-            lines = self.lines(spec, "n-grams" if n > 1 else "unigrams")
-            _require(size <= lanes * lines <= MISSING, "n-gram counts")
-            offset = KEY_BYTES * lanes if n > 1 else 0
+            capacity = _whole(spec["lanes"], 1, BUCKET_BYTES, "lanes")
+            buckets = self.buckets(spec, "n-grams" if n > 1 else "unigrams")
+            _require(size <= capacity * buckets <= MISSING, "n-gram counts")
+            offset = KEY_BYTES * capacity if n > 1 else 0
             value, weight = spec["value"], spec["weight"]
             for field in [value] if value == weight else [value, weight]:
                 _require(field["offset"] == offset, "offset of a field")
-                offset += lanes * _whole(field["width"], 0, 8, "width of a field")
+                offset += capacity * _whole(field["width"], 0, 8, "width of a field")
                 if field["codebook"] is not None:
                     self.claim(field["codebook"], "codebook")
 

@@ -1,14 +1,17 @@
-# The index: for each order a hash table of lines.
+# The index finds an n-gram in about one memory read. Each order has its own section of buckets.
 #
-# An n-gram's line depends on its word ids alone, so it can be prefetched. Its key is its context's
-# slot and the upper bits of its last word. Given the context, no two words with the same upper
-# bits share a line, so a matching key in the right line proves the whole n-gram.
+# An n-gram's bucket depends on its word ids alone, so it can be prefetched. Its key is its
+# context's slot and the upper bits of its last word. Given the context, no two words with the same
+# upper bits share a bucket, so a matching key in the right bucket proves the whole n-gram.
+#
+# A slot numbers an order's entries without gaps: bucket * capacity + entry. A place says the same
+# in a form that is quicker to take apart: (bucket << ENTRY_BITS) + entry.
 
 cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 from _ngram_core.runtime.bits cimport (
-    equal_lanes,
+    equal_keys,
     load16,
     load_double,
     load_float,
@@ -16,32 +19,51 @@ from _ngram_core.runtime.bits cimport (
     prefetch,
 )
 from _ngram_core.runtime.words cimport word_t
+from _ngram_core.store.buckets cimport (
+    Bucket,
+    Buckets,
+    HashTable,
+    checked_bucket,
+    may_have_overflowed,
+    scaled_hash,
+)
 from _ngram_core.store.entry cimport ABSENT, FAILED, Entry, place_t
-from _ngram_core.store.lines cimport Line, Lines, Tier, checked_line, may_have_spilled, scaled_hash
 from _ngram_core.store.model_bytes cimport ModelBytes
 
 
 cdef enum:
-    # Not a place: the n-gram may be in a later tier, where `find_spilled` looks.
-    SPILLED = -3
+    # Not a place: the n-gram may be in an overflow table, where `find_overflowed` looks.
+    OVERFLOWED = -3
+    KEY_BYTES = 4
+    ENTRY_BITS = 4
+    ENTRY_MASK = 15
+    # A word id is scrambled by a shift and a multiplication, which can both be undone.
+    SCRAMBLE_SHIFT = 11
 
 
-# One number for each lane of a line: a float32, a float64, or a code of 0 to 2 bytes.
+cdef extern from *:
+    # An odd multiplier and its inverse modulo 2^32. An enum cannot hold the first.
+    const uint32_t SCRAMBLE "0x9E3779B1U"
+    const uint32_t UNSCRAMBLE "0x0E8B2F51U"
+
+
+# One number for each entry of a bucket: a float32, a float64, or a code of 0 to 2 bytes.
 cdef struct Field:
-    uint32_t offset
-    uint32_t width
-    uint32_t code_mask
-    uint32_t last_code
+    uint32_t offset  # Where the first entry's number lies in the bucket.
+    uint32_t width  # In bytes.
+    uint32_t code_mask  # Cuts a two-byte read down to `width`.
+    uint32_t last_code  # Higher codes are clamped, so that no bytes lead outside the codebook.
     const double* codebook
 
 
+# The n-grams of one order.
 cdef struct Level:
-    Lines lines
-    # A copy of the first tier, which nearly all look-ups end in.
-    Tier home
-    uint32_t lanes
-    uint32_t lane_mask
-    uint32_t context_slots
+    Buckets buckets
+    HashTable main_table  # A copy of buckets.tables[0], in which nearly all look-ups end.
+    uint32_t capacity  # Entries in a bucket.
+    uint32_t entry_mask  # One bit for each of them.
+    uint32_t context_slots  # How many slots the order below has.
+    # The two numbers of an Entry.
     Field value
     Field weight
 
@@ -57,74 +79,84 @@ cdef class Index:
 
 
 cdef int read_unigram(const Level* level, word_t word, Entry* entry) except -1 nogil
-cdef place_t find_spilled(
+cdef place_t find_overflowed(
     const Level* level, uint64_t context_hash, uint32_t context_slot, word_t word
 ) except FAILED nogil
 
 
-cdef inline uint32_t unigram_line(const Level* level, word_t word) noexcept nogil:
-    return word >> lowest_bit(level.lanes)
+cdef inline uint32_t unigram_bucket(const Level* level, word_t word) noexcept nogil:
+    # The capacity of a bucket of unigrams is a power of two.
+    return word >> lowest_bit(level.capacity)
 
 
-cdef inline uint32_t line_for(const Tier* tier, uint64_t context_hash, word_t word) noexcept nogil:
+cdef inline uint32_t bucket_for(
+    const HashTable* table, uint64_t context_hash, word_t word
+) noexcept nogil:
     # For any given upper bits of the word, this permutes the lower ones.
-    cdef uint32_t spread = (word ^ word >> 11) * 0x9E3779B1U & (1U << tier.bits) - 1
-    cdef uint32_t line = scaled_hash(tier, context_hash) + spread
-    return line - tier.size if line >= tier.size else line
+    cdef uint32_t spread = ((word ^ (word >> SCRAMBLE_SHIFT)) * SCRAMBLE) & ((1U << table.bits) - 1)
+    cdef uint32_t bucket = scaled_hash(table, context_hash) + spread
+    return bucket - table.size if bucket >= table.size else bucket
 
 
 cdef inline word_t word_for(
-    const Tier* tier, uint64_t context_hash, uint32_t line, uint32_t upper_bits
+    const HashTable* table, uint64_t context_hash, uint32_t bucket, uint32_t upper_bits
 ) noexcept nogil:
-    """Undo `line_for`."""
-    cdef uint32_t base = scaled_hash(tier, context_hash), mask = (1U << tier.bits) - 1
-    cdef uint32_t mixed = (line - base + (tier.size if line < base else 0)) * 0xE8B2F51U
-    cdef word_t _, word = upper_bits << tier.bits
+    """Undo `bucket_for`."""
+    cdef uint32_t base = scaled_hash(table, context_hash), mask = (1U << table.bits) - 1
+    cdef uint32_t shifted = (bucket - base + (table.size if bucket < base else 0)) * UNSCRAMBLE
+    cdef word_t _, word = upper_bits << table.bits
+    # Each round recovers SCRAMBLE_SHIFT more bits, from the top down.
     for _ in range(3):
-        word = word & ~mask | (mixed ^ word >> 11) & mask
+        word = (word & ~mask) | ((shifted ^ (word >> SCRAMBLE_SHIFT)) & mask)
     return word
 
 
 cdef inline uint32_t key_for(
-    const Tier* tier, uint32_t context_slots, uint32_t context_slot, word_t word
+    const HashTable* table, uint32_t context_slots, uint32_t context_slot, word_t word
 ) noexcept nogil:
-    # 0 is an empty lane.
-    return (word >> tier.bits) * context_slots + context_slot + 1
+    # 0 is the key of an empty entry.
+    return (word >> table.bits) * context_slots + context_slot + 1
 
 
-cdef inline place_t find_in_line(
-    const Level* level, const Line* line, uint32_t number, uint32_t key
+cdef inline place_t find_in_bucket(
+    const Level* level, const Bucket* bucket, uint32_t number, uint32_t key
 ) noexcept nogil:
-    """A place is 16 times the line, plus the lane."""
-    cdef uint32_t matches = equal_lanes(line, key) & level.lane_mask
-    return 16 * <place_t>number + lowest_bit(matches | 1 << 16) | -<place_t>(matches == 0)
+    """Return the key's place, or ABSENT, which has every bit set. There is no branch to miss."""
+    cdef uint32_t matches = equal_keys(bucket, key) & level.entry_mask
+    # The extra bit keeps `lowest_bit` defined when nothing matches.
+    cdef place_t place = (<place_t>number << ENTRY_BITS) + lowest_bit(matches | (1 << 16))
+    return place | -<place_t>(matches == 0)
 
 
 cdef inline place_t find_at_home(
     const Level* level, uint32_t home, uint64_t context_hash, uint32_t context_slot, word_t word
 ) except FAILED nogil:
-    cdef const Line* line = checked_line(&level.lines, home)
-    cdef const Tier* spill_tier
-    cdef place_t place = find_in_line(
-        level, line, home, key_for(&level.home, level.context_slots, context_slot, word)
+    """Look in `home`, the n-gram's bucket in the main table."""
+    cdef const Bucket* bucket = checked_bucket(&level.buckets, home)
+    cdef const HashTable* overflow
+    cdef place_t place = find_in_bucket(
+        level, bucket, home, key_for(&level.main_table, level.context_slots, context_slot, word)
     )
-    if may_have_spilled(line, context_slot + word) & <uint64_t>place >> 63:
-        spill_tier = level.lines.tiers + (level.lines.tier_count > 1)
-        prefetch(level.lines.data + spill_tier.first + line_for(spill_tier, context_hash, word))
-        return SPILLED
+    # The sign bit says that it is absent. One branch tests both conditions.
+    if may_have_overflowed(bucket, context_slot + word) & (<uint64_t>place >> 63):
+        overflow = level.buckets.tables + (level.buckets.table_count > 1)
+        prefetch(level.buckets.data + overflow.first + bucket_for(overflow, context_hash, word))
+        return OVERFLOWED
     return place
 
 
 cdef inline uint32_t slot_at(const Level* level, place_t place) noexcept nogil:
-    return (place >> 4) * level.lanes + (place & 15)
+    return (place >> ENTRY_BITS) * level.capacity + (place & ENTRY_MASK)
 
 
-cdef inline double read_field(const Field* field, const Line* line, uint32_t lane) noexcept nogil:
-    cdef const uint8_t* start = <const uint8_t*>line + field.offset
+cdef inline double read_field(
+    const Field* field, const Bucket* bucket, uint32_t entry
+) noexcept nogil:
+    cdef const uint8_t* start = <const uint8_t*>bucket + field.offset
     if field.width == 4:
-        return load_float(start + 4 * lane)
+        return load_float(start + 4 * entry)
     if field.width == 8:
-        return load_double(start + 8 * lane)
+        return load_double(start + 8 * entry)
     return field.codebook[
-        min(load16(start + lane * field.width) & field.code_mask, field.last_code)
+        min(load16(start + entry * field.width) & field.code_mask, field.last_code)
     ]

@@ -1,4 +1,4 @@
-"""Reading the index: see index.pxd."""
+"""Opening the index, and its rarer look-ups. index.pxd has its layout and the common look-up."""
 
 import numpy as np
 
@@ -8,50 +8,53 @@ from libc.stdlib cimport calloc, free, malloc
 
 from _ngram_core.runtime.words cimport word_t
 from _ngram_core.store.entry cimport ABSENT, FAILED, HOT_WORDS, Entry, place_t
-from _ngram_core.store.lines cimport (
+from _ngram_core.store.buckets cimport (
     PAYLOAD,
-    Line,
-    LineSection,
-    Tier,
-    checked_line,
-    may_have_spilled,
+    Bucket,
+    BucketSection,
+    HashTable,
+    checked_bucket,
+    may_have_overflowed,
 )
 from _ngram_core.store.model_bytes cimport check_unchanged
 
 
 cdef Field make_field(
-    uint32_t lanes, uint32_t offset, uint32_t width, const double[::1] codebook
+    uint32_t capacity, uint32_t offset, uint32_t width, const double[::1] codebook
 ) except *:
-    if width not in (0, 1, 2, 4, 8) or offset + <uint64_t>lanes * width > PAYLOAD:
-        raise ValueError("a field of the index does not fit its line")
+    if width not in (0, 1, 2, 4, 8) or offset + <uint64_t>capacity * width > PAYLOAD:
+        raise ValueError("a field of the index does not fit its bucket")
     if width > 2:
         return Field(offset, width, 0, 0, NULL)
     if codebook is None or not len(codebook):
         raise ValueError("a field of the index has no codebook")
-    return Field(offset, width, (1 << 8 * width) - 1, len(codebook) - 1, &codebook[0])
+    return Field(offset, width, (1 << (8 * width)) - 1, len(codebook) - 1, &codebook[0])
 
 
 cdef int read_unigrams(const Level* level, word_t count, Entry* entries) except -1 nogil:
     cdef Level local = level[0]
-    cdef const Line* line = NULL
-    cdef uint32_t word, lane
+    cdef const Bucket* bucket = NULL
+    cdef uint32_t word, entry
     for word in range(count):
-        lane = word & local.lanes - 1
-        if lane == 0:
-            line = checked_line(&local.lines, unigram_line(&local, word))
-        entries[word].value = read_field(&local.value, line, lane)
-        entries[word].weight = read_field(&local.weight, line, lane)
+        entry = word & (local.capacity - 1)
+        if entry == 0:
+            bucket = checked_bucket(&local.buckets, unigram_bucket(&local, word))
+        entries[word].value = read_field(&local.value, bucket, entry)
+        entries[word].weight = read_field(&local.weight, bucket, entry)
     return 0
 
 
 @cython.final
 cdef class Index:
-    """Each level is (rows, lines, lanes, value, weight); a field is (offset, width, codebook)."""
+    """The hash tables of a model's n-grams, read in place.
+
+    Each level is (n-grams, buckets, capacity, field, field); a field is (offset, width, codebook).
+    """
 
     def __cinit__(self, size_t vocabulary_size, list levels):
         cdef uint32_t slots = vocabulary_size
         cdef word_t hot_words = min(vocabulary_size, <size_t>HOT_WORDS)
-        cdef LineSection section
+        cdef BucketSection section
         cdef Level* level
         self.owners = levels
         self.order = len(levels)
@@ -59,25 +62,26 @@ cdef class Index:
         self.hot_unigrams = <Entry*>malloc(hot_words * sizeof(Entry))
         if self.levels == NULL or self.hot_unigrams == NULL:
             raise MemoryError()
-        for n, (size, section, lanes, value, weight) in enumerate(levels, 1):
+        for n, (size, section, capacity, value, weight) in enumerate(levels, 1):
             level = self.levels + <int>n
-            level.lines = section.lines
-            level.lanes = lanes
-            level.value = make_field(lanes, value[0], value[1], value[2])
-            level.weight = make_field(lanes, weight[0], weight[1], weight[2])
+            level.buckets = section.buckets
+            level.capacity = capacity
+            level.value = make_field(capacity, value[0], value[1], value[2])
+            level.weight = make_field(capacity, weight[0], weight[1], weight[2])
             if n == 1:
                 self.file = section.file
-                if lanes & lanes - 1 or section.lines.count * lanes < vocabulary_size:
+                room = section.buckets.count * capacity
+                if (capacity & (capacity - 1)) or room < vocabulary_size:
                     raise ValueError("the index lacks unigrams")
                 read_unigrams(level, hot_words, self.hot_unigrams)
                 continue
-            if not 1 <= lanes <= PAYLOAD // 4 or not section.lines.tier_count:
+            if not 1 <= capacity <= PAYLOAD // KEY_BYTES or not section.buckets.table_count:
                 raise ValueError("a level of the index has no table")
             # An empty order's table is too small for its keys to be exact, so none may match.
-            level.lane_mask = (1 << lanes) - 1 if size else 0
-            level.home = section.lines.tiers[0]
+            level.entry_mask = (1 << capacity) - 1 if size else 0
+            level.main_table = section.buckets.tables[0]
             level.context_slots = slots
-            slots = section.lines.count * lanes
+            slots = section.buckets.count * capacity
 
     def __dealloc__(self):
         free(self.levels)
@@ -92,27 +96,27 @@ cdef class Index:
 
 
 cdef int read_unigram(const Level* level, word_t word, Entry* entry) except -1 nogil:
-    cdef const Line* line = checked_line(&level.lines, unigram_line(level, word))
-    entry.value = read_field(&level.value, line, word & level.lanes - 1)
-    entry.weight = read_field(&level.weight, line, word & level.lanes - 1)
+    cdef const Bucket* bucket = checked_bucket(&level.buckets, unigram_bucket(level, word))
+    entry.value = read_field(&level.value, bucket, word & (level.capacity - 1))
+    entry.weight = read_field(&level.weight, bucket, word & (level.capacity - 1))
     return 0
 
 
-cdef place_t find_spilled(
+cdef place_t find_overflowed(
     const Level* level, uint64_t context_hash, uint32_t context_slot, word_t word
 ) except FAILED nogil:
-    cdef const Tier* tier
-    cdef const Line* line
+    cdef const HashTable* table
+    cdef const Bucket* bucket
     cdef uint32_t number
     cdef place_t place
-    cdef int tier_number
-    for tier_number in range(1, level.lines.tier_count):
-        tier = level.lines.tiers + tier_number
-        number = tier.first + line_for(tier, context_hash, word)
-        line = checked_line(&level.lines, number)
-        place = find_in_line(
-            level, line, number, key_for(tier, level.context_slots, context_slot, word)
+    cdef int table_number
+    for table_number in range(1, level.buckets.table_count):
+        table = level.buckets.tables + table_number
+        number = table.first + bucket_for(table, context_hash, word)
+        bucket = checked_bucket(&level.buckets, number)
+        place = find_in_bucket(
+            level, bucket, number, key_for(table, level.context_slots, context_slot, word)
         )
-        if place != ABSENT or not may_have_spilled(line, context_slot + word):
+        if place != ABSENT or not may_have_overflowed(bucket, context_slot + word):
             return place
     return ABSENT

@@ -5,15 +5,15 @@ from _ngram_core.runtime.arrays import U8, U32, U64, AnyArray
 def ngram_hashes(context_hashes: U64, words: U32) -> U64: ...
 
 @final
-class TierBuilder:
+class HashTableBuilder:
     def __init__(
         self,
         *,
         number: int,
-        first_line: int,
-        lines: int,
+        first_bucket: int,
+        buckets: int,
         shift: int,
-        lanes: int,
+        capacity: int,
         context_slot_count: int,
     ) -> None: ...
     def windows(self, hashes: U64, words: U32, rare: U8) -> U8: ...
@@ -21,7 +21,7 @@ class TierBuilder:
     def place(
         self,
         window: int,
-        lines: U8,
+        buckets: U8,
         targets: U32,
         keys: U32,
         value_column: AnyArray | None = None,

@@ -9,13 +9,20 @@ from libc.string cimport memcpy
 from _ngram_core.runtime.bits cimport extend_hash, prefetch
 from _ngram_core.runtime.column cimport Column, column_of
 from _ngram_core.runtime.words cimport MISSING, word_t
-from _ngram_core.store.index cimport key_for, line_for
-from _ngram_core.store.lines cimport Line, Tier, claim_lane, make_tier
+from _ngram_core.store.index cimport KEY_BYTES, bucket_for, key_for
+from _ngram_core.store.buckets cimport (
+    TAG_BITS,
+    TAG_MASK,
+    Bucket,
+    HashTable,
+    claim_entry,
+    make_table,
+)
 
 
 cdef enum:
+    # How many n-grams ahead a bucket is prefetched.
     LOOKAHEAD = 16
-    TAG_BITS = 3
 
 
 def ngram_hashes(const uint64_t[::1] context_hashes, const word_t[::1] words):
@@ -28,9 +35,9 @@ def ngram_hashes(const uint64_t[::1] context_hashes, const word_t[::1] words):
 
 
 cdef inline void write_field(
-    Line* line, uint32_t offset, int lane, Column column, size_t row
+    Bucket* bucket, uint32_t offset, int entry, Column column, size_t row
 ) noexcept nogil:
-    cdef uint8_t* target = line.payload + offset + lane * column.width
+    cdef uint8_t* target = bucket.payload + offset + entry * column.width
     cdef const uint8_t* source = column.data + row * column.width
     # Copies of a constant size compile to one move.
     if column.width == 4:
@@ -44,67 +51,68 @@ cdef inline void write_field(
 
 
 @cython.final
-cdef class TierBuilder:
-    """Places n-grams in one tier, in windows of 2^shift lines.
+cdef class HashTableBuilder:
+    """Places n-grams in one table, in windows of 2^shift buckets.
 
-    A line holds its keys, then its values, then its weights.
+    A bucket holds its keys, then its values, then its weights.
     """
 
-    cdef Tier tier
-    cdef uint32_t lanes, context_slot_count
+    cdef HashTable table
+    cdef uint32_t capacity, context_slot_count
     cdef int shift
 
-    def __init__(self, *, number, first_line, lines, shift, lanes, context_slot_count):
-        self.tier = make_tier(number, first_line, lines)
-        self.shift, self.lanes, self.context_slot_count = shift, lanes, context_slot_count
+    def __init__(self, *, number, first_bucket, buckets, shift, capacity, context_slot_count):
+        self.table = make_table(number, first_bucket, buckets)
+        self.shift, self.capacity, self.context_slot_count = shift, capacity, context_slot_count
 
     def windows(self, const uint64_t[::1] hashes, const word_t[::1] words, const uint8_t[::1] rare):
         """Return twice each n-gram's window, plus one if it is rare, so that it is placed later."""
         cdef uint8_t[::1] windows = np.empty(len(words), np.uint8)
-        cdef Tier tier = self.tier
+        cdef HashTable table = self.table
         cdef int shift = self.shift
         cdef Py_ssize_t i
         with nogil:
             for i in range(len(words)):
-                windows[i] = 2 * (line_for(&tier, hashes[i], words[i]) >> shift) + rare[i]
+                windows[i] = 2 * (bucket_for(&table, hashes[i], words[i]) >> shift) + rare[i]
         return windows.base
 
     def aim(self, const uint64_t[::1] hashes, const uint32_t[::1] slots, const word_t[::1] words):
-        """Return each n-gram's line in its window, above its spill tag; and its key."""
+        """Return each n-gram's bucket in its window, above its overflow tag; and its key."""
         cdef uint32_t[::1] targets = np.empty(len(words), np.uint32)
         cdef uint32_t[::1] keys = np.empty(len(words), np.uint32)
-        cdef Tier tier = self.tier
-        cdef uint32_t mask = (1U << self.shift) - 1, slot_count = self.context_slot_count
+        cdef HashTable table = self.table
+        cdef uint32_t mask = (1U << self.shift) - 1, slot_count = self.context_slot_count, bucket
         cdef Py_ssize_t i
         with nogil:
             for i in range(len(words)):
-                targets[i] = (line_for(&tier, hashes[i], words[i]) & mask) << TAG_BITS | (
-                    slots[i] + words[i] & (1 << TAG_BITS) - 1
-                )
-                keys[i] = key_for(&tier, slot_count, slots[i], words[i])
+                bucket = bucket_for(&table, hashes[i], words[i]) & mask
+                targets[i] = (bucket << TAG_BITS) | ((slots[i] + words[i]) & TAG_MASK)
+                keys[i] = key_for(&table, slot_count, slots[i], words[i])
         return targets.base, keys.base
 
     def place(
-        self, uint32_t window, uint8_t[:, ::1] lines, uint32_t[::1] targets,
+        self, uint32_t window, uint8_t[:, ::1] buckets, uint32_t[::1] targets,
         const uint32_t[::1] keys, value_column=None, weight_column=None,
     ):
-        """Fill a window's lines. Each target gives way to its slot, or to MISSING if it spills."""
+        """Fill a window's buckets. Replace each target by its slot, or MISSING if it overflows."""
         cdef Column values = column_of(value_column), weights = column_of(weight_column)
-        cdef uint32_t lanes = self.lanes, first = self.tier.first + (window << self.shift), number
-        cdef uint32_t values_at = 4 * lanes, weights_at = values_at + values.width * lanes
+        cdef uint32_t capacity = self.capacity, number
+        cdef uint32_t first = self.table.first + (window << self.shift)
+        cdef uint32_t values_at = KEY_BYTES * capacity
+        cdef uint32_t weights_at = values_at + values.width * capacity
         cdef size_t i, size = len(keys)
-        cdef Line* line
-        cdef int lane
+        cdef Bucket* bucket
+        cdef int entry
         with nogil:
             for i in range(size):
-                prefetch(&lines[targets[min(i + LOOKAHEAD, size - 1)] >> TAG_BITS, 0])
+                prefetch(&buckets[targets[min(i + LOOKAHEAD, size - 1)] >> TAG_BITS, 0])
                 number = targets[i] >> TAG_BITS
-                line = <Line*>&lines[number, 0]
-                lane = claim_lane(line, lanes, targets[i])
-                if lane < 0:
+                bucket = <Bucket*>&buckets[number, 0]
+                entry = claim_entry(bucket, capacity, targets[i])
+                if entry < 0:
                     targets[i] = MISSING
                     continue
-                (<uint32_t*>line)[lane] = keys[i]
-                write_field(line, values_at, lane, values, i)
-                write_field(line, weights_at, lane, weights, i)
-                targets[i] = (first + number) * lanes + lane
+                (<uint32_t*>bucket)[entry] = keys[i]
+                write_field(bucket, values_at, entry, values, i)
+                write_field(bucket, weights_at, entry, weights, i)
+                targets[i] = (first + number) * capacity + entry

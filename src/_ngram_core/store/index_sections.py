@@ -9,11 +9,11 @@ from _ngram_core.runtime.errors import damaged
 from _ngram_core.runtime.job import Job, slices
 from _ngram_core.runtime.memory_budget import GrowingColumn
 from _ngram_core.runtime.words import MISSING
+from _ngram_core.store.bucket_sections import side_by_side, write_buckets
 from _ngram_core.store.container import Container, ContainerWriter
 from _ngram_core.store.index import Index
-from _ngram_core.store.index_reader import last_words, read_lines
+from _ngram_core.store.index_reader import last_words, read_entries
 from _ngram_core.store.layout import KEY_BYTES, PAYLOAD_BYTES, Json
-from _ngram_core.store.line_sections import side_by_side, write_lines
 from _ngram_core.store.placement import Placed, Placement, level_hashes
 from _ngram_core.store.stores import open_index
 from _ngram_core.table.assembly import linked
@@ -25,7 +25,7 @@ from _ngram_core.table.table import COLUMNS, Level
 # A larger codebook of back-offs misses the cache, which costs more than the bytes that it saves.
 MOST_FLOAT_CODES = 1 << 13
 MOST_CODES = 1 << 16
-LINES_PER_TASK = 1 << 15
+BUCKETS_PER_TASK = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -72,15 +72,15 @@ def write_index(
         weight = Field.of(None if one_column else level.columns.get(names[1]), most_codes)
         columns = [field.data for field in (value, weight) if field.data is not None]
         if specs:
-            lanes = PAYLOAD_BYTES // (KEY_BYTES + value.width + weight.width)
-            placement = Placement(lanes, vocabulary_size, bool(levels), job)
-            lines, placed = placement.write(writer, level, columns, placed)
+            capacity = PAYLOAD_BYTES // (KEY_BYTES + value.width + weight.width)
+            placement = Placement(capacity, vocabulary_size, bool(levels), job)
+            buckets, placed = placement.write(writer, level, columns, placed)
         else:
-            lanes = 1 << (PAYLOAD_BYTES // (value.width + weight.width)).bit_length() - 1
-            lines = write_lines(writer, "unigrams", [side_by_side(columns, lanes)])
-        offset = KEY_BYTES * lanes if specs else 0
-        spec = {**lines, "lanes": lanes, "value": value.write(writer, offset)}
-        offset += lanes * value.width
+            capacity = 1 << (PAYLOAD_BYTES // (value.width + weight.width)).bit_length() - 1
+            buckets = write_buckets(writer, "unigrams", [side_by_side(columns, capacity)])
+        offset = KEY_BYTES * capacity if specs else 0
+        spec = {**buckets, "lanes": capacity, "value": value.write(writer, offset)}
+        offset += capacity * value.width
         spec["weight"] = spec["value"] if one_column else weight.write(writer, offset)
         specs.append(spec)
     job.report("building the index", total, total)
@@ -120,12 +120,12 @@ def read_index(
 
 def _entries(index: Index, n: int, spec: Json, names: list[str], job: Job) -> list[AnyArray]:
     dtypes = [np.uint32] * 3 + [COLUMNS[name][0] for name in names]
-    piles = [GrowingColumn(dtype, job.memory) for dtype in dtypes]
-    spans = slices(sum(spec["tiers"]), LINES_PER_TASK)
-    for columns in job.stream(lambda span: read_lines(index, n, span.start, span.stop), spans):
-        for pile, column in zip(piles, columns, strict=False):
-            pile.append(column)
-    return [pile.whole() for pile in piles]
+    growing = [GrowingColumn(dtype, job.memory) for dtype in dtypes]
+    spans = slices(sum(spec["tiers"]), BUCKETS_PER_TASK)
+    for columns in job.stream(lambda span: read_entries(index, n, span.start, span.stop), spans):
+        for own, column in zip(growing, columns, strict=False):
+            own.append(column)
+    return [own.whole() for own in growing]
 
 
 def _last_words(index: Index, n: int, slots: U32, hashes: U64, upper_bits: U32, job: Job) -> U32:

@@ -7,7 +7,7 @@ Json: TypeAlias = dict[str, Any]
 # The format that is written, and the newest that is read.
 VERSION = 2
 STORAGES = ("both", "trie", "index")
-LINE_BYTES = 64
+BUCKET_BYTES = 64
 PAYLOAD_BYTES = 60
 KEY_BYTES = 4
 # For each way of scoring, the columns that hold an n-gram's value and its weight as a context.

@@ -9,20 +9,20 @@ from _ngram_core.runtime.arrays import U8, U32, U64, AnyArray
 from _ngram_core.runtime.job import Job, slices
 from _ngram_core.runtime.memory_budget import GrowingColumn
 from _ngram_core.runtime.words import MISSING
+from _ngram_core.store.bucket_sections import buckets_needed, empty_buckets
+from _ngram_core.store.buckets import seal
 from _ngram_core.store.container import ContainerWriter
-from _ngram_core.store.index_builder import TierBuilder, ngram_hashes
-from _ngram_core.store.layout import LINE_BYTES, Json
-from _ngram_core.store.line_sections import empty_lines, tier_lines
-from _ngram_core.store.lines import seal
+from _ngram_core.store.index_builder import HashTableBuilder, ngram_hashes
+from _ngram_core.store.layout import BUCKET_BYTES, Json
 from _ngram_core.table.columns import computed, taken
 from _ngram_core.table.routing import MOST_WINDOWS, Routing
 from _ngram_core.table.table import Level
 
-# N-grams offered to a line, over its lanes. Higher is smaller, but spills more.
+# N-grams offered to a bucket, as a share of its capacity. Higher is smaller, but overflows more.
 LOAD = 0.85
 MAX_KEY = 2**32 - 1
-# A window of so many lines is filled within the processor's cache.
-WINDOW_LINES = 1 << 15
+# A window of so many buckets is filled within the processor's cache.
+WINDOW_BUCKETS = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -47,13 +47,13 @@ def level_hashes(level: Level, context_hashes: U64, job: Job) -> U64:
 
 @dataclass(frozen=True)
 class Waiting:
-    """The n-grams that no tier has taken yet: at first a level's rows, then copies of a few."""
+    """The n-grams that no table has taken yet: at first a level's rows, then copies of a few."""
 
     context: Placed
     contexts: Callable[[slice], U32]
     rows: Callable[[slice], U32]
     words: U32
-    # Rare n-grams are placed last, so that they are the ones that spill.
+    # Rare n-grams are placed last, so that they are the ones that overflow.
     counts: AnyArray | None
     fields: list[AnyArray]
 
@@ -80,9 +80,11 @@ def _numbers(span: slice) -> U32:
 
 @dataclass
 class Placement:
-    lanes: int
+    """Writes one order's main table and its overflow tables."""
+
+    capacity: int
     vocabulary_size: int
-    # Whether longer n-grams follow, which need these ones' slots.
+    # Whether longer n-grams follow, whose keys hold the slots of these.
     has_next: bool
     job: Job
 
@@ -91,41 +93,43 @@ class Placement:
     ) -> tuple[Json, Placed]:
         salt, sizes = writer.next_salt(), list[int]()
         slots = np.empty(len(level) if self.has_next else 0, np.uint32)
-        least = self._least_lines(context.slot_count) if len(level) else 1
+        least = self._least_buckets(context.slot_count) if len(level) else 1
 
-        def lines() -> Iterator[U8]:
+        def buckets() -> Iterator[U8]:
             counts = level.columns.get("counts")
             waiting: Waiting | None
             waiting = Waiting(context, level.contexts, _numbers, level.words, counts, fields)
             while waiting:
-                sizes.append(max(tier_lines(len(waiting.words), self.lanes, LOAD), least))
-                waiting = yield from self._tier(waiting, sizes, salt, slots)
+                sizes.append(max(buckets_needed(len(waiting.words), self.capacity, LOAD), least))
+                waiting = yield from self._table(waiting, sizes, salt, slots)
 
-        spec = {"section": writer.add("n-grams", lines()), "salt": salt, "tiers": sizes}
+        spec = {"section": writer.add("n-grams", buckets()), "salt": salt, "tiers": sizes}
         hashes = level_hashes(level, context.hashes, self.job) if self.has_next else context.hashes
-        return spec, Placed(hashes, slots, self.lanes * sum(sizes))
+        return spec, Placed(hashes, slots, self.capacity * sum(sizes))
 
-    def _least_lines(self, context_slots: int) -> int:
-        """A key holds the bits of the word that its line does not imply, and must fit 32 bits."""
+    def _least_buckets(self, context_slots: int) -> int:
+        """A key holds the bits of the word that its bucket does not imply, and must fit 32 bits."""
         bits = 0
         while (((self.vocabulary_size - 1) >> bits) + 1) * context_slots > MAX_KEY:
             bits += 1
         return 1 << bits
 
-    def _tier(
+    def _table(
         self, waiting: Waiting, sizes: list[int], salt: int, slots: U32
     ) -> Generator[U8, None, Waiting | None]:
-        """Yield the lines of the last of `sizes`, and return what spills from them."""
-        job, context, first_line = self.job, waiting.context, sum(sizes[:-1])
+        """Yield the buckets of the last of `sizes`, and return what overflows from them."""
+        job, context, first_bucket = self.job, waiting.context, sum(sizes[:-1])
         # On disk, each window that is being filled holds some pages, so there are fewer.
-        wanted = job.memory.window // (2 * LINE_BYTES) if job.memory.has_spilled else WINDOW_LINES
+        wanted = (
+            job.memory.window // (2 * BUCKET_BYTES) if job.memory.has_spilled else WINDOW_BUCKETS
+        )
         shift = (max(wanted, -(-sizes[-1] // (MOST_WINDOWS // 2))) - 1).bit_length()
-        builder = TierBuilder(
+        builder = HashTableBuilder(
             number=len(sizes) - 1,
-            first_line=first_line,
-            lines=sizes[-1],
+            first_bucket=first_bucket,
+            buckets=sizes[-1],
             shift=shift,
-            lanes=self.lanes,
+            capacity=self.capacity,
             context_slot_count=context.slot_count,
         )
 
@@ -142,25 +146,25 @@ class Placement:
         sent = routing.send(entries, [np.uint32, np.uint32, *(f.dtype for f in waiting.fields)])
 
         def fill(span: slice) -> U8:
-            window, lines = span.start >> shift, empty_lines(span.stop - span.start)
+            window, buckets = span.start >> shift, empty_buckets(span.stop - span.start)
             rows = slice(routing.windows[2 * window].start, routing.windows[2 * window + 1].stop)
-            builder.place(window, lines, *(column[rows] for column in sent))
-            seal(lines, first_line + span.start, salt)
-            return lines
+            builder.place(window, buckets, *(column[rows] for column in sent))
+            seal(buckets, first_bucket + span.start, salt)
+            return buckets
 
         yield from job.stream(fill, slices(sizes[-1], 1 << shift))
         del sent[1:]
 
-        def spilled(span: slice) -> list[AnyArray]:
+        def overflowed(span: slice) -> list[AnyArray]:
             found = np.empty(span.stop - span.start, np.uint32)
             routing.bring_back(sent[0], span, found)
             if self.has_next:
                 slots[span if len(sizes) == 1 else waiting.rows(span)] = found
             return waiting.copy(span, np.flatnonzero(found == MISSING))
 
-        piles: list[GrowingColumn] = []
-        for columns in job.stream(spilled, routing.spans):
-            piles = piles or [GrowingColumn(column.dtype, job.memory) for column in columns]
-            for pile, column in zip(piles, columns, strict=True):
-                pile.append(column)
-        return waiting.of_copies([pile.whole() for pile in piles]) if any(piles) else None
+        growing: list[GrowingColumn] = []
+        for columns in job.stream(overflowed, routing.spans):
+            growing = growing or [GrowingColumn(column.dtype, job.memory) for column in columns]
+            for own, column in zip(growing, columns, strict=True):
+                own.append(column)
+        return waiting.of_copies([own.whole() for own in growing]) if any(growing) else None

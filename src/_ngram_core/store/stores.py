@@ -7,11 +7,11 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from _ngram_core.runtime.arrays import F64
+from _ngram_core.store.buckets import BucketSection
 from _ngram_core.store.container import Container
 from _ngram_core.store.hashed_vocabulary import HashedVocabulary
 from _ngram_core.store.index import Index
 from _ngram_core.store.layout import Json
-from _ngram_core.store.lines import LineSection
 from _ngram_core.store.marisa_vocabulary import MarisaVocabulary
 from _ngram_core.store.trie import Trie
 from _ngram_core.store.trie_column import Encoding
@@ -19,9 +19,9 @@ from _ngram_core.store.vocabulary import Vocabulary
 from _ngram_core.table.start_logprobs import StartLogprobs, record_type
 
 
-def open_lines(container: Container, spec: Json) -> LineSection:
+def open_buckets(container: Container, spec: Json) -> BucketSection:
     data = container.unchecked(spec["section"])
-    return LineSection(data, spec["salt"], container.file, spec["tiers"])
+    return BucketSection(data, spec["salt"], container.file, spec["tiers"])
 
 
 def open_start_logprobs(container: Container) -> StartLogprobs | None:
@@ -42,7 +42,9 @@ def open_vocabulary(container: Container, spec: Json) -> Vocabulary:
     if spec["layout"] != "hashed":
         raise ValueError("the vocabulary has an unknown layout")
     return HashedVocabulary(
-        spec["size"], open_lines(container, spec["table"]), open_lines(container, spec["spellings"])
+        spec["size"],
+        open_buckets(container, spec["table"]),
+        open_buckets(container, spec["spellings"]),
     )
 
 
@@ -56,7 +58,7 @@ def open_index(container: Container, specs: list[Json], sizes: list[int]) -> Ind
     for size, spec in zip(sizes, specs, strict=True):
         value = field(spec["value"])
         weight = value if spec["weight"] == spec["value"] else field(spec["weight"])
-        levels.append((size, open_lines(container, spec), spec["lanes"], value, weight))
+        levels.append((size, open_buckets(container, spec), spec["lanes"], value, weight))
     return Index(sizes[0], levels)
 
 

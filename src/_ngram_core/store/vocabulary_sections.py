@@ -3,30 +3,30 @@
 import numpy as np
 from marisa_trie import BinaryTrie
 
+from _ngram_core.store.bucket_sections import fill_tables, side_by_side, write_buckets
 from _ngram_core.store.container import ContainerWriter
-from _ngram_core.store.hashed_vocabulary import WORDS_PER_LINE, place_words
+from _ngram_core.store.hashed_vocabulary import WORDS_PER_BUCKET, place_words
 from _ngram_core.store.layout import PAYLOAD_BYTES, Json
-from _ngram_core.store.line_sections import fill_tiers, side_by_side, write_lines
 from _ngram_core.text.spellings import Spellings
 
 LOAD = 0.7
 
 
 def write_hashed_vocabulary(writer: ContainerWriter, spellings: Spellings) -> Json:
-    tiers = fill_tiers(
+    tables = fill_tables(
         np.arange(len(spellings), dtype=np.uint32),
-        lambda words, spilled, lines, number, _: place_words(
-            spellings.text, spellings.offsets, words, spilled, lines, number
+        lambda words, overflowed, buckets, number, _: place_words(
+            spellings.text, spellings.offsets, words, overflowed, buckets, number
         ),
-        lanes=WORDS_PER_LINE,
+        capacity=WORDS_PER_BUCKET,
         load=LOAD,
     )
     stream = np.concatenate([spellings.offsets.view(np.uint8), spellings.text])
     return {
         "size": len(spellings),
         "layout": "hashed",
-        "table": write_lines(writer, "word table", tiers),
-        "spellings": write_lines(writer, "spellings", [side_by_side([stream], PAYLOAD_BYTES)]),
+        "table": write_buckets(writer, "word table", tables),
+        "spellings": write_buckets(writer, "spellings", [side_by_side([stream], PAYLOAD_BYTES)]),
     }
 
 

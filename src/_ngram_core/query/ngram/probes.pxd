@@ -5,7 +5,7 @@ from libc.stdint cimport uint64_t
 from _ngram_core.runtime.words cimport word_t
 from _ngram_core.query.ngram.stores cimport Probe, begin_find, copy_level, fetch, level_of, store_t
 from _ngram_core.store.entry cimport ABSENT, place_t
-from _ngram_core.store.index cimport SPILLED, Level, find_spilled
+from _ngram_core.store.index cimport OVERFLOWED, Level, find_overflowed
 from _ngram_core.store.trie cimport Trie
 
 
@@ -39,8 +39,8 @@ cdef inline Py_ssize_t find_all(
             store, &level, n, probes + j, words + probes[j].position if store_t is Trie else words
         )
     for j in range(count):
-        if places[j] == SPILLED:
-            places[j] = find_spilled(
+        if places[j] == OVERFLOWED:
+            places[j] = find_overflowed(
                 level_of(store, n), probes[j].hash, probes[j].slot, probes[j].word
             )
         hits[kept] = Hit(probes[j].hash, places[j], probes[j].position)

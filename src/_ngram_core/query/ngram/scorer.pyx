@@ -104,7 +104,7 @@ cdef class NgramScorer(NgramStepper):
 
     cdef bint has_bigram_list(self) except -1:
         """Without one, each new word costs a pass over the vocabulary. Make it once that pays."""
-        cdef size_t slots = self.index.levels[2].lines.count * self.index.levels[2].lanes
+        cdef size_t slots = self.index.levels[2].buckets.count * self.index.levels[2].capacity
         if self.bigrams is None and slots <= MOST_LISTED_BIGRAMS:
             self.words_tried += self.vocabulary_size
             if self.words_tried > 2 * slots:

@@ -7,16 +7,16 @@ from _ngram_core.runtime.words cimport word_t
 from _ngram_core.query.ngram.rules cimport Counting, rule_t
 from _ngram_core.store.entry cimport FAILED, HOT_WORDS, Entry, place_t
 from _ngram_core.store.index cimport (
-    SPILLED,
+    OVERFLOWED,
     Index,
     Level,
     find_at_home,
-    find_spilled,
-    line_for,
+    find_overflowed,
+    bucket_for,
     read_field,
     read_unigram,
     slot_at,
-    unigram_line,
+    unigram_bucket,
 )
 from _ngram_core.store.model_bytes cimport check_unchanged
 from _ngram_core.store.trie cimport Trie
@@ -52,7 +52,7 @@ cdef inline void expect_word(store_t store, word_t word) noexcept nogil:
     if store_t is Index:
         # A hot word needs no line, and the first is always near.
         word &= -<word_t>(word >= HOT_WORDS)
-        prefetch(store.levels[1].lines.data + unigram_line(store.levels + 1, word))
+        prefetch(store.levels[1].buckets.data + unigram_bucket(store.levels + 1, word))
 
 
 cdef inline int find_word(store_t store, const word_t* word, Entry* entry) except -1 nogil:
@@ -70,14 +70,14 @@ cdef inline Probe aim(
     store_t store, const Level* level, uint64_t hash, uint32_t slot, word_t word, uint32_t position
 ) noexcept nogil:
     if store_t is Index:
-        return Probe(hash, slot, word, line_for(&level.home, hash, word), position)
+        return Probe(hash, slot, word, bucket_for(&level.main_table, hash, word), position)
     else:
         return Probe(hash, slot, word, 0, position)
 
 
 cdef inline void fetch(store_t store, const Level* level, const Probe* probe) noexcept nogil:
     if store_t is Index:
-        prefetch(level.lines.data + probe.line)
+        prefetch(level.buckets.data + probe.line)
 
 
 cdef inline place_t begin_find(
@@ -95,12 +95,14 @@ cdef inline place_t find(
     store_t store, const Level* level, int n, const Probe* probe, const word_t* last
 ) except FAILED nogil:
     cdef place_t place = begin_find(store, level, n, probe, last)
-    return find_spilled(level, probe.hash, probe.slot, probe.word) if place == SPILLED else place
+    if place == OVERFLOWED:
+        return find_overflowed(level, probe.hash, probe.slot, probe.word)
+    return place
 
 
 cdef inline double value_at(store_t store, const Level* level, place_t place) noexcept nogil:
     if store_t is Index:
-        return read_field(&level.value, level.lines.data + (place >> 4), place & 15)
+        return read_field(&level.value, level.buckets.data + (place >> 4), place & 15)
     else:
         with gil:
             return store.value_at(place)
@@ -113,7 +115,7 @@ cdef inline double weight_at(
         if not rule.separate_totals:
             return value
     if store_t is Index:
-        return read_field(&level.weight, level.lines.data + (place >> 4), place & 15)
+        return read_field(&level.weight, level.buckets.data + (place >> 4), place & 15)
     else:
         with gil:
             return store.weight_at(place)

@@ -1,0 +1,74 @@
+"""Writing sections of self-checking buckets (buckets.pxd)."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from _ngram_core.store.buckets import seal
+from _ngram_core.store.container import ContainerWriter
+from _ngram_core.store.layout import BUCKET_BYTES, Json
+
+Buckets = NDArray[np.uint8]
+Rows = NDArray[np.uint32]
+
+# Small tables are filled loosely: they cost little space, and the series ends sooner.
+SMALL_TABLE = 2048
+SMALL_TABLE_LOAD = 0.4
+
+
+def empty_buckets(count: int) -> Buckets:
+    memory = np.zeros((count + 1) * BUCKET_BYTES, np.uint8)
+    start = -memory.ctypes.data % BUCKET_BYTES
+    return memory[start : start + count * BUCKET_BYTES].reshape(count, BUCKET_BYTES)
+
+
+def side_by_side(columns: list[NDArray[np.generic]], capacity: int) -> Buckets:
+    """Buckets that each hold `capacity` items of the first column, then of the next, and so on."""
+    buckets = empty_buckets(math.ceil(len(columns[0]) / capacity))
+    offset = 0
+    for column in columns:
+        padded = np.zeros((len(buckets), capacity), column.dtype)
+        padded.reshape(-1)[: len(column)] = column
+        buckets[:, offset : offset + capacity * column.itemsize] = padded.view(np.uint8)
+        offset += capacity * column.itemsize
+    return buckets
+
+
+def buckets_needed(entries: int, capacity: int, load: float) -> int:
+    return max(
+        math.ceil(entries / (capacity * (load if entries > SMALL_TABLE else SMALL_TABLE_LOAD))), 1
+    )
+
+
+def fill_tables(
+    pending: Rows,
+    place: Callable[[Rows, NDArray[np.uint8], Buckets, int, int], None],
+    *,
+    capacity: int,
+    load: float,
+) -> Iterator[Buckets]:
+    """Yield the main table, then the overflow tables. `place` fills one and flags its overflow."""
+    number = first_bucket = 0
+    while len(pending) or not number:
+        buckets = empty_buckets(buckets_needed(len(pending), capacity, load))
+        overflowed = np.zeros(len(pending), bool)
+        place(pending, overflowed.view(np.uint8), buckets, number, first_bucket)
+        pending = pending[np.flatnonzero(overflowed)]
+        number += 1
+        first_bucket += len(buckets)
+        yield buckets
+
+
+def write_buckets(writer: ContainerWriter, kind: str, tables: Iterable[Buckets]) -> Json:
+    salt = writer.next_salt()
+    sizes: list[int] = []
+
+    def sealed() -> Iterator[Buckets]:
+        for buckets in tables:
+            seal(buckets, sum(sizes), salt)
+            sizes.append(len(buckets))
+            yield buckets
+
+    return {"section": writer.add(kind, sealed()), "salt": salt, "tiers": sizes}
