@@ -3,6 +3,7 @@
 import shlex
 import subprocess
 import sys
+import threading
 
 import pytest
 
@@ -65,3 +66,9 @@ def test_little_address_space(line, megabytes, shell):
 def test_threads_start_only_where_there_is_room_for_them(megabytes, threads, monkeypatch):
     monkeypatch.setattr(job, "free_address_space", lambda: megabytes << 20)
     assert job.thread_count(8) == threads
+
+
+def test_a_job_that_has_filled_the_address_space_goes_on_without_threads(monkeypatch):
+    work = job.Job.of(4, None, None, None, None)
+    monkeypatch.setattr(job, "free_address_space", lambda: 20 << 20)
+    assert set(work.map(lambda _: threading.get_ident(), [1, 2, 3])) == {threading.get_ident()}

@@ -12,9 +12,9 @@ import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
 from _ngram_core.cluster.waiting import RETRIES
-from _ngram_core.runtime.errors import InputError
+from _ngram_core.runtime.errors import InputError, MissingFileError
 from _ngram_core.text.frame_rows import column_names
-from _ngram_core.text.sources import MissingFileError, Reader, Source, refuse_same
+from _ngram_core.text.sources import Reader, Source, refuse_same
 
 Result = TypeVar("Result")
 FIRST_PAUSE_SECONDS = 0.2

@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from _ngram_core.runtime.errors import ModelFileError
+from _ngram_core.runtime.errors import ModelFileError, TooLongError
 from _ngram_core.runtime.words import MAX_ORDER
 from _ngram_core.text import signatures
-from _ngram_core.text.files import TooLongError
 from _ngram_core.text.newlines import count_lines
 
 MAX_PREAMBLE = 4 << 20

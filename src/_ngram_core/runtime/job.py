@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from _ngram_core.runtime import options
 from _ngram_core.runtime.memory_budget import MemoryBudget, callers_memory
+from _ngram_core.runtime.notices import THREAD_STARTED_FROM, CallSite, call_site
 from _ngram_core.runtime.shortage import naming_shortage
 from _ngram_core.runtime.system_limits import budget, free_address_space, usable_cores
 
@@ -39,7 +40,10 @@ def slices(size: int, step: int | None = None) -> list[slice]:
 
 @dataclass(frozen=True)
 class Job:
-    """No thread outlives the call that started it, so forking between calls is safe."""
+    """What one long call may use: its threads, its progress callback and its memory budget.
+
+    No thread outlives the call that started it, so forking between calls is safe.
+    """
 
     threads: int = 1
     progress: Progress | None = None
@@ -72,23 +76,28 @@ class Job:
 
     def stream(self, task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Yield each item's result in order, reading only a few items ahead."""
-        if self.threads == 1:
+        # Asked again, since the job may have filled the address space after it began.
+        if (threads := thread_count(self.threads)) == 1:
             yield from map(task, items)
             return
         from concurrent.futures import Future, ThreadPoolExecutor  # Slow to import.
 
         running: deque[Future[Result]] = deque()
-        pool = ThreadPoolExecutor(self.threads, initializer=self.memory.serve_thread)
+        pool = ThreadPoolExecutor(threads, initializer=self._start_thread, initargs=(call_site(),))
         try:
             for item in items:
                 with naming_shortage():
                     running.append(pool.submit(task, item))
-                if len(running) > 2 * self.threads:
+                if len(running) > 2 * threads:
                     yield running.popleft().result()
             while running:
                 yield running.popleft().result()
         finally:
             pool.shutdown(cancel_futures=True)
+
+    def _start_thread(self, site: CallSite) -> None:
+        THREAD_STARTED_FROM.set(site)
+        self.memory.serve_thread()
 
     def map(self, task: Callable[[Item], Result], items: list[Item]) -> list[Result]:
         return list(self.stream(task, items) if len(items) > 1 else map(task, items))

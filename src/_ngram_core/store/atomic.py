@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
 
 from _ngram_core.runtime.errors import OptionError, no_room
+from _ngram_core.runtime.job import thread_count
 from _ngram_core.store.output_kinds import OutputKind, require_replaceable
 from _ngram_core.text.sources import FilePath
 
@@ -18,8 +19,8 @@ LEAST_SYNCED, MOST_UNSYNCED = 1 << 24, 1 << 28
 OPEN_FILES = "/proc/self/fd"
 
 
-class _Output(io.FileIO):
-    """A thread sends what is written on to the disk, while the job makes more."""
+class _SyncedFile(io.FileIO):
+    """A file whose data a thread sends on to the disk, while the job makes more."""
 
     def __init__(self, descriptor: int, path: FilePath) -> None:
         super().__init__(descriptor, "r+b")
@@ -32,7 +33,10 @@ class _Output(io.FileIO):
         with no_room(self._path):
             if self._unsynced >= (MOST_UNSYNCED if is_busy else LEAST_SYNCED):
                 self._await_sync()
-                self._syncing, self._unsynced = self._thread.submit(os.fsync, self.fileno()), 0
+                # Under a tight `ulimit -v` there is no room for a second thread.
+                if thread_count(2) == 2:
+                    self._syncing = self._thread.submit(os.fsync, self.fileno())
+                self._unsynced = 0
             written = super().write(memoryview(data)[:BYTES_PER_WRITE])
         self._unsynced += written
         return written
@@ -70,7 +74,7 @@ def replacing(path: FilePath, kind: OutputKind = OutputKind.ANY) -> Iterator[Bin
         require_replaceable(target, kind)
         nameless = _nameless_file(folder)
         flags = os.O_RDWR | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
-        raw = _Output(os.open(temporary, flags, 0o666) if nameless is None else nameless, path)
+        raw = _SyncedFile(os.open(temporary, flags, 0o666) if nameless is None else nameless, path)
     except OSError as error:
         raise OptionError(f"cannot write to {os.fspath(path)}: {error.strerror}") from None
     try:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import IO, Any
 
-from _ngram_core.runtime.errors import InputError, OptionError
+from _ngram_core.runtime.errors import InputError, OptionError, TooLongError
 from _ngram_core.runtime.words import MAX_WORD_BYTES
 from _ngram_core.text.compression import read_chunks
 from _ngram_core.text.newlines import count_lines
@@ -26,10 +26,6 @@ UTF16 = {
     "utf-16-le": rb"(?:[^\0][\0-\x06]){8}|(?:[^\0]\0){3,}\Z",
     "utf-16-be": rb"(?:[\0-\x06][^\0]){8}|(?:\0[^\0]){3,}\Z",
 }
-
-
-class TooLongError(InputError):
-    """A word or a line is over its limit."""
 
 
 def read_text(file: IO[Any], name: str, encoding: str, *, strict: bool = True) -> Iterator[bytes]:

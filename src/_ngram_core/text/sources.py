@@ -12,7 +12,7 @@ from typing import IO, Any, TypeAlias
 import numpy as np
 
 from _ngram_core.runtime.arrays import Sentence
-from _ngram_core.runtime.errors import InputError, OptionError
+from _ngram_core.runtime.errors import InputError, MissingFileError, OptionError
 from _ngram_core.text import frame_rows as frames
 from _ngram_core.text import mistakes, signatures, tables
 from _ngram_core.text.files import (
@@ -36,10 +36,6 @@ SENTENCES_PER_BLOCK = 4096
 MAX_FIELDS = 100
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 UNNAMED = "the input"
-
-
-class MissingFileError(InputError, FileNotFoundError):
-    """A file does not exist."""
 
 
 @dataclass(frozen=True)
