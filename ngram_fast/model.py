@@ -15,7 +15,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from _ngram_core.embed.batches import distribution_rows, pack_states, step_rows, unpack_states
 from _ngram_core.query.bulk_scoring import LineScoring, score_list
-from _ngram_core.query.description import describe, word_classes
 from _ngram_core.query.frontend import Frontend, adopt_hot_methods
 from _ngram_core.query.id_space import TokenizerIds, ids_of, tokens_of
 from _ngram_core.query.opening import OpenModel
@@ -28,7 +27,6 @@ from _ngram_core.runtime.errors import Error, ModelFileError, OptionError, Unsup
 from _ngram_core.runtime.job import Job, Progress
 from _ngram_core.runtime.words import UNK
 from _ngram_core.store.container import Container, Written
-from _ngram_core.table.smoothed import sums_to_one
 from _ngram_core.text.frame_rows import column_names
 from _ngram_core.text.normalization import normalizer
 from _ngram_core.text.sources import (
@@ -69,8 +67,8 @@ class Model(Frontend):
         self._open: OpenModel | None = parts
         self._tokenizer = tokenizer
         self._order = parts.scorer.order
-        self._description = written.container.header["model"]
-        self._bits: int | None = self._description["smoothing"].get("quantized")
+        self._record = parts.record
+        self._bits = parts.record.smoothing.quantized
         self._fingerprint = written.container.fingerprint.hex()
         self._path = None if written.path is None else os.path.realpath(written.path)
 
@@ -80,7 +78,7 @@ class Model(Frontend):
         return parts
 
     def _require_probabilities(self, action: str) -> None:
-        if not sums_to_one(self._parts().description["smoothing"]):
+        if not self._parts().record.sums_to_one:
             raise UnsupportedError(
                 f"stupid back-off gives scores that do not sum to 1, so it has no {action}; "
                 "resmooth it, for instance with kneser-ney"
@@ -97,12 +95,12 @@ class Model(Frontend):
 
     @property
     def smoothing(self) -> str:
-        return str(self._description["smoothing"]["name"])
+        return self._record.smoothing.name
 
     @property
     def storage(self) -> str:
         """For a mixture or a class model, that of its first component."""
-        return str(self.info()["storage"])
+        return self._parts().storage
 
     @property
     def path(self) -> str | None:
@@ -117,11 +115,11 @@ class Model(Frontend):
     @property
     def weights(self) -> list[float] | None:
         """A mixture's weight for each model, or linear interpolation's for each order."""
-        return list(self._description["smoothing"].get("weights", [])) or None
+        return list(self._record.smoothing.weights or []) or None
 
     def classes(self) -> dict[str, str]:
         """Return a class model's class for each word."""
-        return word_classes(self._parts())
+        return self._parts().word_classes()
 
     def token_ids(self) -> NDArray[np.int64]:
         """Return the integer for each entry of `distribution`, or -1 if the model lacks it."""
@@ -130,7 +128,7 @@ class Model(Frontend):
 
     def info(self) -> dict[str, Any]:
         """Describe the model, in values that JSON can hold."""
-        return describe(self._parts().container)
+        return self._parts().info()
 
     def verify(self) -> None:
         """Check the whole file now. Otherwise each part is checked when it is used."""

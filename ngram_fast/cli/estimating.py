@@ -1,6 +1,6 @@
 """The arguments of the verbs that smooth. Listing the estimators imports them all."""
 
-from _ngram_core.smoothing.registry import ESTIMATORS
+from _ngram_core.smoothing.registry import ESTIMATORS, setting_helps
 from ngram_fast.cli.arguments import PATH, list_of, option, quantize, storage, together
 
 weighting = together(
@@ -13,8 +13,9 @@ estimating = together(
     storage,
     option("--cutoffs", **list_of(int), help="Drop n-grams seen at most this often, as in 0,0,1."),
     quantize,
-    option("--k", type=float, help="What add-k adds. Default: 0.1."),
-    option("--discount", type=float, help="For absolute. Default: estimated."),
-    option("--alpha", type=float, help="For stupid-backoff. Default: 0.4."),
+    *(
+        option(f"--{name.replace('_', '-')}", type=float, help=text)
+        for name, text in setting_helps().items()
+    ),
     weighting,
 )

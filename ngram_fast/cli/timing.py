@@ -8,7 +8,6 @@ from typing import Any, cast
 
 from _ngram_core.query.id_space import tokens_of
 from _ngram_core.runtime.errors import InputError
-from _ngram_core.table.smoothed import sums_to_one
 from _ngram_core.text.sources import FilePath, Reader
 from ngram_fast.loading import load
 from ngram_fast.model import Model
@@ -51,7 +50,7 @@ def time_model(
         "step": each_token(lambda: _step_through(model, split)),
         "predict": best(lambda: len(list(map(model.predict, contexts)))),
     }
-    if sums_to_one(model._description["smoothing"]):
+    if model._record.sums_to_one:
         times["sample_per_token"] = best(sample)
     return times
 

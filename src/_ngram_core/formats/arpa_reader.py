@@ -20,6 +20,7 @@ from _ngram_core.runtime.notices import warn
 from _ngram_core.runtime.words import BOS, EOS, MARKERS, MISSING, UNK
 from _ngram_core.table.assembly import WORDS_PER_TASK, arrange
 from _ngram_core.table.rows import gather
+from _ngram_core.table.smoothed import Smoothing
 from _ngram_core.table.start_logprobs import StartLogprobs
 from _ngram_core.table.table import Level, Table, ngram_ids
 from _ngram_core.text.collector import WordCollector
@@ -73,7 +74,7 @@ def read_arpa(
         reader.spellings,
         import_tokenizer(recorded, tokenizer, reader.spellings, name),
         levels,
-        smoothing={"name": "arpa"},
+        smoothing=Smoothing(name="arpa"),
         start_logprobs=StartLogprobs.of(reader.start_logprobs),
     )
 

@@ -1,50 +1,99 @@
-"""From a model file of any kind to what queries need."""
+"""Opening a model file of any kind: the table of kinds, and what each must provide."""
 
-import struct
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+import unicodedata
+from abc import ABC, abstractmethod
+from functools import cache
+from importlib import import_module
+from typing import ClassVar
 
 from _ngram_core.query.ngram.scorer import NgramScorer
 from _ngram_core.query.scorer import Scorer
-from _ngram_core.query.scorers import mixture_scorer, open_counter, open_scorer, parts_of
-from _ngram_core.runtime.errors import damaged
-from _ngram_core.store.container import Container
-from _ngram_core.store.header import check_header
-from _ngram_core.store.layout import Json
-from _ngram_core.store.stores import open_vocabulary
-from _ngram_core.store.vocabulary import Vocabulary
-from _ngram_core.text.tokenizer import Tokenizer
+from _ngram_core.runtime.errors import UnsupportedError
+from _ngram_core.runtime.records import Json, require, require_known
+from _ngram_core.store.container import HEADER_FAULTS, Container
+from _ngram_core.store.header import ModelRecord
+from _ngram_core.store.stores import NO_COUNTS, open_vocabulary
 
-SCORERS: dict[str, Callable[[Container], Scorer]] = {
-    "ngram": open_scorer,
-    "mixture": lambda container: mixture_scorer(parts_of(container)),
+# The subclass of OpenModel for each `kind` of header. It is imported when a file first needs it.
+KINDS = {
+    "ngram": "_ngram_core.query.ngram.kind.NgramModel",
+    "mixture": "_ngram_core.query.mixture.kind.MixtureModel",
 }
 
 
-@dataclass(frozen=True)
-class OpenModel:
-    container: Container
-    description: Json
-    tokenizer: Tokenizer
-    vocabulary: Vocabulary
-    scorer: Scorer
+class OpenModel(ABC):
+    """A model file that is checked and ready for queries.
 
-    @classmethod
-    def of(cls, container: Container) -> "OpenModel":
-        """A kind, rule or setting that this release does not know is refused, never passed over."""
+    A kind of model names its `record_type` and writes `open_scorer`. The rest has defaults.
+    """
+
+    record_type: ClassVar[type[ModelRecord]]
+
+    def __init__(self, container: Container) -> None:
+        header = container.header
+        self.container = container
+        self.tokenizer = header.tokenizer
+        self.record = self.record_type.from_json(header.model, "model")
+        header.check(self.record)
+        self.vocabulary = open_vocabulary(container, self.record.vocabulary)
+        self.scorer = self.open_scorer()
+        require(self.scorer.vocabulary_size == len(self.vocabulary), "vocabulary size")
+
+    @staticmethod
+    def of(container: Container) -> "OpenModel":
+        """Open a whole file, or a mixture's component, as the kind that its header names."""
         try:
-            check_header(container)
-            model = container.header["model"]
-            tokenizer = Tokenizer.from_record(container.header["tokenizer"])
-            vocabulary = open_vocabulary(container, model["vocabulary"])
-            scorer = SCORERS[model["kind"]](container)
-            if scorer.vocabulary_size != len(vocabulary):
-                raise ValueError("the vocabulary's size is wrong")
-        except (ValueError, LookupError, TypeError, OverflowError, struct.error) as error:
-            raise damaged(container.name, f"its header makes no sense: {error}") from error
-        return cls(container, model, tokenizer, vocabulary, scorer)
+            return _opener(require_known("kind", container.header.model["kind"], KINDS))(container)
+        except HEADER_FAULTS as error:
+            raise container.header_error(error) from error
 
-    @cached_property
+    @abstractmethod
+    def open_scorer(self) -> Scorer:
+        """Raise ValueError if the sections do not fit the record."""
+
+    def details(self) -> Json:
+        """Return what `info` says of this kind alone."""
+        return {}
+
+    @property
+    def storage(self) -> str:
+        """How the n-grams are stored. A kind that has none counts as an index."""
+        return "index"
+
+    @property
     def counter(self) -> NgramScorer:
-        return open_counter(self.container)
+        """A scorer whose stored values are the raw counts."""
+        raise UnsupportedError(NO_COUNTS)
+
+    def word_classes(self) -> dict[str, str]:
+        raise UnsupportedError("this is not a class model")
+
+    def info(self) -> Json:
+        parameters = self.record.smoothing.to_json()
+        parameters.pop("options", None)
+        parameters |= parameters.pop("notes", {})
+        splitting = self.tokenizer.record() | {"splitting": self.tokenizer.splitting}
+        if self.tokenizer.unicode_version not in (None, unicodedata.unidata_version):
+            splitting["unicode_mismatch"] = (
+                f"this Python has Unicode {unicodedata.unidata_version}, so characters that only "
+                "one of the two versions knows may be normalised otherwise than in training"
+            )
+        return {
+            "order": self.scorer.order,
+            "smoothing": parameters.pop("name"),
+            "parameters": parameters,
+            **splitting,
+            "storage": self.storage,
+            "vocabulary": len(self.vocabulary),
+            **self.details(),
+            "bytes": len(self.container.data),
+            "format_version": self.container.version,
+            "fingerprint": self.container.fingerprint.hex(),
+        }
+
+
+@cache
+def _opener(kind: str) -> type[OpenModel]:
+    module, _, name = KINDS[kind].rpartition(".")
+    opener: type[OpenModel] = getattr(import_module(module), name)
+    return opener

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from itertools import product
 
+from _ngram_core.query.opening import OpenModel
 from _ngram_core.query.perplexity import perplexity
 from _ngram_core.query.ranking import UnknownWordCap
-from _ngram_core.query.scorers import open_scorer
 from _ngram_core.runtime.arrays import U32
 from _ngram_core.runtime.job import Job
 from _ngram_core.runtime.words import BOS, UNK
@@ -27,7 +27,7 @@ def try_each(
         job.report("comparing", done, len(estimations) * len(orders))
         with Output(None, quiet, "index") as out:
             out.write(estimation.apply(lower_order(counts, order), quiet))
-        scorer = open_scorer(out.open_model().container)
+        scorer = OpenModel.of(out.open_model().container).scorer
         cap = UnknownWordCap.of(scorer)
         for text, ids in texts.items():
             logprobs = scorer.probabilities(ids, log10=True)

@@ -1,23 +1,22 @@
 """P(w|h) = (c(h,w) + k) / (c(h) + kV). The scorer works it out from the counts (rules.pxd)."""
 
 from dataclasses import replace
+from typing import Annotated
 
-from _ngram_core.runtime import options
+from _ngram_core.smoothing.setting import Setting
+from _ngram_core.table.smoothed import Smoothing
 from _ngram_core.table.table import Estimator
 
+K = Setting(1e-100, 1e100, "What add-k adds. Default: 0.1.")
 
-def _adding(k: float, /, **given: float) -> Estimator:
-    return lambda table, _: replace(table, smoothing={"k": k, "options": given})
+
+def add_k(k: Annotated[float, K] = 0.1) -> Estimator:
+    return lambda table, _: replace(table, rule="counting", smoothing=Smoothing(k=k))
 
 
 def add_one() -> Estimator:
-    return _adding(1.0)
-
-
-def add_k(k: float = 0.1) -> Estimator:
-    k = options.number("k", k, 1e-100, 1e100)
-    return _adding(k, k=k)
+    return add_k(1.0)
 
 
 def mle() -> Estimator:
-    return _adding(0.0)
+    return add_k(0.0)

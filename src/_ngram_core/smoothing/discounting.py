@@ -13,6 +13,7 @@ from _ngram_core.runtime.notices import warn
 from _ngram_core.runtime.words import BOS
 from _ngram_core.table import interpolation as loops
 from _ngram_core.table.columns import computed, gathered
+from _ngram_core.table.smoothed import Smoothing
 from _ngram_core.table.table import Level, Table
 
 
@@ -57,14 +58,14 @@ class DiscountEstimates:
             self._fell_back.append(len(self._found))
         return Discounting(counts, [0, *self._found[-1]])
 
-    def findings(self) -> dict[str, object]:
+    def findings(self) -> Smoothing:
         if self._fell_back:
             warn(
                 "too few different counts to estimate discounts at order "
                 f"{', '.join(map(str, self._fell_back))}; using {self._fallback} there",
                 DiscountWarning,
             )
-        return {"discounts": self._found, "fallback_orders": self._fell_back}
+        return Smoothing(discounts=self._found, fallback_orders=self._fell_back)
 
 
 def discount(
@@ -130,8 +131,8 @@ def in_log10(table: Table, probabilities: list[F32], backoffs: list[F32], job: J
     columns = probabilities + backoffs
     job.map(loops.to_log10, [column[span] for column in columns for span in slices(len(column))])
     levels = [
-        level.with_columns(logprobs=logprobs, backoffs=weights)
-        for level, logprobs, weights in zip_longest(table.levels, probabilities, backoffs)
+        level.with_columns(logprobs=logprobs, backoffs=own)
+        for level, logprobs, own in zip_longest(table.levels, probabilities, backoffs)
     ]
     return replace(table, levels=levels)
 

@@ -16,6 +16,8 @@ from _ngram_core.text.sources import Reader
 
 @dataclass(frozen=True)
 class Estimation:
+    """An estimator with its options checked, and the count cut-offs that follow it."""
+
     estimator: Estimator
     cutoffs: list[int]
 
@@ -40,10 +42,10 @@ class Estimation:
     ) -> "Estimation":
         """Without a new name or new settings, estimate as was done for `table`."""
         if name is None and all(value is None for value in settings.values()):
-            settings = dict(table.smoothing["options"])
-            if "weights" in settings:
+            settings = dict(table.smoothing.options or {})
+            if isinstance(settings.get("weights"), list):
                 settings["weights"] = settings["weights"][: table.order]
-        return cls.of(name or table.smoothing["name"], cutoffs, settings, reader)
+        return cls.of(name or table.smoothing.name, cutoffs, settings, reader)
 
     def apply(self, table: Table, job: Job) -> Table:
         table = self.estimator(table, job)

@@ -11,6 +11,7 @@ from _ngram_core.runtime.errors import OptionError
 from _ngram_core.runtime.job import Job
 from _ngram_core.runtime.words import BOS, MISSING
 from _ngram_core.smoothing.discounting import Discounting, interpolate, raw_counts
+from _ngram_core.table.smoothed import Smoothing
 from _ngram_core.table.table import Estimator, Table, sentence_starts
 from _ngram_core.text.corpus import HeldOut
 
@@ -38,7 +39,7 @@ def interpolated(
             found = given or _fit(_left_out_events(table, job), uniform)
         orders = (Discounting(raw_counts(table, n), weight=w) for n, w in enumerate(found, 1))
         repeat = {"weights": found} if tune_on or given else {}
-        smoothing = {"options": repeat, "weights": found}
+        smoothing = Smoothing(options=repeat, weights=found)
         return replace(interpolate(table, orders, job), smoothing=smoothing)
 
     return estimate

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from _ngram_core.store.buckets import seal
 from _ngram_core.store.container import ContainerWriter
-from _ngram_core.store.layout import BUCKET_BYTES, Json
+from _ngram_core.store.header import BUCKET_BYTES, BucketsRecord
 
 Buckets = NDArray[np.uint8]
 Rows = NDArray[np.uint32]
@@ -44,24 +44,25 @@ def buckets_needed(entries: int, capacity: int, load: float) -> int:
 
 def fill_tables(
     pending: Rows,
-    place: Callable[[Rows, NDArray[np.uint8], Buckets, int, int], None],
+    place: Callable[[Rows, NDArray[np.uint8], Buckets, int], None],
     *,
     capacity: int,
     load: float,
 ) -> Iterator[Buckets]:
     """Yield the main table, then the overflow tables. `place` fills one and flags its overflow."""
-    number = first_bucket = 0
+    number = 0
     while len(pending) or not number:
         buckets = empty_buckets(buckets_needed(len(pending), capacity, load))
         overflowed = np.zeros(len(pending), bool)
-        place(pending, overflowed.view(np.uint8), buckets, number, first_bucket)
+        place(pending, overflowed.view(np.uint8), buckets, number)
         pending = pending[np.flatnonzero(overflowed)]
         number += 1
-        first_bucket += len(buckets)
         yield buckets
 
 
-def write_buckets(writer: ContainerWriter, kind: str, tables: Iterable[Buckets]) -> Json:
+def write_buckets(
+    writer: ContainerWriter, section_type: str, tables: Iterable[Buckets]
+) -> BucketsRecord:
     salt = writer.next_salt()
     sizes: list[int] = []
 
@@ -71,4 +72,4 @@ def write_buckets(writer: ContainerWriter, kind: str, tables: Iterable[Buckets])
             sizes.append(len(buckets))
             yield buckets
 
-    return {"section": writer.add(kind, sealed()), "salt": salt, "tiers": sizes}
+    return BucketsRecord(section=writer.add(section_type, sealed()), salt=salt, table_sizes=sizes)

@@ -1,69 +1,68 @@
 """The frame of a model file: a preamble, aligned sections, and a JSON header that lists them."""
 
 import io
-import json
 import mmap
 import os
 import struct
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from operator import index
 from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64, xxh3_64_intdigest, xxh3_128_digest
 
-from _ngram_core.runtime.errors import ModelFileError, UnsupportedError, damaged
+from _ngram_core.runtime.errors import ModelFileError, damaged
 from _ngram_core.runtime.job import slices
 from _ngram_core.runtime.memory_budget import with_huge_pages
+from _ngram_core.runtime.records import NotKnown
 from _ngram_core.runtime.shortage import naming_shortage
-from _ngram_core.store.layout import VERSION, Json, has_counts
+from _ngram_core.store.header import ALIGNMENT, Header, ModelRecord, Section, StartRecord
 from _ngram_core.store.model_bytes import ModelBytes
+from _ngram_core.text.tokenizer import Tokenizer
 
-Part: TypeAlias = bytes | memoryview | NDArray[Any]
+Data: TypeAlias = bytes | memoryview | NDArray[Any]
 
 MAGIC = b"\x89NGF\r\n\x1a\n"
-ALIGNMENT = 64
+# The format that is written, and the newest that is read.
+VERSION = 2
 # Between these, Ctrl-C can get through.
 BYTES_AT_ONCE = 1 << 24
 HUGE_PAGE = 1 << 21
 SPARE_BYTES = 16
 # The magic, the version, where the header starts, its length, and its hash: the fingerprint.
 PREAMBLE = struct.Struct("<8sQQQ16s16x")
-
-
-class Section(NamedTuple):
-    type: str
-    offset: int
-    size: int
-    checksum: int
+SALT_MASK = 0xFFFFFF
+# What reading a header, or opening sections by it, raises if the header is wrong.
+HEADER_FAULTS = (ValueError, LookupError, TypeError, OverflowError, RecursionError, struct.error)
 
 
 class ContainerWriter:
+    """Writes a model file: each section in turn, and then the header."""
+
     def __init__(self, file: BinaryIO, seed: str) -> None:
-        """`seed` describes the model, so that its lines do not pass for another model's."""
+        """`seed` describes the model, so that its buckets do not pass for another model's."""
         self._file = file
         self._seed = seed
         self._sections: list[Section] = []
         file.write(bytes(PREAMBLE.size))
 
     def next_salt(self) -> int:
-        return xxh3_64_intdigest(f"{self._seed}{self._sections}".encode()) & 0xFFFFFF
+        return xxh3_64_intdigest(f"{self._seed}{self._sections}".encode()) & SALT_MASK
 
-    def add(self, kind: str, parts: Iterable[Part]) -> int:
-        """Write the parts end to end as one section, and return its number."""
+    def add(self, section_type: str, pieces: Iterable[Data]) -> int:
+        """Write the pieces end to end as one section, and return its number."""
         self._file.write(bytes(-self._file.tell() % ALIGNMENT))
         offset, checksum = self._file.tell(), xxh3_64()
         held = bytearray()
-        for part in parts:
-            data = part.reshape(-1).view(np.uint8).data if isinstance(part, np.ndarray) else part
+        for item in pieces:
+            data = item.reshape(-1).view(np.uint8).data if isinstance(item, np.ndarray) else item
             for piece in _pieces(memoryview(data)):
                 checksum.update(piece)
                 held = self._write_whole_pages(held, piece)
         self._file.write(held)
         size = self._file.tell() - offset
-        self._sections.append(Section(kind, offset, size, checksum.intdigest()))
+        self._sections.append(Section(section_type, offset, size, checksum.intdigest()))
         return len(self._sections) - 1
 
     def _write_whole_pages(self, held: bytearray, piece: memoryview) -> bytearray:
@@ -77,8 +76,10 @@ class ContainerWriter:
         self._file.write(piece[wanted:stop])
         return bytearray(piece[stop:])
 
-    def finish(self, header: Json) -> None:
-        text = _as_text({**header, "sections": self._sections})
+    def finish(
+        self, tokenizer: Tokenizer, model: ModelRecord, start: StartRecord | None = None
+    ) -> None:
+        text = Header(tokenizer, model.to_json(), start, self._sections).encode()
         offset = self._file.tell()
         self._file.write(text)
         self._file.seek(0)
@@ -141,39 +142,37 @@ class Container:
         return cls(memory, name)
 
     @cached_property
-    def header(self) -> Json:
+    def header(self) -> Header:
         try:
-            header: Json = json.loads(self._header_text)
-            end = PREAMBLE.size
-            for _, offset, size, _ in header["sections"]:
-                if index(offset) < end or offset % ALIGNMENT or index(size) < 0:
-                    raise ValueError("a section is out of place")
-                end = offset + size
-            if end > len(self.data) - len(self._header_text):
-                raise ValueError("a section lies outside it")
-        except (ValueError, LookupError, TypeError, RecursionError) as error:
-            raise damaged(self.name, f"its header makes no sense: {error}") from error
-        return header
+            return Header.decode(self._header_text, len(self.data) - len(self._header_text))
+        except HEADER_FAULTS as error:
+            raise self.header_error(error) from error
+
+    def header_error(self, fault: Exception) -> ModelFileError:
+        """Return the error that a user should see for one of HEADER_FAULTS."""
+        if isinstance(fault, NotKnown):
+            return ModelFileError(
+                f"the header of {self.name} has {fault}, which this release does not know; "
+                "upgrade ngram-fast"
+            )
+        return damaged(self.name, f"its header makes no sense: {fault}")
 
     @property
     def identity(self) -> int:
         """What marks a state as this model's. No state depends on the `start` section."""
-        fingerprint = self.fingerprint
-        if "start" in self.header:
-            rest = {key: value for key, value in self.header.items() if key != "start"}
-            fingerprint = xxh3_128_digest(_as_text(rest | {"sections": rest["sections"][:-1]}))
+        header, fingerprint = self.header, self.fingerprint
+        if header.start:
+            rest = header._replace(start=None, sections=header.sections[:-1])
+            fingerprint = xxh3_128_digest(rest.encode())
         return int.from_bytes(fingerprint[:8], "little")
-
-    def section(self, number: int) -> Section:
-        return Section(*self.header["sections"][number])
 
     def unchecked(self, number: int) -> memoryview:
         """A section whose reader checks each piece as it uses it."""
-        _, offset, size, _ = self.section(number)
+        _, offset, size, _ = self.header.sections[number]
         return self.data[offset : offset + size]
 
     def checked(self, number: int) -> memoryview:
-        return self.check(self.unchecked(number), self.section(number).checksum)
+        return self.check(self.unchecked(number), self.header.sections[number].checksum)
 
     def snapshot(self, number: int) -> memoryview:
         """A checked section for a reader that trusts its bytes, so that they must never change."""
@@ -190,9 +189,9 @@ class Container:
     def verify(self) -> None:
         # No hash covers the preamble's spare bytes or the padding, but they are all zero.
         end = PREAMBLE.size - SPARE_BYTES
-        for number in range(len(self.header["sections"])):
+        for number in range(len(self.header.sections)):
             self.checked(number)
-            _, offset, size, _ = self.section(number)
+            _, offset, size, _ = self.header.sections[number]
             if any(self.data[end:offset]):
                 raise self.file.damaged("its padding is not zero")
             end = offset + size
@@ -214,13 +213,11 @@ class Container:
 
 
 class Written(NamedTuple):
+    """A finished model file, and where it is."""
+
     container: Container
     # None if the model is only in memory.
     path: str | os.PathLike[str] | None
-
-
-def _as_text(header: Json) -> bytes:
-    return json.dumps(header, separators=(",", ":")).encode()
 
 
 def _pieces(data: memoryview) -> list[memoryview]:
@@ -244,13 +241,3 @@ def _read_whole(file: Any) -> memoryview:
 def _private_memory(size: int) -> mmap.mmap:
     with naming_shortage():
         return with_huge_pages(mmap.mmap(-1, size, access=mmap.ACCESS_COPY))
-
-
-def model_with_counts(container: Container) -> Json:
-    model: Json = container.header["model"]
-    if not has_counts(model):
-        raise UnsupportedError(
-            "this model has no counts: imports, mixtures, class models, quantised tries and "
-            "back-off models with only an index keep none"
-        )
-    return model

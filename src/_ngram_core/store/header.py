@@ -1,152 +1,308 @@
-"""Holding a header against the file before anything is sized or addressed by it.
+"""A model file's header, as typed records for reading and writing. docs/format.md describes it.
 
-Its hash catches accidents, but not a faulty or hostile writer. What only the content can show is
-left to the reader of that content.
+The header's hash catches accidents, but not a faulty or hostile writer. So each record's `check`
+holds it against the file before anything is sized or addressed by it. What only the content can
+show is left to the reader of that content.
 """
 
-from typing import Any
+import json
+from operator import index
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
 
+from _ngram_core.runtime.errors import OptionError
+from _ngram_core.runtime.records import Json, NotKnown, Record, require, require_known
 from _ngram_core.runtime.words import MARKERS, MAX_COUNT, MAX_ORDER, MISSING
-from _ngram_core.store.container import Container
-from _ngram_core.store.layout import BUCKET_BYTES, KEY_BYTES, RULES, Json, has_counts
+from _ngram_core.table.smoothed import Rule, Smoothing
 from _ngram_core.table.start_logprobs import record_type
 from _ngram_core.text.tokenizer import Tokenizer
 
-MAX_SETTING = 1e100
+STORAGES = ("both", "trie", "index")
+ALIGNMENT = 64
+BUCKET_BYTES = 64
+PAYLOAD_BYTES = 60
+KEY_BYTES = 4
+WORD_KEY_BYTES = 16
+# For each rule, the columns that hold an n-gram's value, and its back-off or total.
+RULE_COLUMNS: dict[Rule, tuple[str, str]] = {
+    "backoff": ("logprobs", "backoffs"),
+    "stupid backoff": ("logprobs", "backoffs"),
+    "counting": ("counts", "counts"),
+    "counting with totals": ("counts", "totals"),
+}
+
+ColumnName: TypeAlias = Literal["counts", "totals", "logprobs", "backoffs"]
+Size: TypeAlias = Annotated[int, 0, MISSING - 1]
+VocabularySize: TypeAlias = Annotated[int, len(MARKERS), MISSING - 1]
 
 
-def check_header(container: Container) -> None:
-    """Raise ValueError, LookupError or TypeError for a header that no writer of ours makes."""
-    checker = _Checker(container)
-    checker.model(container.header["model"])
-    if "start" in container.header:
-        checker.start(container.header["start"])
+class Section(NamedTuple):
+    """Where a run of bytes lies in the file. Records refer to it by its number."""
+
+    type: str
+    offset: int
+    size: int
+    checksum: int
 
 
-def _require(holds: object, name: str) -> None:
-    if not holds:
-        raise ValueError(f"bad {name}")
+class StartRecord(Record):
+    """The last section, with what an ARPA file listed for n-grams that end in `<s>`."""
+
+    section: int
+    order: Annotated[int, 1, MAX_ORDER]
 
 
-def _whole(value: Any, least: int, most: int, name: str) -> int:
-    _require(type(value) is int and least <= value <= most, name)
-    return int(value)
+class Header(NamedTuple):
+    """The whole header. `model` is read by its kind's own subclass of ModelRecord."""
+
+    tokenizer: Tokenizer
+    model: Json
+    start: StartRecord | None
+    sections: list[Section]
+
+    def encode(self) -> bytes:
+        fields: Json = {"tokenizer": self.tokenizer.record(), "model": self.model}
+        if self.start:
+            fields["start"] = self.start.to_json()
+        fields["sections"] = self.sections
+        return json.dumps(fields, separators=(",", ":")).encode()
+
+    @classmethod
+    def decode(cls, text: bytes, stop: int) -> "Header":
+        """The sections must lie in order between the preamble and `stop`."""
+        fields = json.loads(text)
+        for key in fields:
+            require_known("field", key, cls._fields)
+        sections = list(map(Section._make, fields["sections"]))
+        end = ALIGNMENT
+        for _, offset, size, _ in sections:
+            if index(offset) < end or offset % ALIGNMENT or index(size) < 0:
+                raise ValueError("a section is out of place")
+            end = offset + size
+        if end > stop:
+            raise ValueError("a section lies outside it")
+        start = StartRecord.from_json(fields["start"], "start") if "start" in fields else None
+        return cls(_read_tokenizer(fields["tokenizer"]), fields["model"], start, sections)
+
+    def check(self, model: "ModelRecord") -> None:
+        """Raise ValueError for what no writer of ours makes. `model` is `self.model`, read."""
+        claims = Claims(self.sections)
+        model.check(claims)
+        if self.start:
+            size = claims.claim(self.start.section, "start logprobs")
+            require(size and not size % record_type(self.start.order).itemsize, "numbers for <s>")
+            require(isinstance(model, NgramRecord) and model.rule == "backoff", "rule")
 
 
-def _amount(value: Any, name: str) -> None:
-    _require(type(value) in (int, float) and 0 <= value <= MAX_SETTING, name)
+def _read_tokenizer(fields: Json) -> Tokenizer:
+    for key in fields:
+        require_known("field", key, Tokenizer.__dataclass_fields__)
+    try:
+        return Tokenizer.from_record(fields)
+    except OptionError as error:
+        raise NotKnown(f"a way to split text ({error})") from None
 
 
-def _of(kind: type, value: Any, name: str) -> Any:
-    _require(type(value) is kind, name)
-    return value
+class Claims:
+    """The sections that no record has claimed. With one use each, memory is bounded by the file."""
+
+    def __init__(self, sections: list[Section]) -> None:
+        self._unclaimed = dict(enumerate(sections))
+
+    def claim(self, number: int, section_type: str) -> int:
+        """Return the section's size."""
+        section = self._unclaimed.pop(number, None)
+        if section is None or section.type != section_type:
+            raise ValueError(f"bad section of {section_type}")
+        return section.size
 
 
-class _Checker:
-    def __init__(self, container: Container) -> None:
-        self._container = container
-        self._unclaimed = dict(enumerate(container.header["sections"]))
+class BucketsRecord(Record):
+    """A section of buckets."""
 
-    def claim(self, number: Any, kind: str) -> int:
-        """Return a section's size. Each has one use, so memory stays in proportion to the file."""
-        _require(_of(int, number, "section") in self._unclaimed, "section")
-        found, _, size, _ = self._unclaimed.pop(number)
-        _require(found == kind, "type of section")
-        return int(size)
+    KEYS: ClassVar[dict[str, str]] = {"table_sizes": "tiers", "capacity": "lanes"}
 
-    def buckets(self, spec: Json, kind: str) -> int:
-        return self.claim(spec["section"], kind) // BUCKET_BYTES
+    section: int
+    salt: int
+    # The buckets in the main table, and then in each overflow table.
+    table_sizes: list[int]
 
-    def model(self, model: Json) -> None:
-        Tokenizer.from_record(self._container.header["tokenizer"])
-        self.smoothing(_of(dict, model["smoothing"], "smoothing"))
-        self.vocabulary(model["vocabulary"])
-        {"ngram": self.ngram, "mixture": self.mixture}[model["kind"]](model)
 
-    def start(self, spec: Json) -> None:
-        record = record_type(_whole(spec["order"], 1, MAX_ORDER, "order"))
-        size = self.claim(spec["section"], "start logprobs")
-        _require(size and not size % record.itemsize, "numbers for <s>")
-        _require(self._container.header["model"]["rule"] == "backoff", "rule")
+class HashedVocabularyRecord(Record):
+    """A vocabulary as a hash table."""
 
-    def smoothing(self, smoothing: Json) -> None:
-        _of(str, smoothing["name"], "smoothing")
-        _whole(smoothing.get("quantized", 8), 4, 16, "number of bits")
-        for name in smoothing.keys() & {"k", "alpha"}:
-            _amount(smoothing[name], name)
-        for weight in _of(list, smoothing.get("weights", []), "weights"):
-            _amount(weight, "weights")
-        # Re-smoothing passes these on, and a string could name a file.
-        for name, value in _of(dict, smoothing.get("options", {}), "options").items():
-            if name == "weights" or value is not None:
-                for number in _of(list, value, name) if name == "weights" else [value]:
-                    _amount(number, name)
+    size: VocabularySize
+    layout: Literal["hashed"]
+    table: BucketsRecord
+    spellings: BucketsRecord
 
-    def vocabulary(self, spec: Json) -> None:
-        if spec["layout"] == "marisa":
-            width = _whole(spec["id_width"], 1, 4, "id width")
-            room = self.claim(spec["section"], "word trie") // (2 * width)
+    def check(self, claims: Claims) -> None:
+        room = claims.claim(self.table.section, "word table") // WORD_KEY_BYTES
+        claims.claim(self.spellings.section, "spellings")
+        require(self.size <= room, "vocabulary size")
+
+
+class MarisaVocabularyRecord(Record):
+    """A vocabulary as a marisa trie, with ids in both directions."""
+
+    size: VocabularySize
+    layout: Literal["marisa"]
+    id_width: Annotated[int, 1, 4]
+    section: int
+
+    def check(self, claims: Claims) -> None:
+        room = claims.claim(self.section, "word trie") // (2 * self.id_width)
+        require(self.size <= room, "vocabulary size")
+
+
+VocabularyRecord: TypeAlias = HashedVocabularyRecord | MarisaVocabularyRecord
+
+
+class FieldRecord(Record):
+    """Where one number of each entry lies in a bucket of the index."""
+
+    offset: int
+    width: Annotated[int, 0, 8]
+    codebook: int | None
+
+
+class LevelRecord(BucketsRecord):
+    """The n-grams of one order in the index."""
+
+    KEYS: ClassVar[dict[str, str]] = BucketsRecord.KEYS | {"backoff_or_total": "weight"}
+
+    # Entries in a bucket.
+    capacity: Annotated[int, 1, BUCKET_BYTES]
+    value: FieldRecord
+    backoff_or_total: FieldRecord
+
+    @property
+    def fields(self) -> list[FieldRecord]:
+        """Under the rule "counting", one field serves as both."""
+        is_shared = vars(self.value) == vars(self.backoff_or_total)
+        return [self.value] if is_shared else [self.value, self.backoff_or_total]
+
+    def check(self, claims: Claims, n: int, ngrams: int) -> None:
+        buckets = claims.claim(self.section, "n-grams" if n > 1 else "unigrams") // BUCKET_BYTES
+        require(ngrams <= self.capacity * buckets <= MISSING, "n-gram counts")
+        offset = KEY_BYTES * self.capacity if n > 1 else 0
+        for field in self.fields:
+            require(field.offset == offset, "offset of a field")
+            offset += self.capacity * field.width
+            if field.codebook is not None:
+                claims.claim(field.codebook, "codebook")
+
+
+class ColumnRecord(Record):
+    """How each shard of the trie stores one number for each key."""
+
+    name: ColumnName
+    # 0 means gamma codes.
+    bits: Annotated[int, 0, 32]
+    codebook: int | None = None
+    # Where each order's codes start.
+    codebook_starts: list[Size] | None = None
+
+    def check(self, claims: Claims) -> None:
+        if self.name in ("counts", "totals"):
+            require(not self.bits and self.codebook is None, "column of counts")
+        elif self.codebook is None:
+            require(self.bits == 32, "width of a column")
         else:
-            room = self.buckets(spec["table"], "word table") * BUCKET_BYTES // 16
-            self.buckets(spec["spellings"], "spellings")
-        _whole(spec["size"], len(MARKERS), min(room, MISSING - 1), "vocabulary size")
+            codes = claims.claim(self.codebook, "codebook") // 8
+            require(self.codebook_starts and max(self.codebook_starts) <= codes, "codebook")
 
-    def mixture(self, model: Json) -> None:
-        components = _of(list, model["components"], "components")
-        _require(len(components) == 1 or model["smoothing"]["name"] != "classes", "components")
-        for component in components:
-            _amount(component["weight"], "weight")
-            self.claim(component["links"], "links")
-            self.claim(component["model"], "model")
-            inner = Container(self._container.unchecked(component["model"]), self._container.name)
-            _require(inner.header["model"]["kind"] == "ngram", "kind of component")
-            check_header(inner)
 
-    def ngram(self, model: Json) -> None:
-        sizes = _of(list, model["ngrams"], "n-gram counts")
-        _whole(len(sizes), 1, MAX_ORDER, "order")
-        for size in sizes:
-            _whole(size, 0, MISSING - 1, "n-gram counts")
-        _require(sizes[0] == model["vocabulary"]["size"], "vocabulary size")
-        _require(model["rule"] in RULES, "rule")
-        _require(("k" in model["smoothing"]) == (model["rule"] != "backoff"), "rule")
-        _require(model["incomplete"] is None or type(model["incomplete"]) is str, "incomplete")
-        if "index" in model:
-            self.index(_of(list, model["index"], "index"), sizes)
-        if "trie" in model:
-            self.trie(model["trie"], sizes)
-        for name in "sentences", "tokens":
-            if model[name] is not None or has_counts(model):
-                _whole(model[name], int(name == "tokens"), MAX_COUNT, f"number of {name}")
-        _require("options" in model["smoothing"] or not has_counts(model), "options")
+class TrieRecord(Record):
+    """The n-grams of all orders in marisa tries. All but `columns` are sections."""
 
-    def index(self, specs: list[Json], sizes: list[int]) -> None:
-        for n, (spec, size) in enumerate(zip(specs, sizes, strict=True), 1):
-            capacity = _whole(spec["lanes"], 1, BUCKET_BYTES, "lanes")
-            buckets = self.buckets(spec, "n-grams" if n > 1 else "unigrams")
-            _require(size <= capacity * buckets <= MISSING, "n-gram counts")
-            offset = KEY_BYTES * capacity if n > 1 else 0
-            value, weight = spec["value"], spec["weight"]
-            for field in [value] if value == weight else [value, weight]:
-                _require(field["offset"] == offset, "offset of a field")
-                offset += capacity * _whole(field["width"], 0, 8, "width of a field")
-                if field["codebook"] is not None:
-                    self.claim(field["codebook"], "codebook")
+    columns: list[ColumnRecord]
+    shards: int
+    table: int
+    first_keys: int
 
-    def trie(self, spec: Json, sizes: list[int]) -> None:
+    def check(self, claims: Claims, ngrams: int) -> None:
         # Marisa spends over a byte on each key.
-        _require(sum(sizes) <= self.claim(spec["shards"], "shards"), "n-gram counts")
-        self.claim(spec["table"], "shard table")
-        self.claim(spec["first_keys"], "first keys")
-        columns = _of(list, spec["columns"], "columns")
-        _require(len({column["name"] for column in columns}) == len(columns), "columns")
-        for column in columns:
-            bits = _whole(column["bits"], 0, 32, "width of a column")
-            if column["name"] in ("counts", "totals"):
-                _require(not bits and "codebook" not in column, "column of counts")
-            elif "codebook" in column:
-                codes = self.claim(column["codebook"], "codebook") // 8
-                for start in _of(list, column["codebook_starts"], "codebook"):
-                    _whole(start, 0, codes, "codebook")
-            else:
-                _require(bits == 32, "width of a column")
+        require(ngrams <= claims.claim(self.shards, "shards"), "n-gram counts")
+        claims.claim(self.table, "shard table")
+        claims.claim(self.first_keys, "first keys")
+        require(len({column.name for column in self.columns}) == len(self.columns), "columns")
+        for column in self.columns:
+            column.check(claims)
+
+
+class ModelRecord(Record):
+    """What every kind of model records. A kind's subclass adds its own fields and checks."""
+
+    kind: str
+    smoothing: Smoothing
+    vocabulary: VocabularyRecord
+
+    @property
+    def sums_to_one(self) -> bool:
+        """Whether the scores are probabilities."""
+        return True
+
+    def check(self, claims: Claims) -> None:
+        """Claim each section, and raise ValueError for what no writer of ours makes."""
+        require(self.smoothing.name, "smoothing")
+        self.vocabulary.check(claims)
+
+
+class NgramSummary(Record):
+    """What is known of an n-gram model before its sections are written."""
+
+    kind: str
+    rule: Rule
+    smoothing: Smoothing
+    # How many there are of each order.
+    ngrams: list[Size]
+    sentences: Annotated[int, 0, MAX_COUNT] | None
+    tokens: Annotated[int, 1, MAX_COUNT] | None
+    # What left some counts out, if anything did.
+    incomplete: str | None
+
+
+class NgramRecord(NgramSummary, ModelRecord):
+    """An n-gram model. It is here, not with its kind in query/, since this layer writes it."""
+
+    trie: TrieRecord | None = None
+    index: list[LevelRecord] | None = None
+
+    @classmethod
+    def from_json(cls, stored: Any, name: str = "model") -> Self:
+        record = super().from_json(stored, name)
+        # Format 1 has no rule for stupid back-off, and only that estimator used it.
+        if record.rule == "backoff" and record.smoothing.name == "stupid-backoff":
+            vars(record)["rule"] = "stupid backoff"
+        return record
+
+    @property
+    def sums_to_one(self) -> bool:
+        return self.rule != "stupid backoff"
+
+    @property
+    def scores_from_counts(self) -> bool:
+        return RULE_COLUMNS[self.rule][0] == "counts"
+
+    @property
+    def has_counts(self) -> bool:
+        columns = self.trie.columns if self.trie else []
+        return self.scores_from_counts or "counts" in [column.name for column in columns]
+
+    def check(self, claims: Claims) -> None:
+        super().check(claims)
+        sizes, smoothing = self.ngrams, self.smoothing
+        require(1 <= len(sizes) <= MAX_ORDER, "order")
+        require(sizes[0] == self.vocabulary.size, "vocabulary size")
+        require(smoothing.k is not None or not self.scores_from_counts, "k")
+        require(smoothing.alpha or self.sums_to_one, "alpha")
+        require(self.index or self.trie, "storage")
+        if self.index is not None:
+            for n, (level, size) in enumerate(zip(self.index, sizes, strict=True), 1):
+                level.check(claims, n, size)
+        if self.trie:
+            self.trie.check(claims, sum(sizes))
+        if self.has_counts:
+            require(None not in (self.sentences, self.tokens, smoothing.options), "counts")
+        # Re-smoothing passes the options on, and this one would name a file to read.
+        require("tune_on" not in (smoothing.options or ()), "options")

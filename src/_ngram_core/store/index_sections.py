@@ -11,9 +11,9 @@ from _ngram_core.runtime.memory_budget import GrowingColumn
 from _ngram_core.runtime.words import MISSING
 from _ngram_core.store.bucket_sections import side_by_side, write_buckets
 from _ngram_core.store.container import Container, ContainerWriter
+from _ngram_core.store.header import KEY_BYTES, PAYLOAD_BYTES, FieldRecord, LevelRecord
 from _ngram_core.store.index import Index
 from _ngram_core.store.index_reader import last_words, read_entries
-from _ngram_core.store.layout import KEY_BYTES, PAYLOAD_BYTES, Json
 from _ngram_core.store.placement import Placed, Placement, level_hashes
 from _ngram_core.store.stores import open_index
 from _ngram_core.table.assembly import linked
@@ -50,54 +50,56 @@ class Field:
     def width(self) -> int:
         return 0 if self.data is None else self.data.itemsize
 
-    def write(self, writer: ContainerWriter, offset: int) -> Json:
+    def write(self, writer: ContainerWriter, offset: int) -> FieldRecord:
         codebook = None if self.codebook is None else writer.add("codebook", [self.codebook])
-        return {"offset": offset, "width": self.width, "codebook": codebook}
+        return FieldRecord(offset=offset, width=self.width, codebook=codebook)
 
 
 def write_index(
     writer: ContainerWriter, levels: list[Level], names: tuple[str, str], quantized: bool, job: Job
-) -> list[Json]:
-    """`names` are the columns of values and weights. Empties `levels`, freeing each in turn."""
+) -> list[LevelRecord]:
+    """`names` are the columns of an entry's two numbers. Empties `levels`, freeing each in turn."""
     vocabulary_size, total, done = len(levels[0]), sum(map(len, levels)), 0
     most_codes = MOST_FLOAT_CODES if names[0] == "logprobs" and not quantized else MOST_CODES
     one_column = names[0] == names[1]
     placed = Placed.of_words(levels[0].words)
-    specs: list[Json] = []
+    records: list[LevelRecord] = []
     while levels:
         job.report("building the index", done, total)
         level = levels.pop(0)
         done += len(level)
         value = Field.of(level.columns[names[0]], most_codes)
-        weight = Field.of(None if one_column else level.columns.get(names[1]), most_codes)
-        columns = [field.data for field in (value, weight) if field.data is not None]
-        if specs:
-            capacity = PAYLOAD_BYTES // (KEY_BYTES + value.width + weight.width)
+        other = Field.of(None if one_column else level.columns.get(names[1]), most_codes)
+        columns = [field.data for field in (value, other) if field.data is not None]
+        entry_bytes = value.width + other.width
+        if records:
+            capacity = PAYLOAD_BYTES // (KEY_BYTES + entry_bytes)
             placement = Placement(capacity, vocabulary_size, bool(levels), job)
             buckets, placed = placement.write(writer, level, columns, placed)
         else:
-            capacity = 1 << (PAYLOAD_BYTES // (value.width + weight.width)).bit_length() - 1
+            capacity = 1 << ((PAYLOAD_BYTES // entry_bytes).bit_length() - 1)
             buckets = write_buckets(writer, "unigrams", [side_by_side(columns, capacity)])
-        offset = KEY_BYTES * capacity if specs else 0
-        spec = {**buckets, "lanes": capacity, "value": value.write(writer, offset)}
-        offset += capacity * value.width
-        spec["weight"] = spec["value"] if one_column else weight.write(writer, offset)
-        specs.append(spec)
+        offset = KEY_BYTES * capacity if records else 0
+        first = value.write(writer, offset)
+        second = first if one_column else other.write(writer, offset + capacity * value.width)
+        records.append(
+            LevelRecord(**vars(buckets), capacity=capacity, value=first, backoff_or_total=second)
+        )
     job.report("building the index", total, total)
-    return specs
+    return records
 
 
 def read_index(
-    container: Container, specs: list[Json], sizes: list[int], names: list[str], job: Job
+    container: Container, records: list[LevelRecord], sizes: list[int], names: list[str], job: Job
 ) -> list[Level]:
-    """Return the n-grams, with their values and weights in the columns that `names` gives."""
-    index, level = open_index(container, specs, sizes), Level.of_words(sizes[0])
+    """Return the n-grams, with their entries' numbers in the columns that `names` gives."""
+    index, level = open_index(container, records, sizes), Level.of_words(sizes[0])
     unigrams = zip(names, index.unigrams(sizes[0]), strict=False)
     levels = [level.with_columns(**{name: v.astype(COLUMNS[name][0]) for name, v in unigrams})]
     row_by_slot, hashes = level.words, Placed.of_words(level.words).hashes
-    for n, (spec, size) in enumerate(zip(specs[1:], sizes[1:], strict=True), 2):
+    for n, (record, size) in enumerate(zip(records[1:], sizes[1:], strict=True), 2):
         job.report("reading the index", n - 2, len(sizes) - 1)
-        slots, context_slots, upper_bits, *values = _entries(index, n, spec, names, job)
+        slots, context_slots, upper_bits, *values = _entries(index, n, record, names, job)
         contexts = gathered(row_by_slot, context_slots, job)
         if len(slots) != size or contexts.max(initial=0) >= max(len(level), 1):
             raise damaged(container.name, "its index lists other n-grams than its header")
@@ -110,7 +112,7 @@ def read_index(
             level.with_columns(**dict(zip(names, map(sorting.sorted, values), strict=True)))
         )
         if n < len(sizes):
-            row_by_slot = np.zeros(spec["lanes"] * sum(spec["tiers"]), np.uint32)
+            row_by_slot = np.zeros(record.capacity * sum(record.table_sizes), np.uint32)
             ranks = sorting.ranks()
             for span in slices(size):
                 row_by_slot[slots[span]] = ranks[span]
@@ -118,10 +120,12 @@ def read_index(
     return levels
 
 
-def _entries(index: Index, n: int, spec: Json, names: list[str], job: Job) -> list[AnyArray]:
+def _entries(
+    index: Index, n: int, record: LevelRecord, names: list[str], job: Job
+) -> list[AnyArray]:
     dtypes = [np.uint32] * 3 + [COLUMNS[name][0] for name in names]
     growing = [GrowingColumn(dtype, job.memory) for dtype in dtypes]
-    spans = slices(sum(spec["tiers"]), BUCKETS_PER_TASK)
+    spans = slices(sum(record.table_sizes), BUCKETS_PER_TASK)
     for columns in job.stream(lambda span: read_entries(index, n, span.start, span.stop), spans):
         for own, column in zip(growing, columns, strict=False):
             own.append(column)

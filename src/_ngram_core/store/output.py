@@ -21,7 +21,7 @@ from _ngram_core.runtime.job import Job
 from _ngram_core.runtime.system_limits import readable
 from _ngram_core.store.atomic import replacing
 from _ngram_core.store.container import Container, Written
-from _ngram_core.store.layout import STORAGES
+from _ngram_core.store.header import STORAGES
 from _ngram_core.store.ngram_file import write_ngram_model
 from _ngram_core.store.output_kinds import OutputKind
 from _ngram_core.table.quantising import quantise

@@ -12,8 +12,8 @@ from _ngram_core.runtime.words import MISSING
 from _ngram_core.store.bucket_sections import buckets_needed, empty_buckets
 from _ngram_core.store.buckets import seal
 from _ngram_core.store.container import ContainerWriter
+from _ngram_core.store.header import BUCKET_BYTES, BucketsRecord
 from _ngram_core.store.index_builder import HashTableBuilder, ngram_hashes
-from _ngram_core.store.layout import BUCKET_BYTES, Json
 from _ngram_core.table.columns import computed, taken
 from _ngram_core.table.routing import MOST_WINDOWS, Routing
 from _ngram_core.table.table import Level
@@ -90,7 +90,7 @@ class Placement:
 
     def write(
         self, writer: ContainerWriter, level: Level, fields: list[AnyArray], context: Placed
-    ) -> tuple[Json, Placed]:
+    ) -> tuple[BucketsRecord, Placed]:
         salt, sizes = writer.next_salt(), list[int]()
         slots = np.empty(len(level) if self.has_next else 0, np.uint32)
         least = self._least_buckets(context.slot_count) if len(level) else 1
@@ -103,9 +103,11 @@ class Placement:
                 sizes.append(max(buckets_needed(len(waiting.words), self.capacity, LOAD), least))
                 waiting = yield from self._table(waiting, sizes, salt, slots)
 
-        spec = {"section": writer.add("n-grams", buckets()), "salt": salt, "tiers": sizes}
+        record = BucketsRecord(
+            section=writer.add("n-grams", buckets()), salt=salt, table_sizes=sizes
+        )
         hashes = level_hashes(level, context.hashes, self.job) if self.has_next else context.hashes
-        return spec, Placed(hashes, slots, self.capacity * sum(sizes))
+        return record, Placed(hashes, slots, self.capacity * sum(sizes))
 
     def _least_buckets(self, context_slots: int) -> int:
         """A key holds the bits of the word that its bucket does not imply, and must fit 32 bits."""

@@ -7,8 +7,7 @@ from _ngram_core.formats.writers import write_arpa, write_counts
 from _ngram_core.runtime.job import Job
 from _ngram_core.smoothing.estimation import Estimation, lower_order
 from _ngram_core.store.container import Container
-from _ngram_core.store.layout import has_counts
-from _ngram_core.store.ngram_file import counts_to_add_to, read_table
+from _ngram_core.store.ngram_file import counts_to_add_to, has_counts, read_table
 from _ngram_core.store.output import refuse_model_name, writing_text
 from _ngram_core.store.output_kinds import OutputKind
 from _ngram_core.table.counting import count_ngrams
@@ -21,7 +20,7 @@ from _ngram_core.text.word_choice import WordChoice
 
 def whole_table(container: Container, job: Job) -> Table:
     """Return all that the model holds: what it scores with, and its counts if it has any."""
-    return read_table(container, job, counts=has_counts(container.header["model"]), scores=True)
+    return read_table(container, job, counts=has_counts(container), scores=True)
 
 
 def resmoothed(

@@ -4,6 +4,7 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import cast
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
@@ -12,7 +13,7 @@ from _ngram_core.runtime.arrays import AnyArray
 from _ngram_core.runtime.errors import damaged
 from _ngram_core.runtime.job import Job, slices
 from _ngram_core.store.container import Container, ContainerWriter
-from _ngram_core.store.layout import Json
+from _ngram_core.store.header import ColumnName, ColumnRecord, TrieRecord
 from _ngram_core.store.marisa_pool import Build, marisa_builder
 from _ngram_core.store.stores import open_trie
 from _ngram_core.store.trie_builder import Shard, ShardCutter
@@ -26,6 +27,8 @@ KEYS_PER_SHARD = 1 << 17
 # Fewer are built sooner than a process starts.
 KEYS_PER_PROCESS = 1 << 18
 MOST_CODES = 1 << 16
+# A context with so large a subtree lists its successors. That takes room, but speeds `predict`.
+DIRECTORY_FROM, DIRECTORY_FROM_ALONE = 128, 16384
 
 
 @dataclass(frozen=True)
@@ -64,12 +67,13 @@ class Column:
             return packed_column(numbers, self.bits)
         return gamma_column(numbers, self.codebooks is None)
 
-    def write(self, writer: ContainerWriter) -> Json:
-        spec: Json = {"name": self.name, "bits": self.bits}
+    def write(self, writer: ContainerWriter) -> ColumnRecord:
+        codebook = starts = None
         if self.codebooks:
-            spec["codebook"] = writer.add("codebook", self.codebooks)
-            spec["codebook_starts"] = [0, *accumulate(map(len, self.codebooks[:-1]))]
-        return spec
+            codebook = writer.add("codebook", self.codebooks)
+            starts = [0, *accumulate(map(len, self.codebooks[:-1]))]
+        name = cast(ColumnName, self.name)
+        return ColumnRecord(name=name, bits=self.bits, codebook=codebook, codebook_starts=starts)
 
 
 def _commonest_first(codes: AnyArray, codebook: AnyArray, job: Job) -> list[AnyArray]:
@@ -85,13 +89,13 @@ def _commonest_first(codes: AnyArray, codebook: AnyArray, job: Job) -> list[AnyA
 
 def write_trie(
     writer: ContainerWriter, levels: list[Level], names: list[str], job: Job, *, alone: bool
-) -> Json:
+) -> TrieRecord:
     """If the trie is `alone`, without an index, it is kept as small as can be."""
     columns, ngrams = [Column.of(name, levels, job) for name in names], sum(map(len, levels))
     cutter = ShardCutter(
         [level.words for level in levels],
         [level.starts for level in levels],
-        directory_from=16384 if alone else 128,
+        directory_from=DIRECTORY_FROM_ALONE if alone else DIRECTORY_FROM,
     )
     table, first_keys = [(0, 0, 0)], []
 
@@ -105,12 +109,12 @@ def write_trie(
             yield data
 
     with marisa_builder(min(job.threads, ngrams // KEYS_PER_PROCESS)) as build:
-        return {
-            "columns": [column.write(writer) for column in columns],
-            "shards": writer.add("shards", shards(build)),
-            "table": writer.add("shard table", [np.array(table, np.uint64).T.copy()]),
-            "first_keys": writer.add("first keys", first_keys),
-        }
+        return TrieRecord(
+            columns=[column.write(writer) for column in columns],
+            shards=writer.add("shards", shards(build)),
+            table=writer.add("shard table", [np.array(table, np.uint64).T.copy()]),
+            first_keys=writer.add("first keys", first_keys),
+        )
 
 
 def _encode(shard: Shard, columns: list[Column], build: Build) -> tuple[bytes, bytes]:
@@ -122,16 +126,16 @@ def _encode(shard: Shard, columns: list[Column], build: Build) -> tuple[bytes, b
     if some_ids != shard.key_ids[::stride].tolist():
         marisa, all_ids = build(*shard.keys(), 1)
         shard.key_ids = np.array(all_ids, np.uint32)
-    parts = [marisa, *(column.encode(shard) for column in columns)]
-    parts = [part + bytes(-len(part) % 8) for part in parts]
-    return shard.first_key, b"".join([struct.pack(f"<{len(parts)}Q", *map(len, parts)), *parts])
+    pieces = [marisa, *(column.encode(shard) for column in columns)]
+    pieces = [piece + bytes(-len(piece) % 8) for piece in pieces]
+    return shard.first_key, b"".join([struct.pack(f"<{len(pieces)}Q", *map(len, pieces)), *pieces])
 
 
 def read_trie(
-    container: Container, spec: Json, sizes: list[int], names: list[str], job: Job
+    container: Container, record: TrieRecord, sizes: list[int], names: list[str], job: Job
 ) -> list[Level]:
     """Return the n-grams with these columns."""
-    trie = open_trie(container, spec, sizes[0], names)
+    trie = open_trie(container, record, sizes[0], names)
     dtypes = [np.uint32, *(COLUMNS[name][0] for name in names)]
     arrays = [[np.empty(size, dtype) for dtype in dtypes] for size in sizes]
     starts = [np.empty(size + 1, np.uint32) for size in sizes[:-1]]

@@ -6,31 +6,36 @@ from marisa_trie import BinaryTrie
 from _ngram_core.store.bucket_sections import fill_tables, side_by_side, write_buckets
 from _ngram_core.store.container import ContainerWriter
 from _ngram_core.store.hashed_vocabulary import WORDS_PER_BUCKET, place_words
-from _ngram_core.store.layout import PAYLOAD_BYTES, Json
+from _ngram_core.store.header import PAYLOAD_BYTES, HashedVocabularyRecord, MarisaVocabularyRecord
 from _ngram_core.text.spellings import Spellings
 
+# Words offered to a bucket, as a share of its capacity.
 LOAD = 0.7
 
 
-def write_hashed_vocabulary(writer: ContainerWriter, spellings: Spellings) -> Json:
+def write_hashed_vocabulary(
+    writer: ContainerWriter, spellings: Spellings
+) -> HashedVocabularyRecord:
     tables = fill_tables(
         np.arange(len(spellings), dtype=np.uint32),
-        lambda words, overflowed, buckets, number, _: place_words(
+        lambda words, overflowed, buckets, number: place_words(
             spellings.text, spellings.offsets, words, overflowed, buckets, number
         ),
         capacity=WORDS_PER_BUCKET,
         load=LOAD,
     )
     stream = np.concatenate([spellings.offsets.view(np.uint8), spellings.text])
-    return {
-        "size": len(spellings),
-        "layout": "hashed",
-        "table": write_buckets(writer, "word table", tables),
-        "spellings": write_buckets(writer, "spellings", [side_by_side([stream], PAYLOAD_BYTES)]),
-    }
+    return HashedVocabularyRecord(
+        size=len(spellings),
+        layout="hashed",
+        table=write_buckets(writer, "word table", tables),
+        spellings=write_buckets(writer, "spellings", [side_by_side([stream], PAYLOAD_BYTES)]),
+    )
 
 
-def write_marisa_vocabulary(writer: ContainerWriter, spellings: Spellings) -> Json:
+def write_marisa_vocabulary(
+    writer: ContainerWriter, spellings: Spellings
+) -> MarisaVocabularyRecord:
     words = spellings.encoded()
     trie = BinaryTrie(words, binary=True)
     key_ids = np.fromiter(map(trie.key_id, words), np.uint32, len(words))
@@ -38,4 +43,4 @@ def write_marisa_vocabulary(writer: ContainerWriter, spellings: Spellings) -> Js
     width = ((len(words) - 1).bit_length() + 7) // 8
     ids = both_ways.view(np.uint8).reshape(-1, 4)[:, :width].tobytes()
     section = writer.add("word trie", [ids, bytes(-len(ids) % 8), trie.tobytes()])
-    return {"size": len(words), "layout": "marisa", "id_width": width, "section": section}
+    return MarisaVocabularyRecord(size=len(words), layout="marisa", id_width=width, section=section)

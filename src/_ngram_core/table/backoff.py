@@ -6,19 +6,18 @@ from itertools import pairwise
 
 import numpy as np
 
-from _ngram_core.runtime.arrays import F32, F64, Counts
+from _ngram_core.runtime.arrays import F32, F64, AnyArray, Counts
 from _ngram_core.runtime.errors import UnsupportedError
 from _ngram_core.runtime.job import Job, slices
 from _ngram_core.runtime.words import BOS
 from _ngram_core.table import interpolation as loops
 from _ngram_core.table.columns import computed, gathered
-from _ngram_core.table.smoothed import sums_to_one
 from _ngram_core.table.table import Level, Table, sentence_starts
 
 
 def require_backoff(table: Table, action: str) -> None:
-    name = table.smoothing["name"]
-    if not sums_to_one(table.smoothing):
+    name = table.smoothing.name
+    if not table.sums_to_one:
         raise UnsupportedError(f"cannot {action} {name}: its scores are not probabilities")
     if not table.is_backoff:
         raise UnsupportedError(
@@ -87,7 +86,7 @@ def counting_as_backoff(table: Table, job: Job) -> Table:
     Only the longest contexts and those that start with `<s>` are ever used. All shorter n-grams
     get the probability that an unseen context gives.
     """
-    k = table.smoothing["k"]
+    k = table.smoothing.k or 0
     added = k * (len(table.spellings) - 1)
     unseen = np.log10(k / added if k else 0)
 
@@ -98,7 +97,7 @@ def counting_as_backoff(table: Table, job: Job) -> Table:
         spans = slices(rows.stop - rows.start)
         return [slice(rows.start + span.start, rows.start + span.stop) for span in spans]
 
-    def share(part: F64 | float, totals: Counts) -> F64:
+    def share(part: AnyArray | float, totals: Counts) -> F64:
         logs: F64 = np.log10(part / np.maximum(totals + added, np.finfo(float).tiny))
         return logs
 

@@ -11,6 +11,7 @@ from _ngram_core.runtime.words import MISSING
 from _ngram_core.table.backoff import normalised, without_placeholders
 from _ngram_core.table.columns import computed, gathered
 from _ngram_core.table.merging import next_union
+from _ngram_core.table.smoothed import Smoothing
 from _ngram_core.table.table import Level, Table
 from _ngram_core.text.spellings import Spellings
 from _ngram_core.text.tokenizer import common_tokenizer
@@ -78,6 +79,6 @@ def blend(
         for reading in readings:
             reading.advance(n, level, job)
         levels.append(level.with_columns(logprobs=mixed(level.words)))
-    smoothing = {"name": "static-mixture", "weights": list(weights)}
+    smoothing = Smoothing(name="static-mixture", weights=list(weights))
     tokenizer = common_tokenizer([table.tokenizer for table in tables])
     return Table(spellings, tokenizer, normalised(levels, job), smoothing=smoothing)

@@ -18,7 +18,6 @@ from _ngram_core.table.backoff import (
     without_placeholders,
 )
 from _ngram_core.table.columns import accumulate, combine_at, computed, gathered
-from _ngram_core.table.smoothed import sums_to_one
 from _ngram_core.table.table import Level, Table
 
 
@@ -112,7 +111,7 @@ def _keep_above(table: Table, worth: list[AnyArray], least: float, reason: str, 
         columns = {name: column[kept] for name, column in level.columns.items()}
         levels.append(Level(starts, level.words[kept], suffixes, columns))
         kept_below = kept
-    if table.is_backoff and sums_to_one(table.smoothing):
+    if table.is_backoff and table.sums_to_one:
         levels = normalised(levels, job)
     return replace(table, levels=levels, incomplete=reason)
 

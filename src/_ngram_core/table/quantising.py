@@ -31,7 +31,7 @@ def quantise(table: Table, bits: int, job: Job) -> Table:
         )
         for level in table.levels
     ]
-    return replace(table, levels=levels, smoothing=table.smoothing | {"quantized": bits})
+    return replace(table, levels=levels, smoothing=table.smoothing.updated(quantized=bits))
 
 
 def _is_ordinary(values: F32) -> NDArray[np.bool_]:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from _ngram_core.runtime.words import BOS, EOS
 from _ngram_core.table.columns import combine_at, look_up, window_cuts
 from _ngram_core.table.routing import ColumnsOf
 from _ngram_core.table.rows import context_rows, find_rows, spell_rows
+from _ngram_core.table.smoothed import Rule, Smoothing
 from _ngram_core.table.start_logprobs import StartLogprobs
 from _ngram_core.text.spellings import Spellings
 from _ngram_core.text.tokenizer import Tokenizer
@@ -128,7 +128,7 @@ def check_size(ngrams: int) -> None:
 
 
 def ngram_ids(levels: list[Level], rows: slice) -> U32:
-    """Return the word ids of some of the last level's n-grams, one a line."""
+    """Return the word ids of some of the last level's n-grams, one a row."""
     words, starts = [level.words for level in levels], [level.starts for level in levels]
     return spell_rows(words, starts, rows.start, rows.stop)
 
@@ -143,13 +143,16 @@ def sentence_starts(levels: list[Level]) -> slice:
 
 @dataclass(frozen=True)
 class Table:
+    """A vocabulary and its n-grams of every order, with their counts, their scores or both."""
+
     spellings: Spellings
     tokenizer: Tokenizer
     levels: list[Level]
     # What left some counts out, if anything did.
     incomplete: str | None = None
-    # The estimator's name, options and findings. One that keeps to the counting rule has a "k".
-    smoothing: dict[str, Any] = field(default_factory=dict)
+    smoothing: Smoothing = field(default_factory=Smoothing)
+    # An estimator sets this unless it gives probabilities and back-offs.
+    rule: Rule = "backoff"
     start_logprobs: StartLogprobs | None = None
 
     @property
@@ -159,6 +162,10 @@ class Table:
     @property
     def is_backoff(self) -> bool:
         return "logprobs" in self.levels[0].columns
+
+    @property
+    def sums_to_one(self) -> bool:
+        return self.rule != "stupid backoff"
 
     @property
     def has_counts(self) -> bool:

@@ -9,9 +9,9 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from _ngram_core.formats.class_reader import Member, read_classes
-from _ngram_core.query.description import CLASS_PREFIX, WORD_PREFIX
+from _ngram_core.query.mixture.kind import CLASS_PREFIX, WORD_PREFIX, LinkedModel, make_links
 from _ngram_core.query.mixture.writing import write_mixture
-from _ngram_core.query.scorers import Part, make_links
+from _ngram_core.query.opening import OpenModel
 from _ngram_core.runtime.arrays import U32
 from _ngram_core.runtime.errors import DiscountWarning, InputError
 from _ngram_core.runtime.job import Job
@@ -20,6 +20,7 @@ from _ngram_core.smoothing.estimation import Estimation
 from _ngram_core.store.output import Output
 from _ngram_core.table.clustering import induce_classes
 from _ngram_core.table.counting import count_ngrams
+from _ngram_core.table.smoothed import Smoothing
 from _ngram_core.text.collector import WordCollector
 from _ngram_core.text.corpus import Corpus, CorpusOptions
 from _ngram_core.text.sources import FilePath
@@ -47,9 +48,9 @@ def write_class_model(
         component.write(estimation.apply(count_ngrams(of_classes, order, job), job))
     counts = np.maximum(corpus.word_counts, UNSEEN_COUNT)
     links = make_links(class_ids, counts / np.bincount(class_ids, counts)[class_ids])
-    parts = [Part(component.open_model().container, 1.0, links)]
-    description = {"name": "classes", "classes": len(of_classes.spellings) - len(MARKERS)}
-    write_mixture(file, corpus.spellings, corpus.tokenizer, parts, description)
+    linked = [LinkedModel(OpenModel.of(component.open_model().container), 1.0, links)]
+    smoothing = Smoothing(name="classes", classes=len(of_classes.spellings) - len(MARKERS))
+    write_mixture(file, corpus.spellings, corpus.tokenizer, linked, smoothing)
 
 
 def given_classes(classes: Mapping[Any, Any] | FilePath, reading: CorpusOptions) -> dict[str, str]:

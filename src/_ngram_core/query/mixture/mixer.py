@@ -1,13 +1,12 @@
 """Making a mixture of models: their common vocabulary, their weights, and the result."""
 
-from dataclasses import replace
 from typing import BinaryIO
 
 import numpy as np
 
+from _ngram_core.query.mixture.kind import LinkedModel, components_of, make_links, mixture_scorer
 from _ngram_core.query.mixture.writing import write_mixture
 from _ngram_core.query.opening import OpenModel
-from _ngram_core.query.scorers import Part, make_links, mixture_scorer, parts_of
 from _ngram_core.runtime.arrays import F64, AnyArray
 from _ngram_core.runtime.errors import UnsupportedError
 from _ngram_core.runtime.job import Job
@@ -15,6 +14,7 @@ from _ngram_core.runtime.words import UNK
 from _ngram_core.store.ngram_file import read_table
 from _ngram_core.table.backoff import require_backoff
 from _ngram_core.table.blending import blend
+from _ngram_core.table.smoothed import Smoothing
 from _ngram_core.table.table import Table
 from _ngram_core.text.collector import WordCollector
 from _ngram_core.text.corpus import HeldOut
@@ -43,16 +43,16 @@ class Mixer:
         """Write a mixture that holds each model whole."""
         weights = self._weights()
         weighted = [
-            replace(component, weight=weight * component.weight)
+            component._replace(weight=weight * component.weight)
             for weight, own in zip(weights, self._components, strict=True)
             for component in own
         ]
-        smoothing = {"name": "mixture", "weights": weights}
+        smoothing = Smoothing(name="mixture", weights=weights)
         write_mixture(file, self._spellings, self._tokenizer, weighted, smoothing)
 
     def static_table(self) -> Table:
         """Return one back-off model that stands for the mixture."""
-        if any(model.description["kind"] != "ngram" for model in self._models):
+        if any(model.record.kind != "ngram" for model in self._models):
             raise UnsupportedError("a static mixture takes n-gram models, not classes or mixtures")
         tables = [
             read_table(model.container, self._job, counts=False, scores=True)
@@ -88,15 +88,14 @@ def _common_vocabulary(models: list[OpenModel]) -> tuple[Spellings, list[AnyArra
     return spellings, links
 
 
-def _relinked(model: OpenModel, links: AnyArray) -> list[Part]:
-    """The model's n-gram components, linked straight to the new vocabulary."""
-    parts = []
-    for part in parts_of(model.container):
-        inner = part.links[links["word"]]
-        parts.append(
-            replace(part, links=make_links(inner["word"], inner["share"] * links["share"]))
-        )
-    return parts
+def _relinked(model: OpenModel, links: AnyArray) -> list[LinkedModel]:
+    """The model's components, linked straight to the new vocabulary."""
+    components = []
+    for component in components_of(model):
+        inner = component.links[links["word"]]
+        direct = make_links(inner["word"], inner["share"] * links["share"])
+        components.append(component._replace(links=direct))
+    return components
 
 
 def _fit_weights(probabilities: F64) -> list[float]:

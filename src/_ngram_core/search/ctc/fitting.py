@@ -10,7 +10,6 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from _ngram_core.query.description import describe
 from _ngram_core.query.opening import OpenModel
 from _ngram_core.runtime.errors import OptionError
 from _ngram_core.runtime.words import MARKERS, MISSING, UNK
@@ -288,7 +287,7 @@ def _combines(character: str) -> bool:
 
 
 def _require_smoothing(model: OpenModel) -> None:
-    described = describe(model.container)
+    described = model.info()
     if all(part["smoothing"] == "mle" for part in described.get("components", [described])):
         raise OptionError(
             "an MLE model rules out every word sequence that it has not seen, so it cannot guide "
