@@ -48,7 +48,7 @@ def in_the_library(function):
 
 
 @in_the_library
-def warns(_=None):
+def warns(*_):
     warn("look", UserWarning)
 
 
