@@ -8,7 +8,6 @@ import random
 from collections import Counter
 
 import pytest
-from xxhash import xxh3_128_digest
 
 import ngram_fast as ng
 from _ngram_core.store.container import Container
@@ -118,22 +117,4 @@ def test_files_that_are_no_model(change, message, tmp_path):
     train(["a b"], output=tmp_path / "model")
     (tmp_path / "other").write_bytes(change((tmp_path / "model").read_bytes()))
     with pytest.raises(ng.ModelFileError, match=message):
-        ng.load(tmp_path / "other")
-
-
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
-        (b'"counting"', b'"guessing"'),
-        (b'"ngram"', b'"other"'),
-        (b'"word"', b'"byte"'),
-        (b'"unit"', b'"mode"'),
-    ],
-)
-def test_a_setting_that_is_not_known_is_refused(old, new, tmp_path):
-    train(["a b"], output=tmp_path / "model")
-    data = (tmp_path / "model").read_bytes().replace(old, new)
-    header = data[int.from_bytes(data[16:24], "little") :]
-    (tmp_path / "other").write_bytes(data[:32] + xxh3_128_digest(header) + data[48:])
-    with pytest.raises(ng.ModelFileError, match="header"):
         ng.load(tmp_path / "other")

@@ -72,15 +72,17 @@ class Record:
         if type(stored) is not dict:
             raise ValueError(f"bad {name}")
         readers, required = _fields_of(cls)  # type: ignore[arg-type]
-        record = cls.__new__(cls)
-        fields = vars(record)
+        fields = {}
         for key, value in stored.items():
             if key not in readers:
                 raise NotKnown(f"the field {key!r}")
-            field, read = readers[key]
-            fields[field] = read(value, key)
+            field, hint, read = readers[key]
+            # Most fields are plain ints, and a call for each would slow the opening of a model.
+            fields[field] = value if type(value) is hint else read(value, key)
         if not required <= fields.keys():
             raise ValueError(f"{name} lacks {min(required - fields.keys())}")
+        record = cls.__new__(cls)
+        record.__dict__ = fields
         return record
 
 
@@ -93,10 +95,12 @@ def _to_json(value: Any) -> Any:
 
 
 @cache
-def _fields_of(cls: type[Record]) -> tuple[dict[str, tuple[str, Reader]], set[str]]:
-    """Return each key's field and reader, and the fields that have no default."""
+def _fields_of(cls: type[Record]) -> tuple[dict[str, tuple[str, Any, Reader]], set[str]]:
+    """Return each key's field, annotation and reader, and the fields that have no default."""
     hints = _hints(cls)
-    readers = {cls.KEYS.get(name, name): (name, _reader(hint)) for name, hint in hints.items()}
+    readers = {
+        cls.KEYS.get(name, name): (name, hint, _reader(hint)) for name, hint in hints.items()
+    }
     return readers, {name for name in hints if not hasattr(cls, name)}
 
 

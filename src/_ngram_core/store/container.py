@@ -88,11 +88,11 @@ class ContainerWriter:
 
 
 class Container:
-    """An open model file. The mapping lasts as long as anything refers to a part of it."""
+    """An open model file. The mapping lasts as long as anything refers to any of its bytes."""
 
     def __init__(self, data: mmap.mmap | memoryview, name: str) -> None:
         self.name, self.is_private = name, False
-        # A mixture's component is a part of the mixture's own bytes.
+        # A mixture's component lies within the mixture's own bytes.
         whole: object = memoryview(data).obj
         self.file = whole if isinstance(whole, ModelBytes) else ModelBytes(data, name)
         self.data = memoryview(data) if self.file is whole else self.file.view()
@@ -179,10 +179,7 @@ class Container:
         return self.file.snapshot(self.checked(number))
 
     def check(self, data: memoryview, checksum: int) -> memoryview:
-        found = xxh3_64()
-        for piece in _pieces(data):
-            found.update(piece)
-        if found.intdigest() != checksum:
+        if _checksum(data) != checksum:
             raise self.file.damaged()
         return data
 
@@ -218,6 +215,16 @@ class Written(NamedTuple):
     container: Container
     # None if the model is only in memory.
     path: str | os.PathLike[str] | None
+
+
+def _checksum(data: memoryview) -> int:
+    # Opening a model checks many small sections, and this way takes half the time.
+    if len(data) <= BYTES_AT_ONCE:
+        return xxh3_64_intdigest(data)
+    checksum = xxh3_64()
+    for piece in _pieces(data):
+        checksum.update(piece)
+    return checksum.intdigest()
 
 
 def _pieces(data: memoryview) -> list[memoryview]:
