@@ -13,7 +13,7 @@ from _ngram_core.runtime.words import MAX_ORDER
 from _ngram_core.smoothing.estimation import Estimation
 from _ngram_core.store.output import Output, names_arpa
 from _ngram_core.table.clustering import MAX_CLASSES
-from _ngram_core.text.corpus import CorpusOptions, read_corpus
+from _ngram_core.table.corpus import CorpusOptions, read_corpus
 from _ngram_core.text.sources import FilePath, Source
 from _ngram_core.text.spellings import Spellings
 from _ngram_core.text.word_choice import WordList

@@ -15,7 +15,7 @@ from _ngram_core.runtime.job import Job, Progress
 from _ngram_core.runtime.words import MAX_ORDER
 from _ngram_core.smoothing.estimation import Estimation
 from _ngram_core.store.atomic import replacing, require_writable
-from _ngram_core.text.corpus import CorpusOptions, HeldOut
+from _ngram_core.table.corpus import CorpusOptions, HeldOut
 from _ngram_core.text.sources import FilePath, Source
 from ngram_fast.training import count_source
 

@@ -7,7 +7,7 @@ from _ngram_core.runtime import options
 from _ngram_core.runtime.errors import OptionError
 from _ngram_core.runtime.job import Job, Progress
 from _ngram_core.store.output import Output, names_arpa
-from _ngram_core.text.corpus import HeldOut
+from _ngram_core.table.corpus import HeldOut
 from _ngram_core.text.sources import FilePath, Reader, Source
 from ngram_fast.model import Model
 from ngram_fast.training import checked_models

@@ -86,6 +86,7 @@ class Model(Frontend):
 
     @property
     def order(self) -> int:
+        """The length of the longest n-gram."""
         return self._order
 
     @property
@@ -95,11 +96,12 @@ class Model(Frontend):
 
     @property
     def smoothing(self) -> str:
+        """The smoothing's name, such as "kneser-ney"."""
         return self._record.smoothing.name
 
     @property
     def storage(self) -> str:
-        """For a mixture or a class model, that of its first component."""
+        """Which stores it has: "both", "trie" or "index". A mixture gives its first model's."""
         return self._parts().storage
 
     @property
@@ -131,7 +133,7 @@ class Model(Frontend):
         return self._parts().info()
 
     def verify(self) -> None:
-        """Check the whole file now. Otherwise each part is checked when it is used."""
+        """Check the whole file now. Otherwise each section is checked when it is used."""
         self._parts().container.verify()
 
     # Scoring, predicting and sampling. `score`, `step` and the other quick calls are compiled.
@@ -253,6 +255,7 @@ class Model(Frontend):
         return pack_states(self, list(states))
 
     def unpack_states(self, rows: NDArray[np.uint64]) -> list[State]:
+        """Return the states that `pack_states` or `step_batch` put in these rows."""
         return unpack_states(self, _in_place(rows))
 
     def step_batch(

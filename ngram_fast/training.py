@@ -12,9 +12,9 @@ from _ngram_core.runtime.words import MAX_ORDER
 from _ngram_core.smoothing.estimation import Estimation
 from _ngram_core.store.output import Output
 from _ngram_core.store.rebuilding import merged
+from _ngram_core.table.corpus import CorpusOptions, read_corpus
 from _ngram_core.table.counting import count_ngrams
 from _ngram_core.table.table import Table
-from _ngram_core.text.corpus import CorpusOptions, read_corpus
 from _ngram_core.text.sources import FilePath, Reader, Source, refuse_same
 from _ngram_core.text.word_choice import WordList
 from ngram_fast.model import Model

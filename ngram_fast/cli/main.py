@@ -30,6 +30,8 @@ VERBS = {
 
 
 class Verbs(click.Group):
+    """The command's verbs, each of which is imported only when it is asked for."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(VERBS)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 
 class _StandardOutput(io.FileIO):
-    """Its errors say which file they are about."""
+    """Standard output, with errors that say which file they are about."""
 
     def write(self, data: Any, /) -> int:
         try:

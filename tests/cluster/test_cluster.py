@@ -45,7 +45,7 @@ def client(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
-    """One that is split, one that cannot be, and some that share a shard."""
+    """One that is split, one that cannot be, and some that share a part."""
     folder = tmp_path_factory.mktemp("texts")
     parts = [TEXT[:16_000], TEXT[16_000:23_000], [], *([line] for line in TEXT[23_000:23_010])]
     for number, lines in enumerate([*parts, TEXT[23_010:]]):
@@ -69,8 +69,8 @@ def test_the_file_is_that_of_a_local_run(client, files, options):
     assert train(files, client=client, **options).fingerprint == train(TEXT, **options).fingerprint
 
 
-def test_many_shards_whose_lines_look_like_other_files(client, tmp_path, monkeypatch):
-    monkeypatch.setattr("_ngram_core.cluster.file_parts.MOST_SHARD_BYTES", 500)
+def test_many_parts_whose_lines_look_like_other_files(client, tmp_path, monkeypatch):
+    monkeypatch.setattr("_ngram_core.cluster.file_parts.MOST_PART_BYTES", 500)
     lines = ["w1", *(f"{'BZh' if i % 2 else 'PAR1' + chr(21)} w{i}" for i in range(1000))]
     (path := tmp_path / "text").write_text("\n".join(lines))
     assert train(path, client=client).fingerprint == train(lines).fingerprint

@@ -55,7 +55,7 @@ def test_the_reference_names_everything():
 
 
 def test_compiled_modules_keep_to_the_layers_too():
-    """Import-linter holds the Python files to the layers, but does not read Cython."""
+    """Import-linter holds the Python files to the layers, but does not see compiled modules."""
     root = DOCS.parent
     (contract,) = tomllib.loads((root / "pyproject.toml").read_text())["tool"]["importlinter"][
         "contracts"
@@ -66,7 +66,7 @@ def test_compiled_modules_keep_to_the_layers_too():
         for name in layer.split(" | ")
     }
     core = root / "src/_ngram_core"
-    files = [*core.rglob("*.pyx"), *core.rglob("*.pxd")]
+    files = [*core.rglob("*.pyx"), *core.rglob("*.pxd"), *core.glob("*/**/*.py")]
     assert files
     for path in files:
         own = path.relative_to(core).parts[0]

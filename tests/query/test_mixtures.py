@@ -207,6 +207,6 @@ def test_classes_help_on_the_penn_treebank(penn):
 def test_too_many_classes(monkeypatch):
     with pytest.raises(ng.OptionError, match="from 1 to 8192"):
         ng.train_classes(["a b c"], classes=8193)
-    monkeypatch.setattr("_ngram_core.text.corpus.MOST_NARROW_COUNT", 4)
+    monkeypatch.setattr("_ngram_core.table.corpus.MOST_NARROW_COUNT", 4)
     with pytest.raises(ng.InputError, match="4 billion tokens"):
         ng.train_classes(["a b c"], classes=2)

@@ -29,7 +29,7 @@ TEXT = zipf_corpus(sentences=4000, words=300, seed=5)
 
 @pytest.fixture
 def cramped(monkeypatch, tmp_path):
-    """Run a call with every size scaled down, so that a small text needs shards and windows."""
+    """Run a call with every size scaled down, so that a small text needs segments and windows."""
 
     def run(call, *arguments, **options):
         (scratch := tmp_path / "scratch").mkdir(exist_ok=True)

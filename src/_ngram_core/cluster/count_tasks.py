@@ -1,4 +1,4 @@
-"""Counting shards on the workers, and adding their counts up there by ranges of first words."""
+"""Counting a source's parts on the workers, and adding up there by ranges of first words."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,16 +9,17 @@ import numpy as np
 from dask.delayed import delayed
 from distributed import Client, Future
 
-from _ngram_core.cluster.file_parts import Shard, plan_shards
+from _ngram_core.cluster.file_parts import FilePart, plan_parts
 from _ngram_core.cluster.waiting import RETRIES, result_of, thread_total
 from _ngram_core.runtime.arrays import U8, U32, U64
 from _ngram_core.runtime.job import Job
 from _ngram_core.runtime.memory_budget import callers_memory
 from _ngram_core.table.columns import taken
-from _ngram_core.table.counting import count_shard
+from _ngram_core.table.corpus import Corpus, CorpusOptions, choose_vocabulary, collect
+from _ngram_core.table.counting import count_segment
 from _ngram_core.table.partial_counts import (
     Branch,
-    Rows,
+    CountRows,
     add_branches,
     cut_branch,
     join_branches,
@@ -27,7 +28,6 @@ from _ngram_core.table.partial_counts import (
 )
 from _ngram_core.table.table import Level, Table, check_size
 from _ngram_core.text.collector import WordCollector
-from _ngram_core.text.corpus import Corpus, CorpusOptions, collect, settle
 from _ngram_core.text.sources import Reader, Source
 from _ngram_core.text.spellings import Spellings
 from _ngram_core.text.tokenizer import Tokenizer
@@ -58,22 +58,26 @@ def count_on_cluster(
     # Everything is a task's result, never scattered, so that Dask can redo what a worker lost.
     threads = thread_total(client)
     with callers_memory():
-        shards = plan_shards(source, reader, threads)
+        parts = plan_parts(source, reader, threads)
     read = partial(_read, reader=replace(reader, output=None), tokenizer=tokenizer)
-    texts = [client.submit(read, shard, pure=False, retries=RETRIES) for shard in shards]
-    parts = [delayed(_words_of)(text) for text in texts]
-    while len(parts) > VOCABULARIES_AT_ONCE:
-        starts = range(0, len(parts), VOCABULARIES_AT_ONCE)
-        parts = [delayed(_united)(parts[at : at + VOCABULARIES_AT_ONCE]) for at in starts]
+    texts = [client.submit(read, part, pure=False, retries=RETRIES) for part in parts]
+    vocabularies = [delayed(_words_of)(text) for text in texts]
+    while len(vocabularies) > VOCABULARIES_AT_ONCE:
+        starts = range(0, len(vocabularies), VOCABULARIES_AT_ONCE)
+        vocabularies = [
+            delayed(_united)(vocabularies[at : at + VOCABULARIES_AT_ONCE]) for at in starts
+        ]
     job.report("reading on the cluster", 0, 1)
-    settled = client.compute(delayed(partial(_settled, tokenizer, choice))(parts), retries=RETRIES)
-    corpus: Corpus = result_of(settled)
+    chosen = client.compute(
+        delayed(partial(_final_vocabulary, tokenizer, choice))(vocabularies), retries=RETRIES
+    )
+    corpus: Corpus = result_of(chosen)
     job.report("reading on the cluster", 1, 1)
 
     levels = [Level.of_words(len(corpus.spellings), counts=corpus.word_counts)]
     if order > 1:
         tokens = int(corpus.word_counts.sum()) // (RANGES_PER_THREAD * threads) + 1
-        counted = [delayed(_count)(texts.pop(), settled, order) for _ in shards]
+        counted = [delayed(_count)(texts.pop(), chosen, order) for _ in parts]
         totals = client.compute(
             [
                 delayed(add_branches)(
@@ -88,8 +92,8 @@ def count_on_cluster(
     return Table(corpus.spellings, tokenizer, levels, corpus.incomplete)
 
 
-def _read(shard: Shard, reader: Reader, tokenizer: Tokenizer) -> tuple[U32, Words]:
-    words, ids, counts, _ = collect(shard.opened(), reader, tokenizer, Job())
+def _read(part: FilePart, reader: Reader, tokenizer: Tokenizer) -> tuple[U32, Words]:
+    words, ids, counts, _ = collect(part.opened(), reader, tokenizer, Job())
     check_size(len(ids))
     return ids, Words.of(words, counts)
 
@@ -98,33 +102,37 @@ def _words_of(text: tuple[U32, Words]) -> Words:
     return text[1]
 
 
-def _union(parts: list[Words]) -> tuple[WordCollector, U64]:
+def _union(vocabularies: list[Words]) -> tuple[WordCollector, U64]:
     words = WordCollector()
-    ids = [words.ids_of(part.text, part.offsets) for part in parts]
+    ids = [words.ids_of(vocabulary.text, vocabulary.offsets) for vocabulary in vocabularies]
     counts = np.zeros(len(words), np.uint64)
-    for own, part in zip(ids, parts, strict=True):
-        counts[own] += part.counts
+    for own, vocabulary in zip(ids, vocabularies, strict=True):
+        counts[own] += vocabulary.counts
     return words, counts
 
 
-def _united(parts: list[Words]) -> Words:
-    return Words.of(*_union(parts))
+def _united(vocabularies: list[Words]) -> Words:
+    return Words.of(*_union(vocabularies))
 
 
-def _settled(tokenizer: Tokenizer, choice: WordChoice, parts: list[Words]) -> Corpus:
-    return settle(*_union(parts), tokenizer, choice)[0]
+def _final_vocabulary(
+    tokenizer: Tokenizer, choice: WordChoice, vocabularies: list[Words]
+) -> Corpus:
+    return choose_vocabulary(*_union(vocabularies), tokenizer, choice)[0]
 
 
 def _count(text: tuple[U32, Words], corpus: Corpus, order: int) -> Branch:
     ids, words = text
     new_ids = corpus.spellings.lexicon().ids_of(words.text, words.offsets)
-    return count_shard(taken(new_ids, ids), len(corpus.spellings), order, Job())
+    return count_segment(taken(new_ids, ids), len(corpus.spellings), order, Job())
 
 
 def _cut(branch: Branch, first_word: int, stop_word: int) -> Branch:
-    """A copy, so that the whole shard need not stay in memory for it."""
+    """A copy, so that the whole part need not stay in memory for it."""
     cut = cut_branch(branch, slice(first_word, stop_word))
-    return [Rows(starts.copy(), words.copy(), narrowed(counts)) for starts, words, counts in cut]
+    return [
+        CountRows(starts.copy(), words.copy(), narrowed(counts)) for starts, words, counts in cut
+    ]
 
 
 def _fetched(totals: list["Future[Branch]"], job: Job) -> Iterator[Branch]:

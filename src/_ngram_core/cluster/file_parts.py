@@ -1,4 +1,4 @@
-"""Files as shards that a worker can read by itself."""
+"""Cutting a source's files into parts, each of which one worker reads by itself."""
 
 import codecs
 import io
@@ -15,9 +15,9 @@ from _ngram_core.text.compression import is_compressed
 from _ngram_core.text.files import checked_start, decode
 from _ngram_core.text.sources import COMPRESSIONS, OpenedFile, Reader, Source, is_parquet
 
-LEAST_SHARD_BYTES, MOST_SHARD_BYTES = 1 << 16, 1 << 26
-# With fewer, Dask takes the tasks that cut them for cheap to move, and moves whole shards.
-LEAST_SHARDS = 6
+LEAST_PART_BYTES, MOST_PART_BYTES = 1 << 16, 1 << 26
+# With fewer, Dask takes the tasks that cut them for cheap to move, and moves whole parts.
+LEAST_PARTS = 6
 WITH_SHIFT_STATES = ("iso2022", "hz", "utf-7")
 # In other formats, a line cannot be understood without those before it.
 LINE_FORMATS = (tables.PLAIN, "jsonl")
@@ -26,8 +26,8 @@ INFLATION = 5
 
 
 @dataclass(frozen=True)
-class Shard:
-    """Some files, or if it has a `span`, the lines of one that start within so many bytes."""
+class FilePart:
+    """One worker's task: some whole files, or the lines of one that start within a `span`."""
 
     files: list[ListedFile]
     span: slice | None = None
@@ -50,26 +50,28 @@ class Shard:
             yield OpenedFile(io.BytesIO(data), name, self.format, is_start=not start)
 
 
-def plan_shards(source: Source, reader: Reader, threads: int) -> list[Shard]:
-    """Return the shards in the text's order."""
+def plan_parts(source: Source, reader: Reader, threads: int) -> list[FilePart]:
+    """Return the parts in the text's order."""
     files = list(list_files(source, reader))
-    wanted = sum(file.size for file in files) // max(2 * threads, LEAST_SHARDS) + 1
-    wanted = min(max(wanted, LEAST_SHARD_BYTES), MOST_SHARD_BYTES)
-    shards: list[Shard] = []
+    wanted = sum(file.size for file in files) // max(2 * threads, LEAST_PARTS) + 1
+    wanted = min(max(wanted, LEAST_PART_BYTES), MOST_PART_BYTES)
+    parts: list[FilePart] = []
     room = 0
     for file in files:
-        weight = file.size * (INFLATION if file.path.endswith((*COMPRESSIONS, ".parquet")) else 1)
+        text_bytes = file.size * (
+            INFLATION if file.path.endswith((*COMPRESSIONS, ".parquet")) else 1
+        )
         if file.size > wanted and (format := _format_to_split(file, reader)):
             starts = range(0, file.size, wanted)
-            shards += (Shard([file], slice(at, at + wanted), format) for at in starts)
+            parts += (FilePart([file], slice(at, at + wanted), format) for at in starts)
             room = -1
-        elif shards and weight <= room:
-            shards[-1].files.append(file)
-            room -= weight
+        elif parts and text_bytes <= room:
+            parts[-1].files.append(file)
+            room -= text_bytes
         else:
-            shards.append(Shard([file]))
-            room = wanted - weight
-    return shards
+            parts.append(FilePart([file]))
+            room = wanted - text_bytes
+    return parts
 
 
 def _format_to_split(file: ListedFile, reader: Reader) -> str | None:

@@ -21,6 +21,8 @@ FIRST_PAUSE_SECONDS = 0.2
 
 
 class ListedFile(NamedTuple):
+    """A file that a worker can open, with its size in bytes."""
+
     fs: fsspec.AbstractFileSystem
     path: str
     size: int
@@ -58,7 +60,7 @@ def _matches(pattern: str, reader: Reader) -> list[fsspec.core.OpenFile]:
 
 def _is_hidden(path: str, pattern: str) -> bool:
     """As in a shell, a name that starts with a dot is matched only by a pattern that does."""
-    dotted = [part for part in pattern.split("/") if part.startswith(".")]
+    dotted = [name for name in pattern.split("/") if name.startswith(".")]
     return any(
         name.startswith(".")
         and name not in dotted

@@ -1,4 +1,4 @@
-"""Putting a model to work on shards, on the workers."""
+"""Scoring a source on a cluster's workers, part by part."""
 
 import os
 import pickle
@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from distributed import Client, Future
 
-from _ngram_core.cluster.file_parts import Shard, plan_shards
+from _ngram_core.cluster.file_parts import FilePart, plan_parts
 from _ngram_core.cluster.waiting import RETRIES, result_of, thread_total
 from _ngram_core.runtime.errors import OptionError
 from _ngram_core.text.sources import Reader, Source
@@ -23,18 +23,18 @@ def on_cluster(
     reader: Reader,
     work: Callable[[Any, Source, int], Iterable[Result]],
 ) -> Iterator[Result]:
-    """Yield what `work` yields for each shard, in order, with only a few shards under way."""
+    """Yield what `work` yields for each part, in order, with only a few parts under way."""
     threads = thread_total(client)
     if model.path is None or not os.path.exists(model.path):
         raise OptionError("save the model, as .ngf, where every worker can map it at the same path")
-    shards = plan_shards(source, reader, threads)
+    parts = plan_parts(source, reader, threads)
     # As a task's result it is opened once on each worker, since it travels as its path.
     mapped = client.submit(pickle.loads, pickle.dumps(model), retries=RETRIES)
 
     def results() -> Iterator[Result]:
         running: deque[Future[list[Result]]] = deque()
-        for shard in shards:
-            running.append(client.submit(_run, work, mapped, shard, pure=False, retries=RETRIES))
+        for part in parts:
+            running.append(client.submit(_run, work, mapped, part, pure=False, retries=RETRIES))
             if len(running) > 2 * threads:
                 yield from result_of(running.popleft())
         while running:
@@ -44,6 +44,6 @@ def on_cluster(
 
 
 def _run(
-    work: Callable[[Any, Source, int], Iterable[Result]], model: Any, shard: Shard
+    work: Callable[[Any, Source, int], Iterable[Result]], model: Any, part: FilePart
 ) -> list[Result]:
-    return list(work(model, shard.opened(), 1))
+    return list(work(model, part.opened(), 1))

@@ -38,6 +38,8 @@ DATA_LINE = re.compile(rb"^[ \t]*\\data\\[ \t]*\n", re.MULTILINE)
 
 
 class ArpaLayout:
+    """An ARPA file's header, and its body cut into sections."""
+
     def __init__(self, blocks: Iterator[bytes], name: str) -> None:
         """`blocks` hold whole lines."""
         self._name, blocks = name, _as_model_file(blocks)

@@ -19,7 +19,7 @@ from _ngram_core.runtime.memory_budget import GrowingColumn
 from _ngram_core.runtime.notices import warn
 from _ngram_core.runtime.words import BOS, EOS, MARKERS, MISSING, UNK
 from _ngram_core.table.assembly import WORDS_PER_TASK, arrange
-from _ngram_core.table.rows import gather
+from _ngram_core.table.row_loops import gather
 from _ngram_core.table.smoothed import Smoothing
 from _ngram_core.table.start_logprobs import StartLogprobs
 from _ngram_core.table.table import Level, Table, ngram_ids
@@ -80,6 +80,8 @@ def read_arpa(
 
 
 class ArpaReader:
+    """Builds a table's levels from the sections of an ARPA file, one order at a time."""
+
     def __init__(self, name: str, first_line: int, job: Job) -> None:
         self._name, self._line, self._job = name, first_line, job
         # The words as the file spells them, and their final ids.
@@ -145,7 +147,7 @@ class ArpaReader:
             self._job.report("reading lines", self._line, None)
         self._line += 1
         self.sizes[order] = len(logprobs)
-        chunks = [part.reshape(-1, order) for part in ids.parts()]
+        chunks = [piece.reshape(-1, order) for piece in ids.pieces()]
         first, second = self._job.map(GrowingColumn.whole, [logprobs, backoffs])
         return chunks, first, second, lines
 

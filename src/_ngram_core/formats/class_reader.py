@@ -22,6 +22,8 @@ Layout = Callable[[Fields], tuple[str, str] | None]
 
 
 class Member(NamedTuple):
+    """A word with its class, and where it was given, for error messages."""
+
     where: str
     word: str
     class_name: str

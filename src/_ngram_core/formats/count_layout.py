@@ -98,7 +98,10 @@ class Row:
 
 
 class LayoutCheck:
-    """Give it one file's blocks in turn, and then call `finish`. Either call may raise."""
+    """Checks that a count file holds only n-grams and their counts.
+
+    Give it the file's blocks in turn, and then call `finish`. Either call may raise.
+    """
 
     def __init__(self, name: str) -> None:
         self._name = name

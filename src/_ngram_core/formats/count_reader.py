@@ -134,7 +134,7 @@ def _assemble(size: int, new_ids: U32, entries: Entries, job: Job) -> list[Level
             within = (ngrams[:, 1:] != BOS).all(1) & (ngrams[:, :-1] != EOS).all(1)
             kept_ids.append(ngrams[within])
             kept_counts.append(counts[span][within])
-        arrangement = arrange(levels, [part.reshape(-1, n) for part in kept_ids.parts()], job)
+        arrangement = arrange(levels, [piece.reshape(-1, n) for piece in kept_ids.pieces()], job)
         counts = arrangement.combined(kept_counts.whole(), np.add)
         levels.append(arrangement.level.with_columns(counts=counts))
     return levels

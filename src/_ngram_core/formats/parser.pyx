@@ -1,4 +1,4 @@
-"""Lines of n-grams and numbers, to arrays."""
+"""Parsing the lines of ARPA files and count files into arrays."""
 
 import numpy as np
 
@@ -24,14 +24,16 @@ from _ngram_core.text.splitter cimport (
 
 cdef enum:
     MAX_FIELDS = MAX_ORDER + 2
+    # Words are looked up so many at a time, so that their cache misses overlap.
     LOOKUP_BATCH = 96
 
 
+# What one line holds besides its words.
 cdef struct Numbers:
-    double first
-    double second
-    uint32_t line
-    uint32_t order
+    double first  # The log-probability, or the count.
+    double second  # The back-off, or 0.
+    uint32_t line  # Counted from the start of the block.
+    uint32_t order  # How many words it has.
 
 
 NUMBERS = np.dtype([("first", "f8"), ("second", "f8"), ("line", "u4"), ("order", "u4")])
@@ -83,7 +85,7 @@ cdef class LineParser:
     cdef inline size_t split_line(self, Token* fields, size_t* next_position) noexcept nogil:
         cdef const uint8_t* start = self.text.data + self.position
         cdef size_t count = 0, length = self.text.size - self.position
-        cdef const uint8_t* newline = <const uint8_t*>memchr(start, 10, length)
+        cdef const uint8_t* newline = <const uint8_t*>memchr(start, c'\n', length)
         cdef Scan scan = start_scan(start, length if newline == NULL else <size_t>(newline - start))
         next_position[0] = min(self.position + scan.length + 1, self.text.size)
         while not scan_is_done(&scan) and count <= MAX_FIELDS:

@@ -1,4 +1,4 @@
-"""Arrays of n-grams and numbers, to lines."""
+"""Printing arrays of n-grams and numbers as the lines of ARPA files and count files."""
 
 import numpy as np
 
@@ -16,7 +16,8 @@ cdef enum:
     NEWLINE = 10
     SPACE = 32
     # Most words are copied as this many bytes, which is one move.
-    SHORT = 16
+    SHORT_WORD_BYTES = 16
+    PREFETCH_ROWS = 8
 
 
 cdef inline uint8_t* put_log(uint8_t* out, float value) noexcept nogil:
@@ -41,11 +42,11 @@ def print_lines(
         for row in range(rows):
             for n in range(order):
                 size += offsets[ids[row, n] + 1] - offsets[ids[row, n]]
-    cdef uint8_t[::1] lines = np.empty(size + SHORT, np.uint8)
+    cdef uint8_t[::1] lines = np.empty(size + SHORT_WORD_BYTES, np.uint8)
     cdef uint8_t* out = &lines[0]
     with nogil:
         for row in range(rows):
-            prefetch(&text[offsets[ids[min(row + 8, rows - 1), order - 1]]])
+            prefetch(&text[offsets[ids[min(row + PREFETCH_ROWS, rows - 1), order - 1]]])
             if has_logprobs:
                 out = put_log(out, logprobs[row])
                 out[0] = TAB
@@ -53,8 +54,8 @@ def print_lines(
             for n in range(order):
                 start = offsets[ids[row, n]]
                 length = offsets[ids[row, n] + 1] - start
-                if length <= SHORT and start + SHORT <= text_size:
-                    memcpy(out, &text[start], SHORT)
+                if length <= SHORT_WORD_BYTES and start + SHORT_WORD_BYTES <= text_size:
+                    memcpy(out, &text[start], SHORT_WORD_BYTES)
                 else:
                     memcpy(out, &text[start], length)
                 out[length] = SPACE

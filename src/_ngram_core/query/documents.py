@@ -27,7 +27,10 @@ class Documents(NamedTuple):
 
 @dataclass(frozen=True)
 class DocumentScoring:
-    """A document is a table's row, and its text has a sentence a line."""
+    """Adds its perplexity to each document, and drops those outside the limits.
+
+    A document is a table's row, and its text has a sentence a line.
+    """
 
     perplexity_field: str = "perplexity"
     unknown_field: str = "unknown_words"

@@ -43,16 +43,20 @@ cdef PyDataMemAllocator* usual = &(
 ).allocator
 
 
-# It stands before each array, and keeps it aligned.
+# What precedes each array's data.
 cdef struct Header:
-    size_t size
-    void* mapping
-    uint8_t padding[48]
+    size_t size  # In bytes, this header included.
+    void* mapping  # The mmap object that holds the array, or NULL if it is in memory.
+    uint8_t padding[48]  # Up to 64 bytes, which keeps the data aligned.
 
 
 @cython.final
 cdef class Allocator:
-    """`place(size)` is asked about each array from `least` bytes, and gives a mapping or None."""
+    """Allocates numpy's arrays, and counts the bytes of those that are in memory.
+
+    `place(size)` is asked about each array of at least `least` bytes. It returns a mapped file to
+    hold the array, or None to keep it in memory.
+    """
 
     cdef PyDataMem_Handler handler
     cdef object place

@@ -1,17 +1,24 @@
+# A growable array of bytes, for code that runs without the GIL.
+
 from libc.stdint cimport uint8_t
 from libc.stdlib cimport realloc
 from libc.string cimport memcpy
 
 
+cdef enum:
+    # Added to each request, so that a small buffer does not grow a few bytes at a time.
+    GROWTH_MARGIN = 64
+
+
 # Growable bytes. All zeros is an empty buffer; its owner frees `data`.
 cdef struct Buffer:
     uint8_t* data
-    size_t size
-    size_t capacity
+    size_t size  # Bytes in use.
+    size_t capacity  # Bytes allocated.
 
 
 cdef inline int grow(Buffer* buffer, size_t needed) except -1 nogil:
-    cdef size_t capacity = max(needed + 64, buffer.capacity + buffer.capacity // 2)
+    cdef size_t capacity = max(needed + GROWTH_MARGIN, buffer.capacity + buffer.capacity // 2)
     cdef void* data = realloc(buffer.data, capacity)
     if data == NULL:
         with gil:

@@ -1,10 +1,12 @@
+# Reading a numpy array of any number type as raw bits, without the GIL.
+
 from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
 
 # A contiguous numpy array of any number type, seen as raw bits. It borrows the array.
 cdef struct Column:
     const uint8_t* data
-    int width
+    int width  # Bytes per row: 1, 2, 4 or 8, or 0 for no array.
 
 
 cdef inline Column column_of(array) except *:

@@ -9,6 +9,8 @@ from _ngram_core.runtime.bits cimport load64
 cdef enum:
     # The longest text of a number.
     NUMBER_BYTES = 32
+    # The bit that turns an ASCII capital into its small letter.
+    LOWER_CASE = 32
 
 
 cdef extern from *:
@@ -23,6 +25,10 @@ cdef inline double power_of_ten(int exponent) noexcept nogil:
     return POWERS_OF_TEN[exponent] if exponent < 16 else pow(10, exponent)
 
 
+cdef inline bint is_digit(uint8_t byte) noexcept nogil:
+    return <uint8_t>(byte - c'0') < 10
+
+
 cdef inline size_t put_integer(uint8_t* out, uint64_t number) noexcept nogil:
     cdef size_t i, length = 1
     cdef uint64_t rest = number // 10
@@ -30,7 +36,7 @@ cdef inline size_t put_integer(uint8_t* out, uint64_t number) noexcept nogil:
         length += 1
         rest //= 10
     for i in range(length):
-        out[length - 1 - i] = 48 + number % 10
+        out[length - 1 - i] = c'0' + number % 10
         number //= 10
     return length
 
@@ -47,32 +53,42 @@ cdef inline size_t put_float(uint8_t* out, float value) noexcept nogil:
         places += 1
     cdef uint64_t whole = <uint64_t>size
     cdef uint64_t fraction = <uint64_t>(scaled - whole * power_of_ten(places))
-    out[0] = 45
+    out[0] = c'-'
     length += put_integer(out + length, whole)
     if not fraction:
         return length
-    out[length] = 46
+    out[length] = c'.'
     for i in range(places):
-        out[length + places - i] = 48 + fraction % 10
+        out[length + places - i] = c'0' + fraction % 10
         fraction //= 10
     length += places + 1
-    while out[length - 1] == 48:
+    while out[length - 1] == c'0':
         length -= 1
     return length
 
 
 cdef inline double parse_short(const uint8_t* text, size_t length) noexcept nogil:
     """Nearly every number in an ARPA file is -d.d with up to 8 decimals; give NaN for any other."""
-    if not (3 < length < 12 and text[0] == 45 and <uint8_t>(text[1] - 48) < 10 and text[2] == 46):
+    if not (3 < length < 12 and text[0] == c'-' and is_digit(text[1]) and text[2] == c'.'):
         return NAN
     # The decimals as a byte each, with zeros in front.
-    cdef uint64_t digits = (load64(text + 3) ^ 0x3030303030303030ULL) << 8 * (11 - length)
-    if (digits | digits + 0x0606060606060606ULL) & 0xF0F0F0F0F0F0F0F0ULL:
+    cdef uint64_t digits = (load64(text + 3) ^ 0x3030303030303030ULL) << (8 * (11 - length))
+    # A byte above 9 has a bit in its upper half, or gets one when 6 is added.
+    if (digits | (digits + 0x0606060606060606ULL)) & 0xF0F0F0F0F0F0F0F0ULL:
         return NAN
-    digits = 10 * digits + (digits >> 8) & 0x00FF00FF00FF00FFULL
-    digits = 100 * digits + (digits >> 16) & 0x0000FFFF0000FFFFULL
+    # Join neighbours into numbers of two digits, then of four, and at last of eight.
+    digits = (10 * digits + (digits >> 8)) & 0x00FF00FF00FF00FFULL
+    digits = (100 * digits + (digits >> 16)) & 0x0000FFFF0000FFFFULL
     cdef double scale = POWERS_OF_TEN[length - 3]
-    return -((text[1] - 48) * scale + <uint32_t>(10000 * digits + (digits >> 32))) / scale
+    return -((text[1] - c'0') * scale + <uint32_t>(10000 * digits + (digits >> 32))) / scale
+
+
+cdef inline bint starts_with_inf(const uint8_t* text) noexcept nogil:
+    return (
+        (text[0] | LOWER_CASE) == c'i'
+        and (text[1] | LOWER_CASE) == c'n'
+        and (text[2] | LOWER_CASE) == c'f'
+    )
 
 
 cdef inline double parse_number(const uint8_t* text, size_t length) noexcept nogil:
@@ -81,31 +97,31 @@ cdef inline double parse_number(const uint8_t* text, size_t length) noexcept nog
     if not isnan(value):
         return value
     cdef const uint8_t* end = text + length
-    cdef double sign = -1 if text[0] == 45 else 1
+    cdef double sign = -1 if text[0] == c'-' else 1
     cdef uint64_t mantissa = 0
     cdef long long scale = 0, exponent = 0
     cdef bint after_point = False, any_digit = False, negative
-    text += text[0] == 45 or text[0] == 43
-    if end - text in (3, 8) and text[0] | 32 == 105 and text[1] | 32 == 110 and text[2] | 32 == 102:
+    text += text[0] == c'-' or text[0] == c'+'
+    if end - text in (3, 8) and starts_with_inf(text):
         return sign * INFINITY
     while text < end:
-        if <uint8_t>(text[0] - 48) < 10:
+        if is_digit(text[0]):
             any_digit = True
             if mantissa < 1000000000000000000ULL:
-                mantissa = 10 * mantissa + (text[0] - 48)
+                mantissa = 10 * mantissa + (text[0] - c'0')
                 scale -= after_point
             else:
                 scale += not after_point
-        elif text[0] == 46 and not after_point:
+        elif text[0] == c'.' and not after_point:
             after_point = True
         else:
             break
         text += 1
-    if end - text > 1 and text[0] | 32 == 101:
-        negative = text[1] == 45
-        text += 1 + (end - text > 2 and (negative or text[1] == 43))
-        while text < end and <uint8_t>(text[0] - 48) < 10:
-            exponent = min(10 * exponent + text[0] - 48, 9999)
+    if end - text > 1 and (text[0] | LOWER_CASE) == c'e':
+        negative = text[1] == c'-'
+        text += 1 + (end - text > 2 and (negative or text[1] == c'+'))
+        while text < end and is_digit(text[0]):
+            exponent = min(10 * exponent + text[0] - c'0', 9999)
             text += 1
         scale += -exponent if negative else exponent
     if text != end or not any_digit:

@@ -34,6 +34,7 @@ def thread_count(threads: int | None) -> int:
 
 
 def slices(size: int, step: int | None = None) -> list[slice]:
+    """Cut `size` rows into spans, each of which is one task for a thread."""
     step = step or ROWS_PER_TASK
     return [slice(start, min(start + step, size)) for start in range(0, size, step)]
 
@@ -58,13 +59,16 @@ class Job:
         temp_dir: Folder | None,
         output: Folder | None,
     ) -> "Job":
-        """A job that builds a model. Scratch files go beside the output: /tmp is often memory."""
+        """Return a job that builds a model.
+
+        Scratch files go beside the output by default, because /tmp is often held in memory.
+        """
         beside = None if output is None else os.path.dirname(os.path.realpath(output))
-        space = MemoryBudget(budget(memory), temp_dir or beside)
+        memory_budget = MemoryBudget(budget(memory), temp_dir or beside)
         if temp_dir is not None:
-            space.new_file().close()
-        most_threads = max(space.budget // MEMORY_PER_THREAD, 2)
-        return cls(min(thread_count(threads), most_threads), progress, space)
+            memory_budget.new_file().close()
+        most_threads = max(memory_budget.budget // MEMORY_PER_THREAD, 2)
+        return cls(min(thread_count(threads), most_threads), progress, memory_budget)
 
     def quietly(self) -> "Job":
         return replace(self, progress=None)
@@ -76,7 +80,7 @@ class Job:
 
     def stream(self, task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Yield each item's result in order, reading only a few items ahead."""
-        # Asked again, since the job may have filled the address space after it began.
+        # Asked again, since the job may have filled the address memory_budget after it began.
         if (threads := thread_count(self.threads)) == 1:
             yield from map(task, items)
             return

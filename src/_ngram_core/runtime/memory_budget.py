@@ -21,7 +21,7 @@ from _ngram_core.runtime.system_limits import readable
 
 Item = TypeVar("Item")
 
-# Smaller arrays always stay in memory.
+# Arrays of fewer bytes always stay in memory.
 LEAST_SPILLED = 1 << 18
 # How much of the budget may be in use once an array is added. The shorter its likely life, the
 # more: a task's temporaries, a stage's working memory of up to a window, and columns.
@@ -68,18 +68,21 @@ def in_callers_memory(items: Iterable[Item]) -> Iterator[Item]:
 
 
 def with_huge_pages(memory: mmap.mmap) -> mmap.mmap:
-    """They spare most page faults, and for look-ups that land anywhere most TLB misses."""
+    """Ask for huge pages, which avoid most page faults and most TLB misses in random look-ups."""
     with suppress(AttributeError, OSError):
         memory.madvise(mmap.MADV_HUGEPAGE)
     return memory
 
 
 class MemoryBudget:
-    """The files have no names, so nothing is left of them however the job ends."""
+    """Keeps a job within so many bytes of memory, by spilling large arrays to scratch files.
+
+    The files have no names, so nothing is left of them however the job ends.
+    """
 
     def __init__(self, budget: int, folder: str | os.PathLike[str] | None) -> None:
         self.budget = budget
-        # How much may be read or written at random.
+        # The size of a window: the most bytes of a spilled column that are used at random.
         self.window = int(budget * WINDOW_SHARE)
         self.has_spilled = False
         self._folder = None if folder is None else os.fspath(folder)
@@ -92,7 +95,7 @@ class MemoryBudget:
 
     @contextmanager
     def bounding(self) -> Iterator[None]:
-        """Govern every numpy array that the block makes, except within `callers_memory`."""
+        """Put the numpy arrays that the block makes on the budget, except in `callers_memory`."""
         previous = self._allocator.install()
         token = _CALLERS_ALLOCATOR.set(_CALLERS_ALLOCATOR.get() or previous)
         with naming_shortage():
@@ -110,7 +113,7 @@ class MemoryBudget:
         return self._allocator.in_memory + self._vocabulary_bytes + size <= share * self.budget
 
     def hold_vocabulary(self, words: int, text_bytes: int) -> None:
-        """The words are hashed in memory while text is read. Give 0 when that is over."""
+        """Set memory aside for the words, which are hashed while text is read. 0 gives it back."""
         self._vocabulary_bytes = self.admit_vocabulary(words, text_bytes)
 
     def admit_vocabulary(self, words: int, text_bytes: int = 0) -> int:
@@ -149,6 +152,7 @@ class MemoryBudget:
         return f"{self._folder or tempfile.gettempdir()} (temp_dir=, --temp-dir)"
 
     def _place(self, size: int) -> mmap.mmap | None:
+        """Return a scratch file for a new array, or None if it may stay in memory."""
         is_of_a_task = size <= min(TASK_BYTES, self.window)
         share = TASK_SHARE if is_of_a_task else WORKING_SHARE if size <= self.window else None
         if self.has_room(size, share):
@@ -165,11 +169,14 @@ class MemoryBudget:
 
 
 class GrowingColumn:
-    """A column that grows at its end. It keeps the arrays that it is given."""
+    """A column that grows at its end, and spills when memory runs short.
 
-    def __init__(self, dtype: DTypeLike, space: MemoryBudget) -> None:
-        self._dtype, self._space = np.dtype(dtype), space
-        self._parts: list[AnyArray] = []
+    It keeps the arrays that it is given, so they must not be changed afterwards.
+    """
+
+    def __init__(self, dtype: DTypeLike, memory: MemoryBudget) -> None:
+        self._dtype, self._memory = np.dtype(dtype), memory
+        self._pieces: list[AnyArray] = []
         self._file: BufferedRandom | None = None
         self._size = 0
 
@@ -178,37 +185,37 @@ class GrowingColumn:
 
     def append(self, values: AnyArray) -> None:
         # A view would keep more alive, and only arrays that own their memory are counted.
-        self._parts.append(np.require(values, self._dtype, ["C"] if self._file else ["C", "O"]))
+        self._pieces.append(np.require(values, self._dtype, ["C"] if self._file else ["C", "O"]))
         self._size += values.size
-        # There must be room to join the parts as well.
-        if self._file or not self._space.has_room(self._size * self._dtype.itemsize):
+        # There must be room to join the pieces as well.
+        if self._file or not self._memory.has_room(self._size * self._dtype.itemsize):
             if is_moving := self._file is None:
-                self._file = self._space.new_file()
+                self._file = self._memory.new_file()
                 self._close = weakref.finalize(self, self._file.raw.close)
-            with self._space.spilling():
-                while self._parts:
-                    self._file.write(self._parts.pop(0).data)
+            with self._memory.spilling():
+                while self._pieces:
+                    self._file.write(self._pieces.pop(0).data)
                 self._file.flush()
             if is_moving:
                 trim_heap()
 
-    def parts(self) -> list[AnyArray]:
-        """End it, and return the flat column in pieces that split no appended array."""
-        parts, self._parts = [part.reshape(-1) for part in self._parts], []
+    def pieces(self) -> list[AnyArray]:
+        """Finish the column, and return it flat, in pieces that split no appended array."""
+        pieces, self._pieces = [piece.reshape(-1) for piece in self._pieces], []
         if self._file:
             if self._size:
-                parts = [
+                pieces = [
                     np.frombuffer(with_huge_pages(mmap.mmap(self._file.fileno(), 0)), self._dtype)
                 ]
             self._close()
-        return parts
+        return pieces
 
     def whole(self) -> AnyArray:
-        parts = self.parts()
-        if len(parts) == 1:
-            return parts[0]
+        pieces = self.pieces()
+        if len(pieces) == 1:
+            return pieces[0]
         column, stop = np.empty(self._size, self._dtype), self._size
-        while parts:
-            stop -= len(part := parts.pop())
-            column[stop : stop + len(part)] = part
+        while pieces:
+            stop -= len(piece := pieces.pop())
+            column[stop : stop + len(piece)] = piece
         return column

@@ -49,7 +49,7 @@ def shortage_behind(error: BaseException | None) -> ResourceError | None:
 
 @contextmanager
 def naming_shortage() -> Iterator[None]:
-    """A MemoryError says what it is, and passes. Its disguises become a ResourceError."""
+    """Turn other errors that come of a lack of memory into a ResourceError; MemoryError stays."""
     try:
         yield
     except (OSError, RuntimeError, ImportError) as error:

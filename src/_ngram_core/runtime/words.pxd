@@ -1,3 +1,5 @@
+# Word ids, the markers' ids and the limit on order. words.py has them for Python.
+
 from libc.stdint cimport uint32_t
 
 ctypedef uint32_t word_t

@@ -1,4 +1,4 @@
-"""The Python side of words.pxd."""
+"""The ids of the markers, and the limits on words and counts. words.pxd has them for Cython."""
 
 UNK, BOS, EOS = range(3)
 MARKERS = ("<unk>", "<s>", "</s>")

@@ -11,9 +11,9 @@ from _ngram_core.runtime.errors import OptionError
 from _ngram_core.runtime.job import Job
 from _ngram_core.runtime.words import BOS, MISSING
 from _ngram_core.smoothing.discounting import Discounting, interpolate, raw_counts
+from _ngram_core.table.corpus import HeldOut
 from _ngram_core.table.smoothed import Smoothing
 from _ngram_core.table.table import Estimator, Table, sentence_starts
-from _ngram_core.text.corpus import HeldOut
 
 # A few weights need no more evidence than this, which is spread evenly over what there is.
 MOST_EVENTS = 30_000

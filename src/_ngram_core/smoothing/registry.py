@@ -10,9 +10,9 @@ from _ngram_core.runtime import options
 from _ngram_core.runtime.errors import OptionError
 from _ngram_core.runtime.job import Job
 from _ngram_core.smoothing.setting import Setting
+from _ngram_core.table.corpus import HeldOut
 from _ngram_core.table.smoothed import Smoothing
 from _ngram_core.table.table import Estimator, Table
-from _ngram_core.text.corpus import HeldOut
 from _ngram_core.text.sources import Reader
 
 # Each is a function in this folder that takes the options, and returns the estimator.

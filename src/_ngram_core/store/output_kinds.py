@@ -26,6 +26,8 @@ CHART = re.compile(
 
 
 class OutputKind(Enum):
+    """What is being written, which decides what it may replace. The values are for messages."""
+
     MODEL = "model"
     COUNTS = "counts that ngram-fast wrote"
     ANY = "counts, model or chart that ngram-fast wrote"

@@ -10,10 +10,10 @@ from _ngram_core.store.container import Container
 from _ngram_core.store.ngram_file import counts_to_add_to, has_counts, read_table
 from _ngram_core.store.output import refuse_model_name, writing_text
 from _ngram_core.store.output_kinds import OutputKind
+from _ngram_core.table.corpus import CorpusOptions, read_corpus
 from _ngram_core.table.counting import count_ngrams
 from _ngram_core.table.merging import merge_counts
 from _ngram_core.table.table import Table
-from _ngram_core.text.corpus import CorpusOptions, read_corpus
 from _ngram_core.text.sources import FilePath, Reader, Source
 from _ngram_core.text.word_choice import WordChoice
 

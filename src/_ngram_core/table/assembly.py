@@ -10,7 +10,7 @@ from _ngram_core.runtime.job import Job, slices
 from _ngram_core.runtime.memory_budget import GrowingColumn
 from _ngram_core.runtime.words import MISSING
 from _ngram_core.table.columns import accumulate, computed, gathered, taken
-from _ngram_core.table.rows import context_rows
+from _ngram_core.table.row_loops import context_rows
 from _ngram_core.table.sorting import Sorting
 from _ngram_core.table.table import COLUMNS, Level, check_size, ngram_ids
 
@@ -62,15 +62,15 @@ def linked(below: Level, starts: U32, words: U32, job: Job) -> Level:
 
 def spelled(levels: list[Level], new_ids: U32, job: Job) -> list[U32]:
     """Return the last level's n-grams under new word ids, as chunks for `arrange`."""
-    n, pile = len(levels), GrowingColumn(np.uint32, job.memory)
+    n, column = len(levels), GrowingColumn(np.uint32, job.memory)
     spans = slices(len(levels[-1]), WORDS_PER_TASK // n)
     for ids in job.stream(lambda span: new_ids[ngram_ids(levels, span)], spans):
-        pile.append(ids)
-    return [part.reshape(-1, n) for part in pile.parts()]
+        column.append(ids)
+    return [piece.reshape(-1, n) for piece in column.pieces()]
 
 
 def arrange(levels: list[Level], chunks: list[U32], job: Job) -> Arrangement:
-    """Sort n-grams of the next order, given as ids, one a line.
+    """Sort n-grams of the next order, given as arrays with a row of ids for each.
 
     Contexts and suffixes that `levels` lacks are added to it as placeholders.
     """
@@ -131,10 +131,14 @@ def _without_repeats(sorting: Sorting, job: Job) -> tuple[U32, U32, U32 | None]:
     accumulate(rows_before)
     runs.append(np.array([len(words)]))
     bounds = runs.whole()
-    return _swept(rows_before, starts, job), _swept(words, bounds[:-1], job), bounds
+    return (
+        _at_rising_rows(rows_before, starts, job),
+        _at_rising_rows(words, bounds[:-1], job),
+        bounds,
+    )
 
 
-def _swept(values: U32, rising_rows: U32, job: Job) -> U32:
+def _at_rising_rows(values: U32, rising_rows: U32, job: Job) -> U32:
     return computed(len(rising_rows), np.uint32, lambda span: taken(values, rising_rows[span]), job)
 
 

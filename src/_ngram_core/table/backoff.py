@@ -91,14 +91,14 @@ def counting_as_backoff(table: Table, job: Job) -> Table:
     unseen = np.log10(k / added if k else 0)
 
     def used(length: int, n: int) -> list[slice]:
-        """The rows of one length that have a part in scoring n-grams."""
+        """The rows of one length that are used in scoring n-grams."""
         below = table.levels[:length]
         rows = slice(0, len(below[-1])) if n == table.order else sentence_starts(below)
         spans = slices(rows.stop - rows.start)
         return [slice(rows.start + span.start, rows.start + span.stop) for span in spans]
 
-    def share(part: AnyArray | float, totals: Counts) -> F64:
-        logs: F64 = np.log10(part / np.maximum(totals + added, np.finfo(float).tiny))
+    def share(count: AnyArray | float, totals: Counts) -> F64:
+        logs: F64 = np.log10(count / np.maximum(totals + added, np.finfo(float).tiny))
         return logs
 
     levels: list[Level] = []

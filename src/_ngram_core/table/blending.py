@@ -18,8 +18,8 @@ from _ngram_core.text.tokenizer import common_tokenizer
 
 
 @dataclass
-class Reading:
-    """One model's view of the blend's latest order: its rows there, and its log-probabilities."""
+class ComponentScores:
+    """One model's rows and log-probabilities for the n-grams of the blend's latest order."""
 
     table: Table
     links: AnyArray
@@ -57,16 +57,20 @@ def blend(
     lexicon = spellings.lexicon()
     new_ids = [table.spellings.ids_in(lexicon) for table in tables]
     del lexicon
-    readings = [
-        Reading(table, own, own["word"], table.levels[0].logprobs[own["word"]].astype(np.float64))
+    components = [
+        ComponentScores(
+            table, own, own["word"], table.levels[0].logprobs[own["word"]].astype(np.float64)
+        )
         for table, own in zip(tables, links, strict=True)
     ]
 
     def mixed(words: U32) -> F32:
         def logprobs(span: slice) -> F64:
             total = np.zeros(span.stop - span.start)
-            for weight, reading in zip(weights, readings, strict=True):
-                total += weight * reading.links["share"][words[span]] * 10 ** reading.logprobs[span]
+            for weight, component in zip(weights, components, strict=True):
+                total += (
+                    weight * component.links["share"][words[span]] * 10 ** component.logprobs[span]
+                )
             with np.errstate(divide="ignore"):
                 return np.log10(total)
 
@@ -76,8 +80,8 @@ def blend(
     levels = [unigrams.with_columns(logprobs=mixed(unigrams.words))]
     for n in range(1, max(table.order for table in tables)):
         level = next_union(levels, tables, new_ids, job).level
-        for reading in readings:
-            reading.advance(n, level, job)
+        for component in components:
+            component.advance(n, level, job)
         levels.append(level.with_columns(logprobs=mixed(level.words)))
     smoothing = Smoothing(name="static-mixture", weights=list(weights))
     tokenizer = common_tokenizer([table.tokenizer for table in tables])

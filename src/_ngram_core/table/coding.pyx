@@ -10,7 +10,7 @@ from _ngram_core.runtime.column cimport Column, bits_at, column_of
 
 
 cdef enum:
-    # Ctrl-C gets through after so many.
+    # Ctrl-C gets through after so many rows.
     SIGNAL_ROWS = 1 << 22
     MAX_CODES = 1 << 16
     CODE_TABLE_BITS = 18
@@ -32,9 +32,9 @@ def dictionary_encode(values, size_t most_codes):
                 with gil:
                     PyErr_CheckSignals()
             bits = bits_at(column, row)
-            at = extend_hash(0, bits) >> 64 - CODE_TABLE_BITS
+            at = extend_hash(0, bits) >> (64 - CODE_TABLE_BITS)
             while table[at] and distinct[table[at] - 1] != bits:
-                at = (at + 1) & (1 << CODE_TABLE_BITS) - 1
+                at = (at + 1) & ((1 << CODE_TABLE_BITS) - 1)
             if not table[at]:
                 distinct[used] = bits
                 used += 1

@@ -1,4 +1,4 @@
-"""Operations on whole columns. They work span by span, and sweep whatever may be on disk."""
+"""Operations on whole columns. They work span by span, and use a spilled column in windows."""
 
 import math
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from _ngram_core.runtime.arrays import U32, AnyArray, Counts
 from _ngram_core.runtime.job import Job, slices
 from _ngram_core.table.counting_loops import tally
 from _ngram_core.table.routing import MOST_WINDOWS, ColumnsOf, Routing, as_bits
-from _ngram_core.table.rows import gather
+from _ngram_core.table.row_loops import gather
 
 
 def computed(
@@ -25,8 +25,8 @@ def computed(
 def accumulate(column: AnyArray) -> None:
     """Replace each value with the sum so far."""
     for span in slices(len(column)):
-        part = column[max(span.start - 1, 0) : span.stop]
-        np.cumsum(part, out=part)
+        piece = column[max(span.start - 1, 0) : span.stop]
+        np.cumsum(piece, out=piece)
 
 
 def taken(values: AnyArray, rows: U32) -> AnyArray:
@@ -71,14 +71,14 @@ def look_up(
 def gathered(values: AnyArray, rows: U32, job: Job) -> AnyArray:
     """values[rows]"""
     out, cuts = np.empty(len(rows), values.dtype), window_cuts(values, job)
-    return look_up(lambda part: taken(values, part), lambda span: [rows[span]], cuts, out, job)
+    return look_up(lambda piece: taken(values, piece), lambda span: [rows[span]], cuts, out, job)
 
 
 def combine_at(combine: np.ufunc, out: AnyArray, rows: U32, values: AnyArray, job: Job) -> None:
     """combine.at(out, rows, values)"""
 
-    def apply(part: AnyArray, rows: U32, values: AnyArray) -> None:
-        combine.at(part, rows, values.astype(part.dtype, copy=False))
+    def apply(piece: AnyArray, rows: U32, values: AnyArray) -> None:
+        combine.at(piece, rows, values.astype(piece.dtype, copy=False))
 
     _update(out, apply, [rows, values], job)
 
@@ -86,7 +86,7 @@ def combine_at(combine: np.ufunc, out: AnyArray, rows: U32, values: AnyArray, jo
 def tallied(rows: U32, size: int, job: Job, dtype: DTypeLike = np.uint32) -> Counts:
     """Return how often each of `size` rows is named."""
     counts = np.zeros(size, dtype)
-    _update(counts, lambda part, rows: tally(rows, part), [rows], job)
+    _update(counts, lambda piece, rows: tally(rows, piece), [rows], job)
     return counts
 
 
@@ -102,7 +102,7 @@ def _update(out: AnyArray, apply: Callable[..., None], columns: list[AnyArray], 
     bounds = pairwise([0, *cuts.tolist(), len(out)])
     for window, (first, stop) in zip(routing.windows, bounds, strict=False):
         # In a copy, or the kernel would write the same pages out again and again.
-        part, (rows, *others) = out[first:stop].copy(), (column[window] for column in sent)
+        piece, (rows, *others) = out[first:stop].copy(), (column[window] for column in sent)
         for span in slices(len(rows)):
-            apply(part, rows[span] - np.uint32(first), *(column[span] for column in others))
-        out[first:stop] = part
+            apply(piece, rows[span] - np.uint32(first), *(column[span] for column in others))
+        out[first:stop] = piece

@@ -1,4 +1,8 @@
-"""From a corpus to a table of counts."""
+"""From a corpus to a table of counts.
+
+A corpus that is too large to count at once is cut into segments of whole sentences. Each is counted
+alone, and their counts are added up.
+"""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -11,55 +15,59 @@ from _ngram_core.runtime.errors import InputError
 from _ngram_core.runtime.job import Job, slices
 from _ngram_core.runtime.words import EOS
 from _ngram_core.table.columns import accumulate, tallied
-from _ngram_core.table.counting_loops import Part, group_by_word
+from _ngram_core.table.corpus import Corpus
+from _ngram_core.table.counting_loops import Occurrences, group_by_word
 from _ngram_core.table.partial_counts import (
     Branch,
-    Rows,
+    CountRows,
     add_branches,
     cut_branch,
     join_branches,
-    put_aside,
+    keep_branches,
     word_ranges,
 )
 from _ngram_core.table.table import MAX_NGRAMS_PER_ORDER, Level, Table
-from _ngram_core.text.corpus import Corpus
 
 # Counting reads and writes an array of so many bytes a token at random.
 OCCURRENCE_BYTES = 8
-MOST_SHARD_TOKENS = 1 << 27
-BRANCHES_PER_SHARD = 32
+MOST_SEGMENT_TOKENS = 1 << 27
+BRANCHES_PER_SEGMENT = 32
 
 
 def count_ngrams(corpus: Corpus, order: int, job: Job) -> Table:
     """Count every order up to `order`. The corpus's ids serve as scratch space."""
-    shard_tokens = min(job.memory.window // OCCURRENCE_BYTES, MOST_SHARD_TOKENS)
+    segment_tokens = min(job.memory.window // OCCURRENCE_BYTES, MOST_SEGMENT_TOKENS)
     levels = [Level.of_words(len(corpus.spellings), counts=corpus.word_counts)]
-    if order > 1 and len(corpus.ids) <= shard_tokens:
+    if order > 1 and len(corpus.ids) <= segment_tokens:
         levels += _higher_orders(corpus.ids, levels[0], order, job)
     elif order > 1:
-        levels = join_branches(levels[0], _by_shards(corpus, order, shard_tokens, job), order, job)
+        levels = join_branches(
+            levels[0], _by_segments(corpus, order, segment_tokens, job), order, job
+        )
     return Table(corpus.spellings, corpus.tokenizer, levels, corpus.incomplete)
 
 
-def count_shard(ids: U32, vocabulary_size: int, order: int, job: Job) -> Branch:
+def count_segment(ids: U32, vocabulary_size: int, order: int, job: Job) -> Branch:
     """Count whole sentences, whose ids serve as scratch space."""
     unigrams = Level.of_words(vocabulary_size, counts=tallied(ids, vocabulary_size, job))
     levels = _higher_orders(ids, unigrams, order, job)
-    return [Rows(level.starts, level.words, level.counts) for level in levels]
+    return [CountRows(level.starts, level.words, level.counts) for level in levels]
 
 
-def _by_shards(corpus: Corpus, order: int, shard_tokens: int, job: Job) -> Iterator[Branch]:
+def _by_segments(corpus: Corpus, order: int, segment_tokens: int, job: Job) -> Iterator[Branch]:
     def counted() -> Iterator[Branch]:
-        for span in _sentence_spans(corpus.ids, shard_tokens):
+        for span in _sentence_spans(corpus.ids, segment_tokens):
             job.report("counting", span.start, len(corpus.ids))
-            yield count_shard(corpus.ids[span].copy(), len(corpus.spellings), order, job.quietly())
+            yield count_segment(
+                corpus.ids[span].copy(), len(corpus.spellings), order, job.quietly()
+            )
         job.report("counting", len(corpus.ids), len(corpus.ids))
 
-    shards = put_aside(counted(), order, job)
-    ranges = word_ranges(corpus.word_counts, shard_tokens // BRANCHES_PER_SHARD)
+    segments = keep_branches(counted(), order, job)
+    ranges = word_ranges(corpus.word_counts, segment_tokens // BRANCHES_PER_SEGMENT)
 
     def added(words: slice) -> Branch:
-        return add_branches([cut_branch(s, words) for s in shards])
+        return add_branches([cut_branch(s, words) for s in segments])
 
     for done, branch in enumerate(job.stream(added, ranges), 1):
         job.report("adding up", done, len(ranges))
@@ -80,14 +88,14 @@ def _sentence_spans(ids: U32, tokens: int) -> Iterator[slice]:
 
 
 def _higher_orders(ids: U32, level: Level, order: int, job: Job) -> Iterator[Level]:
-    parts = _split_by_first_word(ids, level.counts)
+    groups = _split_by_first_word(ids, level.counts)
     for n in range(2, order + 1):
         job.report("counting", n - 2, order - 1)
-        yield (level := _extend(level, parts, ids, n == order, job))
+        yield (level := _extend(level, groups, ids, n == order, job))
     job.report("counting", order - 1, order - 1)
 
 
-def _split_by_first_word(ids: U32, word_counts: U32) -> list[Part]:
+def _split_by_first_word(ids: U32, word_counts: U32) -> list[Occurrences]:
     starts = np.zeros(len(word_counts) + 1, np.uint32)
     starts[1:] = word_counts
     starts[EOS + 1] = 0
@@ -99,18 +107,22 @@ def _split_by_first_word(ids: U32, word_counts: U32) -> list[Part]:
     cuts = np.searchsorted(starts, [span.start for span in slices(len(occurrences))]).tolist()
     bounds = sorted({*cuts, len(starts) - 1})
     return [
-        Part(occurrences[starts[first] : starts[stop]], first, stop)
+        Occurrences(occurrences[starts[first] : starts[stop]], first, stop)
         for first, stop in pairwise(bounds)
     ]
 
 
 def _extend(
-    contexts: Level, parts: list[Part], row_at: NDArray[np.uint32], last_order: bool, job: Job
+    contexts: Level,
+    groups: list[Occurrences],
+    row_at: NDArray[np.uint32],
+    last_order: bool,
+    job: Job,
 ) -> Level:
     known = row_at, contexts.words, contexts.counts
     starts = np.zeros(len(contexts) + 1, np.uint32)
-    job.map(lambda part: part.sort(*known, starts[1:]), parts)
+    job.map(lambda group: group.sort(*known, starts[1:]), groups)
     accumulate(starts)
     words, suffixes, counts = (np.zeros(starts[-1], np.uint32) for _ in range(3))
-    job.map(lambda part: part.emit(*known, starts, words, suffixes, counts, last_order), parts)
+    job.map(lambda group: group.emit(*known, starts, words, suffixes, counts, last_order), groups)
     return Level(starts, words, suffixes, {"counts": counts})

@@ -1,8 +1,8 @@
 """Counting by refinement: positions sorted by their n-gram are split by the word that follows.
 
-An occurrence is 64 bits: its position in the corpus below, and a sort key above. The key is the
-row of the n-gram that starts one position later. Within a context that sorts by the last word,
-and it is also the suffix that smoothing needs.
+An occurrence is 64 bits: its position in the corpus in the lower half, and a sort key in the upper.
+The key is the row of the n-gram that starts one position later. Within a context that sorts by the
+last word, and it is also the suffix that smoothing needs.
 """
 
 import numpy as np
@@ -16,7 +16,8 @@ from _ngram_core.table.radix_sort cimport sort_items
 
 
 cdef enum:
-    LOOKAHEAD = 24
+    # How many items ahead a loop prefetches.
+    PREFETCH_DISTANCE = 24
 
 
 ctypedef fused count_t:
@@ -29,7 +30,7 @@ def tally(const uint32_t[::1] rows, count_t[::1] counts):
     cdef Py_ssize_t i, size = len(rows)
     with nogil:
         for i in range(size):
-            prefetch(&counts[rows[min(i + LOOKAHEAD, size - 1)]])
+            prefetch(&counts[rows[min(i + PREFETCH_DISTANCE, size - 1)]])
             counts[rows[i]] += 1
 
 
@@ -46,15 +47,15 @@ def group_by_word(
 
 
 @cython.final
-cdef class Part:
+cdef class Occurrences:
     """The occurrences of all n-grams that start with a range of words: one thread's task.
 
-    For each order, every part must `sort` before any may `emit`.
+    For each order, every instance must `sort` before any may `emit`.
     """
 
     cdef uint64_t[::1] occurrences
     cdef size_t size
-    # This part's rows in the last order that is complete.
+    # Their rows in the last order that is complete.
     cdef size_t first_row, stop_row
 
     def __cinit__(self, uint64_t[::1] occurrences, size_t first_word, size_t stop_word):
@@ -77,16 +78,16 @@ cdef class Part:
         cdef uint32_t position, distinct
         with nogil:
             for i in range(self.size):
-                prefetch(&row_at[<uint32_t>items[min(i + LOOKAHEAD, self.size - 1)] + 1])
+                prefetch(&row_at[<uint32_t>items[min(i + PREFETCH_DISTANCE, self.size - 1)] + 1])
                 position = <uint32_t>items[i]
-                items[i] = <uint64_t>row_at[position + 1] << 32 | position
+                items[i] = (<uint64_t>row_at[position + 1] << 32) | position
             for context in range(self.first_row, self.stop_row):
                 count = 0 if context_words[context] == EOS else context_counts[context]
                 distinct = count > 0
                 if count > 1:
                     sort_items(&items[start], count, &spare[0])
                     for i in range(start + 1, start + count):
-                        distinct += items[i] >> 32 != items[i - 1] >> 32
+                        distinct += (items[i] >> 32) != (items[i - 1] >> 32)
                 successors[context] = distinct
                 start += count
 
@@ -109,7 +110,7 @@ cdef class Part:
         cdef word_t word
         with nogil:
             for i in range(self.size):
-                ahead = items[min(i + LOOKAHEAD, self.size - 1)]
+                ahead = items[min(i + PREFETCH_DISTANCE, self.size - 1)]
                 prefetch(&context_words[ahead >> 32])
                 while left == 0:
                     left = 0 if context_words[context] == EOS else context_counts[context]

@@ -1,4 +1,4 @@
-"""The exchange algorithm (Kneser and Ney, 1993).
+"""Inducing word classes by the exchange algorithm (Kneser and Ney, 1993).
 
 Each word in turn moves to the class that makes a class bigram model likeliest. That likelihood is,
 up to a constant, the sum of f(N(c1,c2)) less twice the sum of f(N(c)), where f(n) = n log n.
@@ -14,6 +14,7 @@ from _ngram_core.runtime.words cimport EOS, word_t
 
 
 cdef enum:
+    # f(n) is looked up for n below this.
     TABLE_SIZE = 1 << 16
     # The markers are each a class of their own.
     FIRST_CLASS = EOS + 1
@@ -67,7 +68,10 @@ cdef class Side:
 
 @cython.final
 cdef class Exchange:
-    """`left` and `right` are (starts, words, counts) of each word's neighbours."""
+    """The state of the search: each word's class, and the counts of classes and their pairs.
+
+    `left` and `right` are (starts, words, counts) of each word's neighbours.
+    """
 
     cdef Side left, right
     cdef uint32_t[::1] classes, sizes

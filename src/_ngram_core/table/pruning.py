@@ -74,7 +74,7 @@ def _removal_costs(below: Level, level: Level, marginals: F64, job: Job) -> F64:
     """By what fraction removing each n-gram alone would raise the model's perplexity."""
     costs, lower_logprobs = np.empty(len(level)), gathered(below.logprobs, level.suffixes, job)
 
-    def weigh(contexts: slice) -> None:
+    def fill_costs(contexts: slice) -> None:
         rows = slice(int(level.starts[contexts.start]), int(level.starts[contexts.stop]))
         h = level.contexts(rows).astype(np.intp) - contexts.start
         own = 10 ** level.logprobs[rows].astype(np.float64)
@@ -87,7 +87,7 @@ def _removal_costs(below: Level, level: Level, marginals: F64, job: Job) -> F64:
             change += np.where(leftover * others, leftover * np.log(backoff * others / leftover), 0)
             costs[rows] = np.nan_to_num(np.expm1(-marginals[contexts][h] * change))
 
-    job.map(weigh, level.context_spans())
+    job.map(fill_costs, level.context_spans())
     return costs
 
 

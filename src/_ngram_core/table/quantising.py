@@ -13,7 +13,9 @@ from _ngram_core.table.coding import dictionary_encode
 from _ngram_core.table.columns import computed
 from _ngram_core.table.table import Table
 
+# The range of the values is cut into so many cells, and a bin is a run of cells.
 CELLS = 1 << 20
+CELLS_PER_COARSE = 1024
 # Below this lie stand-ins for zero, such as -99. They would stretch the bins, and get their own.
 FLOOR = -50
 
@@ -61,34 +63,37 @@ def _rounded(values: F32, bits: int, job: Job) -> F32:
     """Bins are narrow where values are dense, by the cube root of the density: least squares."""
     if dictionary_encode(values, 1 << bits):
         return values
-    parts = [values[span] for span in slices(len(values))]
-    lows, highs, floors, kinds = zip(*job.map(_survey, parts), strict=True)
+    pieces = [values[span] for span in slices(len(values))]
+    lows, highs, floors, kinds = zip(*job.map(_survey, pieces), strict=True)
     low, width, bins = min(lows), max(highs) - min(lows), (1 << bits) - len(set().union(*kinds))
 
     def cells(numbers: F32) -> NDArray[np.intp]:
         scaled: AnyArray = (numbers.astype(np.float64) - low) * (CELLS - 1) / (width or 1)
         return scaled.astype(np.intp)
 
-    def density(part: F32) -> AnyArray:
+    def density(piece: F32) -> AnyArray:
         # It is taken over wider cells, so that one common value does not draw many bins.
-        return np.bincount(cells(part[_is_ordinary(part)]) // 1024, minlength=CELLS // 1024)
+        return np.bincount(
+            cells(piece[_is_ordinary(piece)]) // CELLS_PER_COARSE,
+            minlength=CELLS // CELLS_PER_COARSE,
+        )
 
-    coarse = np.sum(job.map(density, parts), axis=0) ** (1 / 3)
+    coarse = np.sum(job.map(density, pieces), axis=0) ** (1 / 3)
     # Empty cells count a little too, so that no bin joins values that lie far apart.
-    before = np.cumsum(np.repeat(coarse + (coarse.mean() / 4 or 1), 1024))
+    before = np.cumsum(np.repeat(coarse + (coarse.mean() / 4 or 1), CELLS_PER_COARSE))
     bin_of = np.minimum(before * (bins / before[-1]), bins - 1).astype(np.uint16)
 
-    def sums(part: F32) -> AnyArray:
-        members = bin_of[cells(numbers := part[_is_ordinary(part)])]
-        return np.array([np.bincount(members, weights, bins) for weights in (numbers, None)])
+    def sums(piece: F32) -> AnyArray:
+        members = bin_of[cells(numbers := piece[_is_ordinary(piece)])]
+        return np.array([np.bincount(members, summed, bins) for summed in (numbers, None)])
 
-    totals, sizes = reduce(np.add, job.stream(sums, parts))
+    totals, sizes = reduce(np.add, job.stream(sums, pieces))
     means = totals / np.maximum(sizes, 1)
 
     def rounded(span: slice) -> F32:
-        part = np.where(_is_lowest(values[span]), np.float32(max(floors)), values[span])
-        ordinary = _is_ordinary(part)
-        part[ordinary] = means[bin_of[cells(part[ordinary])]]
-        return part
+        piece = np.where(_is_lowest(values[span]), np.float32(max(floors)), values[span])
+        ordinary = _is_ordinary(piece)
+        piece[ordinary] = means[bin_of[cells(piece[ordinary])]]
+        return piece
 
     return computed(len(values), np.float32, rounded, job)

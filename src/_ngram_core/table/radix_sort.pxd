@@ -42,12 +42,12 @@ cdef inline void radix_sort(uint64_t* items, size_t count, uint64_t* spare) noex
     for done in range(passes):
         memset(bins, 0, sizeof(uint32_t) << digit_bits)
         for i in range(count):
-            bins[((source[i] >> 32) - least) >> done * digit_bits & mask] += 1
+            bins[(((source[i] >> 32) - least) >> (done * digit_bits)) & mask] += 1
         total = 0
         for digit in range(mask + 1):
             bins[digit], total = total, total + bins[digit]
         for i in range(count):
-            digit = ((source[i] >> 32) - least) >> done * digit_bits & mask
+            digit = (((source[i] >> 32) - least) >> (done * digit_bits)) & mask
             spare[bins[digit]] = source[i]
             bins[digit] += 1
         source, spare = spare, source

@@ -1,4 +1,7 @@
-"""Turning random access into a sweep: rows are sent to the window that they will touch."""
+"""Turning random access to a large column into one pass over it.
+
+The column is cut into windows, and the rows that use it are sorted by the window that they touch.
+"""
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise

@@ -16,6 +16,7 @@ ctypedef fused bits_t:
 
 cdef enum:
     WINDOWS = 256
+    PREFETCH_BYTES = 128
 
 
 def find_windows(const uint32_t[:] keys, const uint32_t[::1] cuts, uint8_t[::1] windows):
@@ -26,7 +27,7 @@ def find_windows(const uint32_t[:] keys, const uint32_t[::1] cuts, uint8_t[::1] 
             at, span = 0, count
             while span > 1:
                 half = span // 2
-                at += half & -<size_t>(cuts[at + half] <= keys[i])
+                at += half & (-<size_t>(cuts[at + half] <= keys[i]))
                 span -= half
             windows[i] = at + (cuts[at] <= keys[i])
 
@@ -50,7 +51,7 @@ def send(
     with nogil:
         for i in range(len(windows)):
             # The processor follows only a few streams by itself.
-            prefetch(<const char*>&sent[cursors[windows[i]]] + 128)
+            prefetch(<const char*>&sent[cursors[windows[i]]] + PREFETCH_BYTES)
             sent[cursors[windows[i]]] = values[i]
             cursors[windows[i]] += 1
 
@@ -64,6 +65,6 @@ def bring_back(
     memcpy(cursors, &starts[0], sizeof(cursors))
     with nogil:
         for i in range(len(windows)):
-            prefetch(<const char*>&sent[cursors[windows[i]]] + 128)
+            prefetch(<const char*>&sent[cursors[windows[i]]] + PREFETCH_BYTES)
             values[i] = sent[cursors[windows[i]]]
             cursors[windows[i]] += 1

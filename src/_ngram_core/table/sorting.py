@@ -8,16 +8,20 @@ from _ngram_core.runtime.arrays import U32, AnyArray
 from _ngram_core.runtime.job import Job, slices
 from _ngram_core.table.columns import taken
 from _ngram_core.table.routing import MOST_WINDOWS, Routing
-from _ngram_core.table.rows import sort_by_context
+from _ngram_core.table.row_loops import sort_by_context
 from _ngram_core.table.table import check_size
 
 # About so many rows are sorted within the processor's cache.
 ROWS_PER_WINDOW = 1 << 17
 SAMPLES_PER_WINDOW = 64
+SORTING_BYTES_PER_ROW = 16
 
 
 class Sorting:
-    """`starts` and `words` are those of a level, but that an n-gram may be repeated."""
+    """Sorts n-grams, and remembers the order so that their values can follow.
+
+    `starts` and `words` are those of a level, except that an n-gram may be repeated.
+    """
 
     def __init__(self, contexts: U32, words: U32, context_count: int, job: Job) -> None:
         check_size(len(words))
@@ -63,7 +67,7 @@ class Sorting:
 
 def _even_cuts(contexts: U32, job: Job) -> U32:
     # On disk, each window that is being filled holds some pages, so there are fewer.
-    rows = job.memory.window // 16 if job.memory.has_spilled else ROWS_PER_WINDOW
+    rows = job.memory.window // SORTING_BYTES_PER_ROW if job.memory.has_spilled else ROWS_PER_WINDOW
     windows = min(len(contexts) // rows + 1, MOST_WINDOWS)
     sample = np.sort(contexts[:: len(contexts) // (windows * SAMPLES_PER_WINDOW) + 1])
     return np.unique(sample[np.arange(1, windows) * len(sample) // windows])

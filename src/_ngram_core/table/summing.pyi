@@ -1,5 +1,5 @@
 from _ngram_core.runtime.arrays import U32, U64, Counts
 
 def sum_order(
-    shards: list[tuple[U32, U32, Counts]], contexts: U32, context_count: int
+    segments: list[tuple[U32, U32, Counts]], contexts: U32, context_count: int
 ) -> tuple[U32, U32, U64, U32]: ...

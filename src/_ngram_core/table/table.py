@@ -12,7 +12,7 @@ from _ngram_core.runtime.job import Job, slices
 from _ngram_core.runtime.words import BOS, EOS
 from _ngram_core.table.columns import combine_at, look_up, window_cuts
 from _ngram_core.table.routing import ColumnsOf
-from _ngram_core.table.rows import context_rows, find_rows, spell_rows
+from _ngram_core.table.row_loops import context_rows, find_rows, spell_rows
 from _ngram_core.table.smoothed import Rule, Smoothing
 from _ngram_core.table.start_logprobs import StartLogprobs
 from _ngram_core.text.spellings import Spellings

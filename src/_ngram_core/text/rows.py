@@ -17,6 +17,8 @@ AS_PLAIN_TEXT = "read the file as plain text with text_field=None (--plain)"
 
 
 class Row(NamedTuple):
+    """One row of a table: its text, and its other columns."""
+
     text: str
     # A reader may leave out the other columns unless it is asked for whole rows.
     cells: Mapping[str, Any]

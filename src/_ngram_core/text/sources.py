@@ -81,8 +81,8 @@ class Reader:
 
     def blocks(self, source: Source) -> Iterator[Block]:
         """Yield the source's text, in which a table's rows are lines like any others."""
-        parts = self.blocks_and_rows(source)
-        return (part.lines() if isinstance(part, Rows) else part for part in parts)
+        blocks = self.blocks_and_rows(source)
+        return (block.lines() if isinstance(block, Rows) else block for block in blocks)
 
     def blocks_and_rows(self, source: Source) -> Iterator[Block | Rows]:
         if isinstance(source, str) or _is_file(source):

@@ -18,6 +18,8 @@ UNITS = ("word", "char", "integer")
 
 @dataclass(frozen=True)
 class Tokenizer:
+    """A model's settings for splitting and normalising text, from which encoders are made."""
+
     unit: str = "word"
     normalize: tuple[str, ...] = ()
     # Trained on a tokeniser's integers, which the vocabulary then spells in decimal.

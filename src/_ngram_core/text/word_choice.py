@@ -26,6 +26,8 @@ WORDS_AT_ONCE = 4096
 
 @dataclass(frozen=True)
 class Chosen:
+    """A final vocabulary, and the id in it of each word that was collected."""
+
     spellings: Spellings
     new_ids: U32
     # Why the counts are incomplete, if there is a limit. More text would change its effect.
@@ -34,6 +36,8 @@ class Chosen:
 
 @dataclass(frozen=True)
 class WordChoice:
+    """The options that decide which of a text's words enter the vocabulary."""
+
     # Words that are known even if they never occur; if `closed`, no others are.
     listed: Spellings | None = None
     closed: bool = False
@@ -48,14 +52,14 @@ class WordChoice:
         max_vocabulary: int | None,
         tokenizer: Tokenizer,
         reader: Reader,
-        space: MemoryBudget,
+        memory: MemoryBudget,
     ) -> "WordChoice":
         min_count = options.integer("min_count", min_count, 1)
         if max_vocabulary is not None:
             max_vocabulary = options.integer("max_vocabulary", max_vocabulary, 1)
         if vocabulary is not None and (min_count > 1 or max_vocabulary):
             raise OptionError("a vocabulary is closed, so it takes no min_count or max_vocabulary")
-        listed = None if vocabulary is None else _read_list(vocabulary, tokenizer, reader, space)
+        listed = None if vocabulary is None else _read_list(vocabulary, tokenizer, reader, memory)
         return cls(listed, listed is not None, min_count, max_vocabulary)
 
     def choose(self, words: WordCollector, counts: AnyArray) -> Chosen:
@@ -83,7 +87,7 @@ def _warn_if_unused(words: WordCollector, listed: U32, counts: AnyArray) -> None
 
 
 def _read_list(
-    vocabulary: WordList, tokenizer: Tokenizer, reader: Reader, space: MemoryBudget
+    vocabulary: WordList, tokenizer: Tokenizer, reader: Reader, memory: MemoryBudget
 ) -> Spellings:
     if isinstance(vocabulary, str | os.PathLike) or hasattr(vocabulary, "read"):
         where, listed = f"{name_of(vocabulary)}: ", _words_in(vocabulary, reader)  # type: ignore[arg-type]
@@ -93,7 +97,7 @@ def _read_list(
     encoder = tokenizer.encoder(words)
     while some := list(islice(listed, WORDS_AT_ONCE)):
         tokens += len(encoder.encode_literally(some))
-        space.admit_vocabulary(len(words), words.text_bytes)
+        memory.admit_vocabulary(len(words), words.text_bytes)
     if not tokens:
         raise InputError(f"{where}the word list is empty")
     return Spellings.collected(words)

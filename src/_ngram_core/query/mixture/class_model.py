@@ -19,10 +19,10 @@ from _ngram_core.runtime.words import MARKERS
 from _ngram_core.smoothing.estimation import Estimation
 from _ngram_core.store.output import Output
 from _ngram_core.table.clustering import induce_classes
+from _ngram_core.table.corpus import Corpus, CorpusOptions
 from _ngram_core.table.counting import count_ngrams
 from _ngram_core.table.smoothed import Smoothing
 from _ngram_core.text.collector import WordCollector
-from _ngram_core.text.corpus import Corpus, CorpusOptions
 from _ngram_core.text.sources import FilePath
 from _ngram_core.text.spellings import Spellings, rank_words
 from _ngram_core.text.tokenizer import Tokenizer

@@ -14,10 +14,10 @@ from _ngram_core.runtime.words import UNK
 from _ngram_core.store.ngram_file import read_table
 from _ngram_core.table.backoff import require_backoff
 from _ngram_core.table.blending import blend
+from _ngram_core.table.corpus import HeldOut
 from _ngram_core.table.smoothed import Smoothing
 from _ngram_core.table.table import Table
 from _ngram_core.text.collector import WordCollector
-from _ngram_core.text.corpus import HeldOut
 from _ngram_core.text.spellings import Spellings, rank_words
 from _ngram_core.text.tokenizer import common_tokenizer
 

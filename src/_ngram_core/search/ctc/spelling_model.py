@@ -9,8 +9,8 @@ from _ngram_core.runtime.job import Job
 from _ngram_core.runtime.words import UNK
 from _ngram_core.smoothing.estimation import Estimation
 from _ngram_core.store.output import Output
+from _ngram_core.table.corpus import CorpusOptions, read_corpus
 from _ngram_core.table.counting import count_ngrams
-from _ngram_core.text.corpus import CorpusOptions, read_corpus
 from _ngram_core.text.sources import Reader
 from _ngram_core.text.tokenizer import Tokenizer
 from _ngram_core.text.word_choice import WordChoice

@@ -13,6 +13,7 @@ from _ngram_core.table.radix_sort cimport sort_items
 cdef enum:
     # Searches that advance in step, so that their cache misses overlap.
     SEARCHES = 64
+    PREFETCH_DISTANCE = 24
 
 
 ctypedef fused bits_t:
@@ -44,7 +45,7 @@ def gather(const bits_t[::1] values, const uint32_t[::1] rows, bits_t[::1] out):
         return
     with nogil:
         for i in range(size):
-            prefetch(&values[min(<size_t>rows[min(i + 24, size - 1)], last)])
+            prefetch(&values[min(<size_t>rows[min(i + PREFETCH_DISTANCE, size - 1)], last)])
             out[i] = values[rows[i]] if rows[i] <= last else MISSING
 
 
@@ -59,7 +60,7 @@ def find_rows(
     cdef uint32_t spans[SEARCHES]
     cdef int active[SEARCHES]
     cdef Py_ssize_t batch, first, i
-    cdef int j, lane, count, live, kept
+    cdef int j, search, count, live, kept
     cdef uint32_t half
     with nogil:
         for batch in range((len(targets) + SEARCHES - 1) // SEARCHES):
@@ -69,28 +70,28 @@ def find_rows(
                 if contexts[i] != MISSING:
                     prefetch(&starts[contexts[i]])
             live = 0
-            for lane in range(count):
-                i = first + lane
-                rows[i] = spans[lane] = 0
+            for search in range(count):
+                i = first + search
+                rows[i] = spans[search] = 0
                 if contexts[i] != MISSING:
                     rows[i] = starts[contexts[i]]
                     # Ids ascend, so no more than `target` words come before it.
-                    spans[lane] = min(starts[contexts[i] + 1] - rows[i], targets[i] + 1)
-                if spans[lane]:
-                    prefetch(&words[rows[i] + spans[lane] // 2])
-                active[live] = lane
-                live += spans[lane] > 1
+                    spans[search] = min(starts[contexts[i] + 1] - rows[i], targets[i] + 1)
+                if spans[search]:
+                    prefetch(&words[rows[i] + spans[search] // 2])
+                active[live] = search
+                live += spans[search] > 1
             while live:
                 kept = 0
                 for j in range(live):
-                    lane = active[j]
-                    i = first + lane
-                    half = spans[lane] // 2
-                    rows[i] += half & -<uint32_t>(words[rows[i] + half] <= targets[i])
-                    spans[lane] -= half
-                    prefetch(&words[rows[i] + spans[lane] // 2])
-                    active[kept] = lane
-                    kept += spans[lane] > 1
+                    search = active[j]
+                    i = first + search
+                    half = spans[search] // 2
+                    rows[i] += half & (-<uint32_t>(words[rows[i] + half] <= targets[i]))
+                    spans[search] -= half
+                    prefetch(&words[rows[i] + spans[search] // 2])
+                    active[kept] = search
+                    kept += spans[search] > 1
                 live = kept
             for i in range(first, first + count):
                 if not spans[i - first] or words[rows[i]] != targets[i]:
@@ -123,7 +124,7 @@ def sort_by_context(
             ends[context], start = start, start + ends[context]
         for row in range(size):
             context = contexts[row] - first_context
-            items[ends[context]] = <uint64_t>words[row] << 32 | row
+            items[ends[context]] = (<uint64_t>words[row] << 32) | row
             ends[context] += 1
     cdef uint64_t[::1] spare = np.empty(<size_t>most + 1, np.uint64)
     with nogil:
@@ -132,7 +133,7 @@ def sort_by_context(
             if ends[context] - start > 1:
                 sort_items(&items[start], ends[context] - start, &spare[0])
                 for row in range(start + 1, ends[context]):
-                    repeats |= items[row] >> 32 == items[row - 1] >> 32
+                    repeats |= (items[row] >> 32) == (items[row - 1] >> 32)
             start = ends[context]
             ends[context] += first_row
         for row in range(size):
@@ -142,7 +143,7 @@ def sort_by_context(
 
 
 def spell_rows(list words, list starts, size_t first, size_t stop):
-    """Return the word ids of a range of rows of the last order, one n-gram a line."""
+    """Return the word ids of a range of rows of the last order, as a matrix."""
     cdef int n, order = len(words)
     cdef word_t[:, ::1] ids = np.empty((stop - first, order), np.uint32)
     cdef const word_t* level_words[MAX_ORDER]

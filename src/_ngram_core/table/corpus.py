@@ -1,4 +1,4 @@
-"""Whole texts as word ids."""
+"""Reading a whole text into word ids, which is what counting starts from."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ from _ngram_core.runtime.job import Job, slices
 from _ngram_core.runtime.memory_budget import GrowingColumn, in_callers_memory
 from _ngram_core.runtime.words import MARKERS
 from _ngram_core.table.counting_loops import tally
-from _ngram_core.table.rows import gather
+from _ngram_core.table.row_loops import gather
 from _ngram_core.text.collector import WordCollector
 from _ngram_core.text.encoder import Encoder
 from _ngram_core.text.files import whole_tokens
@@ -28,6 +28,8 @@ EMPTY = "is empty: it has no line or sentence with a word in it"
 
 @dataclass(frozen=True)
 class Corpus:
+    """A training text as word ids, with its vocabulary."""
+
     spellings: Spellings
     tokenizer: Tokenizer
     # The sentences end to end, each between its markers.
@@ -68,7 +70,7 @@ class CorpusOptions:
 
 def read_corpus(source: Source, reading: CorpusOptions, job: Job) -> Corpus:
     words, ids, counts, tokenizer = collect(source, reading.reader, reading.tokenizer, job)
-    corpus, new_ids = settle(words, counts, tokenizer, reading.choice)
+    corpus, new_ids = choose_vocabulary(words, counts, tokenizer, reading.choice)
     job.memory.hold_vocabulary(0, 0)
     job.map(lambda span: gather(new_ids, ids[span], ids[span]), slices(len(ids)))
     return replace(corpus, ids=ids)
@@ -77,15 +79,15 @@ def read_corpus(source: Source, reading: CorpusOptions, job: Job) -> Corpus:
 def collect(
     source: Source, reader: Reader, tokenizer: Tokenizer, job: Job
 ) -> tuple[WordCollector, U32, U64, Tokenizer]:
-    """Return a text's words as they come, its ids among them, their counts, and its tokenizer."""
+    """Return a text's words in order of appearance, its ids, their counts, and its tokenizer."""
     reader = replace(reader, regroup=partial(whole_tokens, characters=tokenizer.unit == "char"))
-    words, pile = WordCollector(), GrowingColumn(np.uint32, job.memory)
+    words, column = WordCollector(), GrowingColumn(np.uint32, job.memory)
     encoder = tokenizer.encoder(words)
     for encoded in _encoded_blocks(source, reader, encoder):
-        pile.append(encoded)
+        column.append(encoded)
         job.memory.hold_vocabulary(len(words), words.text_bytes)
-        job.report("reading tokens", len(pile), None)
-    ids, counts = pile.whole(), np.zeros(len(words), np.uint64)
+        job.report("reading tokens", len(column), None)
+    ids, counts = column.whole(), np.zeros(len(words), np.uint64)
     for span in slices(len(ids)):
         tally(ids[span], counts)
     return (
@@ -104,7 +106,7 @@ def _encoded_blocks(source: Source, reader: Reader, encoder: Encoder) -> Iterato
     return in_callers_memory(encoded())
 
 
-def settle(
+def choose_vocabulary(
     words: WordCollector, counts: U64, tokenizer: Tokenizer, choice: WordChoice
 ) -> tuple[Corpus, U32]:
     """Return a corpus with its final vocabulary but no ids yet, and each collected word's id."""
