@@ -15,9 +15,9 @@ enum { NGF_BAD_ID = -1, NGF_FAILED = -2 };
    All zeros is the empty context; a step with NGF_BOS from there starts a sentence. */
 typedef struct {
     size_t state_size;
-    uint32_t vocabulary_size;
-    int order;
-    void *owner;
+    uint32_t vocabulary_size; /* Every id is less than this. */
+    int order;                /* Only the last order - 1 words affect a score. */
+    void *owner;              /* Private: it keeps the model alive until close. */
 } ngf_model;
 
 /* A word in UTF-8. It need not end in NUL. */

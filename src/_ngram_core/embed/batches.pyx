@@ -7,7 +7,7 @@ from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
 from _ngram_core.query.frontend cimport Frontend
-from _ngram_core.query.scorer cimport STEPS_AT_ONCE, Scorer, Steps
+from _ngram_core.query.scorer cimport STEPS_AT_ONCE, Scorer, StepBatch
 from _ngram_core.query.state cimport State, new_state
 
 from _ngram_core.runtime.errors import OptionError
@@ -71,7 +71,7 @@ def step_rows(
     )
     cdef double[::1] logprobs = results[0]
     cdef uint64_t[:, ::1] after = results[1]
-    cdef Steps batch
+    cdef StepBatch batch
     batch.state_stride, batch.after_stride = stride, row_bytes
     with nogil:
         while start < count:
@@ -79,7 +79,7 @@ def step_rows(
             batch.states = <const char*>(&rows[0, 0] + 1) + start * stride
             batch.words, batch.logprobs = &words[start], &logprobs[start]
             batch.after = <char*>(&after[start * keep_states, 0] + 1)
-            scorer.advance_all(&batch)
+            scorer.advance_many(&batch)
             for i in range(batch.count):
                 after[start * keep_states + i, 0] = model.identity
             start += batch.count

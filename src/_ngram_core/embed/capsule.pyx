@@ -17,9 +17,8 @@ from ngram_fast_api cimport (
 
 from _ngram_core.runtime.words cimport BOS, UNK, word_t
 from _ngram_core.query.frontend cimport Frontend
-from _ngram_core.query.rewriter cimport Rewriter, id_at, id_count
-from _ngram_core.query.ngram.rules cimport to_log10
-from _ngram_core.query.scorer cimport Scorer
+from _ngram_core.query.word_encoder cimport WordEncoder, id_at, id_count
+from _ngram_core.query.scorer cimport Scorer, to_log10
 from _ngram_core.store.vocabulary cimport Vocabulary
 from _ngram_core.text.lexicon cimport MOST_TOKENS, Token, set_unpadded_token
 
@@ -31,9 +30,11 @@ ctypedef int (*UncheckedStep)(void*, const void*, word_t, void*, double*) noexce
 
 @cython.final
 cdef class Owner:
+    """What an open `ngf_model` keeps alive, whatever happens to the Python object."""
+
     cdef Scorer scorer
     cdef Vocabulary vocabulary
-    cdef Rewriter rewriter
+    cdef WordEncoder word_encoder
 
 
 cdef int open_model(object model, ngf_model* out) except -1:
@@ -42,7 +43,7 @@ cdef int open_model(object model, ngf_model* out) except -1:
     cdef Owner owner = Owner()
     owner.vocabulary = (<Frontend>model).words
     owner.scorer = (<Frontend>model).open_scorer()
-    owner.rewriter = (<Frontend>model).rewriter
+    owner.word_encoder = (<Frontend>model).word_encoder
     Py_INCREF(owner)
     out.state_size = owner.scorer.state_size
     out.vocabulary_size = owner.scorer.vocabulary_size
@@ -59,10 +60,10 @@ cdef void close_model(ngf_model* model) noexcept:
     model.vocabulary_size = 0
 
 
-cdef int rewrite(Owner owner, const ngf_word* words, size_t count, word_t* ids) except -1 with gil:
+cdef int encode(Owner owner, const ngf_word* words, size_t count, word_t* ids) except -1 with gil:
     cdef size_t i
     for i in range(count):
-        found = owner.rewriter.ids(words[i].text[:words[i].length].decode("utf-8", "replace"))
+        found = owner.word_encoder.ids(words[i].text[:words[i].length].decode("utf-8", "replace"))
         ids[i] = id_at(found, 0) if id_count(found) == 1 else UNK
     return 0
 
@@ -70,8 +71,8 @@ cdef int rewrite(Owner owner, const ngf_word* words, size_t count, word_t* ids) 
 cdef int look_up(void* owner, const ngf_word* words, size_t count, word_t* ids) except -1 nogil:
     cdef Token tokens[MOST_TOKENS]
     cdef size_t i, some
-    if (<Owner>owner).rewriter is not None:
-        return rewrite(<Owner>owner, words, count, ids)
+    if (<Owner>owner).word_encoder is not None:
+        return encode(<Owner>owner, words, count, ids)
     while count:
         some = min(count, <size_t>MOST_TOKENS)
         for i in range(some):
@@ -142,7 +143,7 @@ cdef int step(
 
 cdef void prefetch(const ngf_model* model, const void* state, uint32_t word) noexcept nogil:
     if word < model.vocabulary_size:
-        (<Owner>model.owner).scorer.expect(state, word)
+        (<Owner>model.owner).scorer.prefetch(state, word)
 
 
 cdef ngf_api api

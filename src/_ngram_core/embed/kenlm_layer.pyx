@@ -3,16 +3,15 @@
 from collections import namedtuple
 
 cimport cython
-from cpython.object cimport PyObject, PyObject_RichCompare
+from cpython.object cimport PyObject_RichCompare
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
 from _ngram_core.runtime.words cimport BOS, UNK, word_t
-from _ngram_core.embed.start_marker cimport advance_to_start
 from _ngram_core.query.frontend cimport Frontend, word_id
-from _ngram_core.query.recycling cimport is_unshared, new_float, value_of
-from _ngram_core.query.rewriter cimport id_at, id_count
+from _ngram_core.query.word_encoder cimport id_at, id_count
 from _ngram_core.query.scorer cimport Scorer
+from _ngram_core.query.state cimport INLINE_WORDS
 from _ngram_core.query.workspace cimport Workspace
 from _ngram_core.text.encoder cimport ADD_BOS, ADD_EOS, LITERAL
 
@@ -26,10 +25,11 @@ FullScoreReturn = namedtuple("FullScoreReturn", "log_prob ngram_length oov", mod
 cdef class State:
     """A context that calls write into. A new one is the empty context of any model."""
 
+    # As in query/state.pxd. `data` points into one of the two fields after it.
     cdef uint64_t owner
     cdef size_t size
     cdef char* data
-    cdef uint64_t inline_data[13]
+    cdef uint64_t inline_data[INLINE_WORDS]
     cdef bytearray large_data
 
     cdef int reset(self, uint64_t owner, size_t size) except -1:
@@ -88,10 +88,10 @@ cdef inline as_text(text):
 
 
 cdef int advance_literally(
-    Scorer scorer, listed, char* state, word_t word, char* after, double* logprob
+    Scorer scorer, start_logprob, char* state, word_t word, char* after, double* logprob
 ) except -1:
     if word == BOS:
-        return advance_to_start(scorer, listed, state, after, logprob)
+        return scorer.advance_literal_start(state, start_logprob, after, logprob)
     return scorer.advance(state, word, after, logprob)
 
 
@@ -103,22 +103,25 @@ cdef inline bint has_literal_start(Workspace workspace, bint bos) noexcept:
     return False
 
 
-cdef list scores_by_steps(Workspace workspace, listed, bint bos):
+cdef int rescore_by_steps(Workspace workspace, start_logprob) except -1:
     """Score the sentence again, since scoring it whole takes each <s> to begin another."""
     cdef Scorer scorer = workspace.scorer
     cdef bytearray state = bytearray(scorer.state_size), after = bytearray(scorer.state_size)
-    cdef double logprob
     cdef size_t i
-    scores = []
+    workspace.linear = False
     for i in range(workspace.ends[0]):
-        matched = advance_literally(scorer, listed, state, workspace.words[i], after, &logprob)
+        workspace.matched[i] = advance_literally(
+            scorer, start_logprob, state, workspace.words[i], after, workspace.scores + i
+        )
         state, after = after, state
-        scores.append((logprob, matched, workspace.words[i] == UNK))
-    return scores[bos:]
+    return 0
 
 
 cdef class KenlmFrontend(Frontend):
-    cdef object last_score, older_score, start_logprob
+    """The compiled base class of `ngram_fast.compat.kenlm.Model`."""
+
+    # See `Scorer.advance_literal_start`.
+    cdef object start_logprob
 
     cdef inline int step_into(
         self, State state, word, State after, double* logprob, bint* unknown
@@ -127,7 +130,7 @@ cdef class KenlmFrontend(Frontend):
         cdef size_t size = scorer.state_size
         cdef word_t target
         # Finding the id can run any Python code, so the states are checked afterwards.
-        if self.rewriter is None and after is not state:
+        if self.word_encoder is None and after is not state:
             target = word_id(self, word)
         else:
             ids = self.ids_of(word)
@@ -148,26 +151,27 @@ cdef class KenlmFrontend(Frontend):
 
     cdef bytes ids_of(self, word):
         cdef word_t target
-        rewriter = self.rewriter
-        if rewriter is not None:
-            return rewriter.ids(word)
+        word_encoder = self.word_encoder
+        if word_encoder is not None:
+            return word_encoder.ids(word)
         target = word_id(self, word)
         return (<char*>&target)[:sizeof(word_t)]
 
     cdef int step_on_copies(
         self, Scorer scorer, State state, bytes ids, State after, double* logprob, bint* unknown
     ) except -1:
+        """The slow path, for any states and any number of tokens."""
         cdef size_t i, size = scorer.state_size
-        cdef double part
+        cdef double token_logprob
         cdef int matched = 1
         cdef bytearray current = state.copy_for(self.identity, size), following = bytearray(size)
         logprob[0] = unknown[0] = 0
         for i in range(id_count(ids)):
             matched = advance_literally(
-                scorer, self.start_logprob, current, id_at(ids, i), following, &part
+                scorer, self.start_logprob, current, id_at(ids, i), following, &token_logprob
             )
             current, following = following, current
-            logprob[0] += part
+            logprob[0] += token_logprob
             unknown[0] |= id_at(ids, i) == UNK
         after.reset(self.identity, size)
         memcpy(after.data, <char*>current, size)
@@ -175,13 +179,10 @@ cdef class KenlmFrontend(Frontend):
 
     def BaseScore(self, State in_state not None, word, State out_state not None):
         """Return log10 P(word | in_state), and write the next state to `out_state`."""
+        cdef double logprob
         cdef bint unknown
-        score, self.older_score = self.older_score, self.last_score
-        if not is_unshared(score):
-            score = new_float()
-        self.last_score = score
-        self.step_into(in_state, as_text(word), out_state, value_of(<PyObject*>score), &unknown)
-        return score
+        self.step_into(in_state, as_text(word), out_state, &logprob, &unknown)
+        return logprob
 
     def BaseFullScore(self, State in_state not None, word, State out_state not None):
         cdef double logprob
@@ -203,15 +204,14 @@ cdef class KenlmFrontend(Frontend):
         cdef Workspace workspace = self.take_workspace()
         workspace.encoder.stage(as_text(sentence))
         workspace.score_staged(LITERAL | (ADD_BOS if bos else 0) | (ADD_EOS if eos else 0))
+        if has_literal_start(workspace, bos):
+            rescore_by_steps(workspace, self.start_logprob)
         return workspace
 
     def score(self, sentence, bint bos=True, bint eos=True):
         """Return a sentence's log10 probability. Markers in it are taken literally."""
         cdef Workspace workspace = self.score_literally(sentence, bos, eos)
-        cdef double total = workspace.total(0, False)
-        if has_literal_start(workspace, bos):
-            scores = scores_by_steps(workspace, self.start_logprob, bos)
-            total = sum([score[0] for score in scores])
+        cdef double total = workspace.sum_scores(bos, workspace.ends[0], False)
         self.keep_workspace(workspace)
         return total
 
@@ -219,19 +219,16 @@ cdef class KenlmFrontend(Frontend):
         """Yield (log10, matched length, unknown) for each token."""
         cdef Workspace workspace = self.score_literally(sentence, bos, eos)
         cdef size_t i
-        if has_literal_start(workspace, bos):
-            scores = scores_by_steps(workspace, self.start_logprob, bos)
-        else:
-            scores = [
-                (workspace.logprob(i), workspace.matched[i], workspace.words[i] == UNK)
-                for i in range(bos, workspace.ends[0])
-            ]
+        scores = [
+            (workspace.logprob(i), workspace.matched[i], workspace.words[i] == UNK)
+            for i in range(bos, workspace.ends[0])
+        ]
         self.keep_workspace(workspace)
         return iter(scores)
 
     def __contains__(self, word):
         self.open_scorer()
-        if self.rewriter is None:
+        if self.word_encoder is None:
             return word_id(self, as_text(word)) != UNK
         return UNK not in self._ids([as_text(word)])
 
@@ -239,5 +236,5 @@ cdef class KenlmFrontend(Frontend):
         self.start_logprob = start_logprob
         Frontend.__init__(
             self, model.open_scorer(), model.words, model.make_encoder,
-            model.rewriter is not None, model.identity,
+            model.word_encoder is not None, model.identity,
         )

@@ -2,7 +2,7 @@ from libc.stdint cimport uint64_t
 
 from _ngram_core.runtime.words cimport word_t
 from _ngram_core.query.phrases cimport PhraseCheck
-from _ngram_core.query.rewriter cimport Rewriter
+from _ngram_core.query.word_encoder cimport WordEncoder
 from _ngram_core.query.scorer cimport Scorer
 from _ngram_core.query.state cimport State
 from _ngram_core.query.workspace cimport Workspace
@@ -11,16 +11,19 @@ from _ngram_core.text.word_cache cimport WordCache, cached_id
 
 
 cdef class Frontend:
+    # None once the model is closed.
     cdef Scorer scorer
     cdef Vocabulary words
+    # The ids of words that `step` has met. None until it is called.
     cdef WordCache lone_words
     cdef object make_encoder
     # None unless words must go through the encoder: to be normalised, or as a tokeniser's integers.
-    cdef Rewriter rewriter
+    cdef WordEncoder word_encoder
     cdef State sentence_start
+    # What marks this model's states: the start of its fingerprint.
     cdef uint64_t identity
+    # A workspace that no call is using, or None.
     cdef Workspace spare
-    cdef object last_result, older_result
     # None until an unknown word comes.
     cdef PhraseCheck phrases
 

@@ -7,15 +7,13 @@ import numpy as np
 
 from cpython.iterator cimport PyIter_Check
 from cpython.object cimport PyTypeObject
-from cpython.tuple cimport PyTuple_GET_ITEM
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
 from _ngram_core.runtime.bits cimport highest_bit
 from _ngram_core.runtime.words cimport BOS, UNK, word_t
 from _ngram_core.query.phrases cimport PhraseCheck, is_plainly_one_word
-from _ngram_core.query.recycling cimport is_unshared_pair, new_float, value_of
-from _ngram_core.query.rewriter cimport Rewriter, id_at, id_count
+from _ngram_core.query.word_encoder cimport WordEncoder, id_at, id_count
 from _ngram_core.query.scorer cimport Scorer
 from _ngram_core.query.state cimport State, new_state
 from _ngram_core.query.workspace cimport SentenceScore, Workspace
@@ -27,9 +25,11 @@ from _ngram_core.runtime.errors import OptionError, UnsupportedError
 
 
 cdef extern from "Python.h":
-    ctypedef struct PyMethodDescrObject:
-        void* d_method
-    object PyDescr_NewMethod(PyTypeObject* owner, void* definition)
+    ctypedef struct PyMethodDef:
+        const char* ml_name
+    int Py_tp_methods
+    void* PyType_GetSlot(PyTypeObject* owner, int slot)
+    object PyDescr_NewMethod(PyTypeObject* owner, PyMethodDef* definition)
 
 
 cdef enum:
@@ -37,13 +37,16 @@ cdef enum:
     SENTENCES_AT_ONCE = 512
     # A workspace that a huge sentence has grown past this is not kept.
     MAX_SPARE_BYTES = 1 << 20
+    # The log2 of a word cache's slots: for sentences, and the most for lone words.
     WORD_CACHE_BITS = 12
+    MOST_LONE_WORD_BITS = 17
     SMALL_VOCABULARY = 1024
 
 
 SENTENCE_SCORE = np.dtype(
     [("logprob", "f8"), ("known_logprob", "f8"), ("tokens", "i8"), ("unknown", "i8")]
 )
+HOT_METHODS = {"step", "score", "logprob", "start", "BaseScore", "BeginSentenceWrite"}
 TokenScore = namedtuple("TokenScore", ["logprob", "matched", "unknown"], module=__name__)
 
 
@@ -52,6 +55,8 @@ cdef inline int framing(bint bos, bint eos) noexcept:
 
 
 cdef class Frontend:
+    """The compiled base class of a model. It turns text into ids, and passes them to a scorer."""
+
     def __init__(
         self, Scorer scorer not None, Vocabulary vocabulary not None, make_encoder,
         bint rewrites_words, uint64_t identity,
@@ -62,11 +67,11 @@ cdef class Frontend:
         self.scorer = scorer
         self.words = vocabulary
         self.make_encoder = make_encoder
-        self.rewriter = Rewriter(make_encoder, vocabulary) if rewrites_words else None
+        self.word_encoder = WordEncoder(make_encoder, vocabulary) if rewrites_words else None
         self.identity = identity
 
     def _release(self):
-        self.scorer = self.words = self.lone_words = self.spare = self.rewriter = None
+        self.scorer = self.words = self.lone_words = self.spare = self.word_encoder = None
         self.phrases = None
 
     @property
@@ -106,7 +111,8 @@ cdef class Frontend:
         cdef size_t size = self.open_scorer().vocabulary_size
         if isinstance(word, str):
             # A lone look-up has no others to overlap a miss with, so this cache is larger.
-            self.lone_words = WordCache(self.words, min(highest_bit(size) + 3, 17))
+            bits = min(highest_bit(size) + 3, MOST_LONE_WORD_BITS)
+            self.lone_words = WordCache(self.words, bits)
             return cached_id(self.lone_words, <str>word)
         number = index(word)
         if not 0 <= number < size:
@@ -121,7 +127,7 @@ cdef class Frontend:
         cdef Workspace workspace = self.take_workspace()
         workspace.encoder.stage(sentence)
         workspace.score_staged(framing(bos, eos))
-        cdef double total = workspace.total(0, False)
+        cdef double total = workspace.total(0)
         self.keep_workspace(workspace)
         return total
 
@@ -153,7 +159,7 @@ cdef class Frontend:
                 workspace.encoder.stage(sentence)
             workspace.score_released(framing(bos, eos))
             for i in range(min(workspace.sentences, len(totals) - start)):
-                totals[start + i] = workspace.total(i, False)
+                totals[start + i] = workspace.total(i)
         self.keep_workspace(workspace)
 
     def _score_block(self, block, bint bos, bint eos, bint skip_blank):
@@ -258,34 +264,35 @@ cdef class Frontend:
         cdef Scorer scorer = self.open_scorer()
         if state.owner != self.identity or state.size != scorer.state_size:
             raise OptionError("this state comes from another model")
-        if self.rewriter is not None:
-            rewriter = self.rewriter
-            ids = rewriter.ids(word)
+        if self.word_encoder is not None:
+            word_encoder = self.word_encoder
+            ids = word_encoder.ids(word)
             if id_count(ids) == 1 and id_at(ids, 0) == UNK:
                 self.check_unknown(word)
             return self.take_steps(scorer, state, ids)
         cdef word_t target = word_id(self, word)
         if target == UNK:
             self.check_unknown(word)
-        result, self.older_result = self.older_result, self.last_result
-        if not is_unshared_pair(result):
-            # Allocating and freeing fill the wait for memory.
-            scorer.expect(state.data, target)
-            result = new_float(), new_state(self.identity, scorer.state_size)
-        self.last_result = result
-        scorer.advance(
-            state.data, target, (<State>PyTuple_GET_ITEM(result, 1)).data,
-            value_of(PyTuple_GET_ITEM(result, 0)),
-        )
-        return <tuple>result
+        # Allocating the state fills the wait for memory.
+        scorer.prefetch(state.data, target)
+        cdef State after = new_state(self.identity, scorer.state_size)
+        cdef double logprob
+        scorer.advance(state.data, target, after.data, &logprob)
+        return logprob, after
 
 
 def adopt_hot_methods(type subclass):
-    """CPython calls a C method by its quick path only on instances of the class that owns it."""
-    for name in "step", "score", "logprob", "start", "BaseScore", "BeginSentenceWrite":
-        method = getattr(subclass, name, None)
-        if type(method) is not type(Frontend.step):
-            continue
-        definition = (<PyMethodDescrObject*>method).d_method
-        setattr(subclass, name, PyDescr_NewMethod(<PyTypeObject*>subclass, definition))
+    """Make a Python subclass the owner of the shortest calls that it inherits from compiled code.
+
+    CPython calls a C method by its quick path only on instances of the very class that owns it,
+    and the classes that users hold are written in Python. This uses only the documented C API.
+    """
+    cdef PyMethodDef* method
+    for base in subclass.__mro__:
+        method = <PyMethodDef*>PyType_GetSlot(<PyTypeObject*>base, Py_tp_methods)
+        while method != NULL and method.ml_name != NULL:
+            name = method.ml_name.decode()
+            if name in HOT_METHODS and getattr(subclass, name) is getattr(base, name):
+                setattr(subclass, name, PyDescr_NewMethod(<PyTypeObject*>subclass, method))
+            method += 1
     return subclass

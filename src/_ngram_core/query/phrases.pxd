@@ -4,7 +4,7 @@ from libc.stdint cimport uint8_t
 from _ngram_core.text.lexicon cimport (
     PyUnicode_DATA,
     PyUnicode_GET_LENGTH,
-    PyUnicode_IS_COMPACT_ASCII,
+    PyUnicode_IS_ASCII,
 )
 
 
@@ -21,11 +21,11 @@ cdef class PhraseCheck:
 
 cdef inline bint is_plainly_one_word(PhraseCheck check, word) noexcept:
     """A quick answer for most unknown words, so that they cost a step next to nothing."""
-    if check.characters or type(word) is not str or not PyUnicode_IS_COMPACT_ASCII(word):
+    if check.characters or type(word) is not str or not PyUnicode_IS_ASCII(word):
         return False
     cdef const uint8_t* text = <const uint8_t*>PyUnicode_DATA(word)
     cdef Py_ssize_t i
     for i in range(PyUnicode_GET_LENGTH(word)):
-        if text[i] <= 32:
+        if text[i] <= ord(" "):
             return False
     return True

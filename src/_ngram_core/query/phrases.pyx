@@ -19,7 +19,10 @@ cdef bint has_space(str word) noexcept:
 
 @cython.final
 cdef class PhraseCheck:
-    """A phrase is a string that gives other tokens in a sentence than in a list."""
+    """Refuses a phrase that is given as one word.
+
+    A phrase is a string that gives other tokens in a sentence than in a list.
+    """
 
     def __cinit__(self, make_encoder, vocabulary):
         cdef Encoder encoder = make_encoder(vocabulary)

@@ -8,6 +8,7 @@ class Scorer:
     order: int
     vocabulary_size: int
     state_size: int
+    sums_to_one: bool
     needs_gil: bool
     def check_file(self) -> None: ...
     def unigrams(self) -> F64: ...

@@ -2,14 +2,19 @@ cimport cython
 from libc.stdint cimport uint64_t
 
 
+cdef enum:
+    # The 8-byte words of a 5-gram's state, which then needs no second allocation.
+    INLINE_WORDS = 13
+
+
 @cython.final
 cdef class State:
     # The start of the model's fingerprint. A state holds no reference to its model.
     cdef uint64_t owner
+    # The scorer's state and its size in bytes.
     cdef size_t size
     cdef uint64_t* data
-    # Room for a 5-gram's state, which spares it a second allocation.
-    cdef uint64_t inline_data[13]
+    cdef uint64_t inline_data[INLINE_WORDS]
 
 
 cdef State new_state(uint64_t owner, size_t size)

@@ -1,8 +1,8 @@
 """Drawing sentences from the distribution that the scorer reports.
 
-A plain draw picks a layer by its mass and a word in it by bisection, and starts again if a
-higher layer lists that word. That is exact, whether or not the model sums to 1, and takes no
-pass over the vocabulary.
+This is rejection sampling. A plain draw picks one distribution of the back-off chain by its mass
+and a word in it by bisection, and starts again if a longer context lists that word. That is exact,
+whether or not the model sums to 1, and takes no pass over the vocabulary.
 """
 
 cimport cython
@@ -13,8 +13,13 @@ from libc.stdlib cimport free
 
 from _ngram_core.runtime.buffer cimport Buffer, append
 from _ngram_core.runtime.words cimport EOS, UNK, word_t
-from _ngram_core.query.layer cimport Layer, Ranking, first_above, next_ranked, start_ranking
-from _ngram_core.query.mixture.scorer cimport Component, Mixture
+from _ngram_core.query.distribution cimport (
+    Distribution,
+    Ranking,
+    first_above,
+    next_ranked,
+    start_ranking,
+)
 from _ngram_core.query.scorer cimport Scorer
 from _ngram_core.store.vocabulary cimport Vocabulary
 
@@ -24,9 +29,17 @@ from _ngram_core.runtime.errors import UnsupportedError
 cdef enum:
     MAX_REJECTIONS = 200
     MAX_RESTARTS = 1000
+    # A draw that was rejected, or found nothing possible.
     NO_WORD = -2
 
+# Below this `top_p`, rejection would throw most draws away.
 cdef double LEAST_REJECTING_P = 0.05
+# The natural log of how far the proposal's mass may exceed the true one before that is inexact.
+cdef double MOST_HIDDEN = 12
+
+# The constants of the SplitMix64 generator.
+cdef uint64_t INCREMENT = 0x9E3779B97F4A7C15ULL
+cdef uint64_t FIRST_MIX = 0xBF58476D1CE4E5B9ULL, SECOND_MIX = 0x94D049BB133111EBULL
 
 
 cdef inline double log_add(double a, double b) noexcept:
@@ -37,14 +50,18 @@ cdef inline double log_add(double a, double b) noexcept:
 
 @cython.final
 cdef class Sampler:
-    """`top_k` is 0 and `top_p` 1 for no limit. Masses are natural logs, after the temperature."""
+    """Draws the continuations of prompts from any scorer.
+
+    `top_k` is 0 and `top_p` 1 for no limit. A mass is a probability after the temperature, and its
+    logs are natural.
+    """
 
     cdef Scorer scorer
     cdef Vocabulary vocabulary
     cdef uint64_t random_state
     cdef double temperature, top_p
     cdef size_t top_k
-    # `with_unknown` is for the layers in hand; in a component, <unk> also stands for real words.
+    # `with_unknown` is for the draw in hand; in a component, <unk> also stands for real words.
     cdef bint with_unknown, may_draw_unknown
     cdef Buffer shortlist, shortlist_mass
 
@@ -98,62 +115,65 @@ cdef class Sampler:
 
     cdef double random(self) noexcept:
         """SplitMix64, as a number in [0, 1)."""
-        self.random_state += 0x9E3779B97F4A7C15ULL
+        self.random_state += INCREMENT
         cdef uint64_t bits = self.random_state
-        bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9ULL
-        bits = (bits ^ bits >> 27) * 0x94D049BB133111EBULL
-        return ((bits ^ bits >> 31) >> 11) / <double>(1ULL << 53)
+        bits = (bits ^ (bits >> 30)) * FIRST_MIX
+        bits = (bits ^ (bits >> 27)) * SECOND_MIX
+        return ((bits ^ (bits >> 31)) >> 11) / <double>(1ULL << 53)
 
     cdef inline double log_mass(self, word_t word, double logprob) noexcept:
         if word == UNK and not self.with_unknown:
             return -INFINITY
         return logprob * (M_LN10 / self.temperature)
 
-    cdef inline double log_backoff(self, Layer layer) noexcept:
-        return layer.backoff * (M_LN10 / self.temperature)
+    cdef inline double log_backoff(self, Distribution listed) noexcept:
+        return listed.backoff * (M_LN10 / self.temperature)
 
-    cdef void weigh(self, Layer layer) noexcept:
+    cdef void accumulate(self, Distribution listed) noexcept:
+        """Fill in the sampler's fields all along a back-off chain."""
         cdef double largest = -INFINITY, total = 0, lower = -INFINITY, own = -INFINITY
         cdef size_t i
-        if layer.below is not None:
-            self.weigh(layer.below)
-            lower = self.log_backoff(layer) + layer.below.log_proposal
-        if layer.temperature == self.temperature and layer.with_unknown == self.with_unknown:
+        if listed.shorter is not None:
+            self.accumulate(listed.shorter)
+            lower = self.log_backoff(listed) + listed.shorter.log_proposal
+        if listed.temperature == self.temperature and listed.with_unknown == self.with_unknown:
             return
-        for i in range(layer.size):
-            largest = max(largest, self.log_mass(layer.words[i], layer.logprobs[i]))
+        for i in range(listed.size):
+            largest = max(largest, self.log_mass(listed.words[i], listed.logprobs[i]))
         if largest > -INFINITY:
-            for i in range(layer.size):
-                total += exp(self.log_mass(layer.words[i], layer.logprobs[i]) - largest)
-                layer.cumulative[i] = total
+            for i in range(listed.size):
+                total += exp(self.log_mass(listed.words[i], listed.logprobs[i]) - largest)
+                listed.cumulative[i] = total
             own = largest + log(total)
-        layer.log_proposal = log_add(own, lower)
-        layer.own_share = exp(own - layer.log_proposal) if own > -INFINITY else 0
-        layer.log_total = NAN
-        layer.temperature = self.temperature
-        layer.with_unknown = self.with_unknown
+        listed.log_proposal = log_add(own, lower)
+        listed.own_share = exp(own - listed.log_proposal) if own > -INFINITY else 0
+        listed.log_total = NAN
+        listed.temperature = self.temperature
+        listed.with_unknown = self.with_unknown
 
-    cdef double log_total(self, Layer layer) noexcept:
-        """The distribution's mass: the proposal's, less the words that a higher layer hides."""
+    cdef double log_total(self, Distribution listed) noexcept:
+        """The distribution's mass: the proposal's, less the words that a longer context hides."""
         cdef double lower, visible = 1
         cdef size_t i
         cdef word_t word
-        if isnan(layer.log_total):
-            layer.log_total = layer.log_proposal + log(layer.own_share)
-            lower = -INFINITY if layer.below is None else self.log_total(layer.below)
+        if isnan(listed.log_total):
+            listed.log_total = listed.log_proposal + log(listed.own_share)
+            lower = -INFINITY if listed.shorter is None else self.log_total(listed.shorter)
             if lower > -INFINITY:
-                for i in range(layer.size):
-                    word = layer.words[i]
-                    visible -= exp(self.log_mass(word, layer.below.logprob(word)) - lower)
-                lower += self.log_backoff(layer) + log(max(visible, 0.0))
-                layer.log_total = log_add(layer.log_total, lower)
-        return layer.log_total
+                for i in range(listed.size):
+                    word = listed.words[i]
+                    visible -= exp(self.log_mass(word, listed.shorter.logprob(word)) - lower)
+                lower += self.log_backoff(listed) + log(max(visible, 0.0))
+                listed.log_total = log_add(listed.log_total, lower)
+        return listed.log_total
 
     cdef long long draw_after(self, const char* state) except -1:
         cdef long long word = NO_WORD
-        if type(self.scorer) is Mixture and self.temperature == self.top_p == 1 and not self.top_k:
+        cdef bint is_plain = self.temperature == self.top_p == 1 and not self.top_k
+        cdef list terms = self.scorer.next_terms(state) if is_plain else None
+        if terms is not None:
             self.with_unknown = True
-            word = self.draw_by_component((<Mixture>self.scorer).components, state)
+            word = self.draw_by_term(terms)
         self.with_unknown = self.may_draw_unknown
         if word != NO_WORD:
             return word
@@ -161,33 +181,27 @@ cdef class Sampler:
             return self.draw(self.scorer.likeliest_words(state, self.top_k + 1))
         return self.draw(self.scorer.next_words(state))
 
-    cdef long long draw_by_component(self, tuple components, const char* state) except -1:
-        """Pick a component by its mass, an id in it, and one of the words that share the id."""
-        cdef Component component
-        cdef Layer layer
-        cdef double total = 0
+    cdef long long draw_by_term(self, list terms) except -1:
+        """Pick a term of a mixture by its mass, an id in it, and one of the words with that id."""
+        cdef Distribution listed
+        cdef double weight, total = 0
         cdef long long word
         cdef size_t i
-        cdef list layers = []
-        for component in components:
-            component.index_members()
-            layers.append(component.scorer.next_words(state + component.state_offset))
         self.shortlist_mass.size = 0
-        for i in range(<size_t>len(layers)):
-            layer = layers[i]
-            self.weigh(layer)
-            total += (<Component>components[i]).weight * exp(layer.log_proposal)
+        for weight, listed in terms:
+            self.accumulate(listed)
+            total += weight * exp(listed.log_proposal)
             append(&self.shortlist_mass, &total, sizeof(double))
         for _ in range(MAX_REJECTIONS if 0 < total < INFINITY else 0):
-            i = first_above(<double*>self.shortlist_mass.data, len(layers), self.random() * total)
-            word = self.propose(layers[i])
+            i = first_above(<double*>self.shortlist_mass.data, len(terms), self.random() * total)
+            word = self.propose((<tuple>terms[i])[1])
             if word != NO_WORD:
-                word = (<Component>components[i]).member(word, self.random())
+                word = self.scorer.word_in_term(i, word, self.random())
                 if word != UNK or self.may_draw_unknown:
                     return word
         return NO_WORD
 
-    cdef long long draw(self, Layer top) except -1:
+    cdef long long draw(self, Distribution top) except -1:
         cdef Ranking ranking
         cdef long long word
         cdef word_t last
@@ -195,8 +209,8 @@ cdef class Sampler:
         start_ranking(&ranking, top)
         if self.top_k:
             return self.draw_from_best(&ranking, self.top_k, NAN)
-        # No other thread can run from here to the draw, so the layers' notes stay ours.
-        self.weigh(top)
+        # No other thread can run from here to the draw, so what `accumulate` leaves stays ours.
+        self.accumulate(top)
         if top.log_proposal == -INFINITY:
             return NO_WORD
         if self.top_p == 1:
@@ -204,22 +218,24 @@ cdef class Sampler:
                 word = self.propose(top)
                 if word != NO_WORD:
                     return word
-        elif self.log_total(top) > top.log_proposal - 12:
+        elif self.log_total(top) > top.log_proposal - MOST_HIDDEN:
             last = self.last_in_flat_tail(top)
             for _ in range(MAX_REJECTIONS if last else 0):
                 word = self.propose(top)
-                if 0 <= word <= last or word > last and not top.is_flat and top.position(word) >= 0:
+                if 0 <= word <= last or (
+                    word > last and not top.is_flat and top.position(word) >= 0
+                ):
                     return word
             return self.draw_from_best(&ranking, <size_t>-1, top.log_total)
-        # A huge back-off weight hides nearly all the proposal's mass. List every word instead.
+        # A huge back-off hides nearly all the proposal's mass. List every word instead.
         return self.draw_from_best(&ranking, <size_t>-1, NAN)
 
-    cdef word_t last_in_flat_tail(self, Layer top) noexcept:
+    cdef word_t last_in_flat_tail(self, Distribution top) noexcept:
         """Under add-k all unlisted words tie, and so go by id. Return the last within `top_p`.
 
         It is 0 where walking through the ranking is needed, or as quick.
         """
-        cdef Layer flat = top if top.is_flat else top.below
+        cdef Distribution flat = top if top.is_flat else top.shorter
         if flat is None or not flat.is_flat or self.top_p < LEAST_REJECTING_P:
             return 0
         cdef double listed = 0, each = self.log_mass(EOS, flat.logprobs[EOS]) - top.log_total
@@ -233,16 +249,16 @@ cdef class Sampler:
         for i in range(0 if top is flat else top.size):
             if top.words[i] > last:
                 break
-            last += top.words[i] >= EOS or top.words[i] == UNK and self.with_unknown
+            last += top.words[i] >= EOS or (top.words[i] == UNK and self.with_unknown)
         return min(last, flat.size - 1)
 
-    cdef long long propose(self, Layer layer) noexcept:
-        cdef Layer above = None
-        while layer.below is not None and self.random() >= layer.own_share:
-            above, layer = layer, layer.below
-        cdef double mass = self.random() * layer.cumulative[layer.size - 1]
-        cdef word_t word = layer.words[first_above(layer.cumulative, layer.size, mass)]
-        return <long long>word if above is None or above.position(word) < 0 else NO_WORD
+    cdef long long propose(self, Distribution listed) noexcept:
+        cdef Distribution longer = None
+        while listed.shorter is not None and self.random() >= listed.own_share:
+            longer, listed = listed, listed.shorter
+        cdef double mass = self.random() * listed.cumulative[listed.size - 1]
+        cdef word_t word = listed.words[first_above(listed.cumulative, listed.size, mass)]
+        return <long long>word if longer is None or longer.position(word) < 0 else NO_WORD
 
     cdef long long draw_from_best(self, Ranking* ranking, size_t limit, double log_total) except -1:
         """Draw from the likeliest `limit` words. Knowing the total mass allows stopping early."""

@@ -27,15 +27,22 @@ from _ngram_core.runtime.words import MARKERS, MAX_WORD_BYTES
 cdef size_t LONGEST = MAX_WORD_BYTES
 
 
+cdef enum:
+    FIRST_CAPACITY = 64
+    TOKENS_AT_ONCE = 64
+
+
+# A slot of the collector's hash table, which uses linear probing.
 cdef struct Slot:
-    Key key
-    word_t word
+    Key key  # all zeros if it is empty
+    word_t word  # the id
 
 
+# A word while it is being sorted by its bytes.
 cdef struct Spelled:
     const uint8_t* text
-    uint32_t length
-    word_t word
+    uint32_t length  # in bytes
+    word_t word  # the id
 
 
 cdef int by_bytes(const void* left, const void* right) noexcept nogil:
@@ -56,6 +63,7 @@ cdef class WordCollector(Lexicon):
     cdef Slot* slots
     cdef size_t capacity
     cdef size_t size
+    # The words' bytes end to end, and the uint32 offsets that bound each.
     cdef Buffer text
     cdef Buffer offsets
 
@@ -65,7 +73,7 @@ cdef class WordCollector(Lexicon):
         cdef word_t word
         cdef bytes spelling
         append(&self.offsets, &start, sizeof(start))
-        self.rehash(64)
+        self.rehash(FIRST_CAPACITY)
         for marker in MARKERS:
             spelling = marker.encode()
             set_unpadded_token(&token, spelling, len(spelling))
@@ -162,16 +170,17 @@ cdef class WordCollector(Lexicon):
     def ids_of(self, const uint8_t[::1] text, const uint32_t[::1] offsets):
         """Look up, or add, words that are given as `spellings` returns them."""
         cdef word_t[::1] ids = np.empty(len(offsets) - 1, np.uint32)
-        cdef Token tokens[64]
-        cdef Py_ssize_t i, first, count
+        cdef Token tokens[TOKENS_AT_ONCE]
+        cdef Py_ssize_t i, count, first = 0
         with nogil:
-            for first in range(0, len(ids), 64):
-                count = min(len(ids) - first, 64)
+            while first < len(ids):
+                count = min(len(ids) - first, <Py_ssize_t>TOKENS_AT_ONCE)
                 for i in range(first, first + count):
                     set_unpadded_token(
                         tokens + (i - first), &text[0] + offsets[i], offsets[i + 1] - offsets[i]
                     )
                 self.look_up(tokens, count, &ids[first])
+                first += count
         return np.asarray(ids)
 
     def rank(self, const double[::1] counts):

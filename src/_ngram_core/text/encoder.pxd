@@ -28,20 +28,25 @@ cdef enum Framing:
 @cython.final
 cdef class Encoder:
     cdef Lexicon lexicon
+    # Whether each character is a token.
     cdef bint characters
     # Whether non-ASCII spaces separate words too.
     cdef bint unicode_spaces
     cdef object normalize
+    # The vocabulary's size if integer tokens are its ids, and otherwise 0.
     cdef size_t id_limit
     cdef readonly bint saw_integers
 
-    # Staged input, and its tokens before they are framed.
+    # Staged input: its UTF-8, and a Piece for each string or integer.
     cdef Buffer text
     cdef Buffer pieces
+    # Its ids before markers are added, a Body for each sentence, and where the next one starts.
     cdef Buffer bare_ids
     cdef Buffer bodies
     cdef size_t body_start
+    # Whether the first sentence began in an earlier block.
     cdef bint begun
+    # Tokens that wait for their look-up, and the spellings of the integers among them.
     cdef Token pending[MOST_TOKENS]
     cdef uint8_t digits[LOOKUP_BATCH * NUMBER_BYTES]
     cdef size_t pending_count

@@ -19,7 +19,7 @@ from libc.string cimport memchr, memcmp, memmove
 from _ngram_core.runtime.buffer cimport append, push, reserve
 from _ngram_core.runtime.digits cimport NUMBER_BYTES, put_integer
 from _ngram_core.runtime.words cimport BOS, EOS, UNK, word_t
-from _ngram_core.text.lexicon cimport Lexicon, PyUnicode_IS_COMPACT_ASCII, set_token, utf8_of
+from _ngram_core.text.lexicon cimport Lexicon, PyUnicode_IS_ASCII, set_token, utf8_of
 from _ngram_core.text.splitter cimport PADDING, Scan, scan_is_done, scan_words, start_scan
 from _ngram_core.text.unicode_spaces cimport blank_unicode_spaces, is_ascii_space
 
@@ -29,6 +29,7 @@ HAS_SPACE = re.compile(r"\s", re.ASCII).search
 
 
 cdef enum PieceKind:
+    # Still to be split into tokens.
     TEXT = 1
     TOKEN = 2
     # Its value is in `offset`.
@@ -36,26 +37,28 @@ cdef enum PieceKind:
     ENDS_SENTENCE = 8
 
 
+# One item of staged input.
 cdef struct Piece:
-    uint64_t offset
+    uint64_t offset  # where its bytes start in `text`
     size_t length
-    int kind
+    int kind  # PieceKind flags
 
 
 # The tokens of one sentence, before its markers are added.
 cdef struct Body:
-    size_t end
-    bint has_gaps
+    size_t end  # where they end in `bare_ids`
+    bint has_gaps  # whether spaces are among the tokens
 
 
+# A character model's token for white space, padded as `set_token` needs.
 cdef const uint8_t* GAP = b"                "
 
 
 cdef inline bint is_marker(const uint8_t* text, size_t length) noexcept nogil:
-    return text[0] == 60 and (
-        length == 3 and memcmp(text, b"<s>", 3) == 0
-        or length == 4 and memcmp(text, b"</s>", 4) == 0
-        or length == 5 and memcmp(text, b"<unk>", 5) == 0
+    return text[0] == ord("<") and (
+        (length == 3 and memcmp(text, b"<s>", 3) == 0)
+        or (length == 4 and memcmp(text, b"</s>", 4) == 0)
+        or (length == 5 and memcmp(text, b"<unk>", 5) == 0)
     )
 
 
@@ -83,7 +86,7 @@ cdef list tokens_of(sentence):
 
 @cython.final
 cdef class Encoder:
-    """Not for two threads at once. After an error it must be dropped.
+    """Turns sentences into ids. It is for one thread at a time, and useless after an error.
 
     Integer tokens are the lexicon's own ids if `id_limit` gives their number, else a tokeniser's.
     """
@@ -130,8 +133,10 @@ cdef class Encoder:
         """Only the last two tokens of a line can turn out to be its end marker."""
         cdef word_t* bare = <word_t*>self.bare_ids.data
         cdef size_t count = self.bare_ids.size // sizeof(word_t)
+        cdef int framing
         if count > 4:
-            self.frame(bare, count - 2, self.characters, ADD_BOS | UNFINISHED | BEGUN * self.begun)
+            framing = ADD_BOS | UNFINISHED | (BEGUN * self.begun)
+            self.frame(bare, count - 2, self.characters, framing)
             bare[0], bare[1] = bare[count - 2], bare[count - 1]
             self.bare_ids.size, self.begun = 2 * sizeof(word_t), True
         return 0
@@ -149,7 +154,7 @@ cdef class Encoder:
     cdef int stage(self, sentence) except -1:
         if isinstance(sentence, str):
             text = sentence if self.normalize is None else self.normalized(<str>sentence)
-            if PyUnicode_IS_COMPACT_ASCII(text):
+            if PyUnicode_IS_ASCII(text):
                 return self.stage_text(<str>text, TEXT | ENDS_SENTENCE)
             start = self.text.size
             self.stage_text(<str>text, TEXT | ENDS_SENTENCE)
@@ -169,7 +174,7 @@ cdef class Encoder:
         cdef Py_ssize_t length
         cdef size_t start = self.text.size
         cdef const uint8_t* utf8
-        if self.unicode_spaces and not PyUnicode_IS_COMPACT_ASCII(text):
+        if self.unicode_spaces and not PyUnicode_IS_ASCII(text):
             utf8 = utf8_of(text, &length)
             append(&self.text, utf8, length)
             if self.blank_spaces_from(start):
@@ -219,7 +224,7 @@ cdef class Encoder:
         cdef const uint8_t* newline
         cdef Piece* piece
         while start < length:
-            newline = <const uint8_t*>memchr(text + start, 10, length - start)
+            newline = <const uint8_t*>memchr(text + start, ord("\n"), length - start)
             piece = <Piece*>push(&self.pieces, sizeof(Piece))
             if newline == NULL:
                 piece[0] = Piece(self.text.size + start, length - start, TEXT)
@@ -265,7 +270,7 @@ cdef class Encoder:
             if piece.kind & ENDS_SENTENCE:
                 self.body_start = self.token_count()
                 (<Body*>push(&self.bodies, sizeof(Body)))[0] = Body(
-                    self.body_start, self.characters and piece.kind & TEXT
+                    self.body_start, self.characters and (piece.kind & TEXT)
                 )
             piece += 1
         self.flush()
@@ -273,7 +278,9 @@ cdef class Encoder:
         cdef const Body* body = <const Body*>self.bodies.data
         cdef word_t* bare = <word_t*>self.bare_ids.data
         for _ in range(self.bodies.size // sizeof(Body)):
-            self.frame(bare + start, body.end - start, body.has_gaps, framing | BEGUN * self.begun)
+            self.frame(
+                bare + start, body.end - start, body.has_gaps, framing | (BEGUN * self.begun)
+            )
             self.begun = False
             start = body.end
             body += 1
@@ -314,7 +321,7 @@ cdef class Encoder:
     ) except -1 nogil:
         """A run of white space is one token, except at an end where a marker will stand."""
         cdef size_t start, size, at = 0
-        while length and text[length - 1] in (10, 13):
+        while length and text[length - 1] in b"\r\n":
             length -= 1
         while at < length:
             start = at
@@ -322,10 +329,10 @@ cdef class Encoder:
                 while at < length and is_ascii_space(text[at]):
                     at += 1
                 if self.token_count() == self.body_start and (
-                    framing & ADD_BOS or starts_with_bos(text + at, length - at)
+                    (framing & ADD_BOS) or starts_with_bos(text + at, length - at)
                 ):
                     continue
-                if at < length or not (framing & ADD_EOS or ends_with_eos(text, start)):
+                if at < length or not ((framing & ADD_EOS) or ends_with_eos(text, start)):
                     self.add_token(GAP, 1)
                 continue
             while at < length and not is_ascii_space(text[at]):
@@ -334,25 +341,27 @@ cdef class Encoder:
                 self.add_token(text + start, at - start)
                 continue
             while start < at:
+                # The first byte of a UTF-8 character tells its length.
                 size = 1 + (text[start] >= 0xC0) + (text[start] >= 0xE0) + (text[start] >= 0xF0)
                 self.add_token(text + start, size)
                 start += size
         return 0
 
     cdef int frame(self, const word_t* body, size_t length, bint gaps, int framing) except -1 nogil:
-        cdef bint bos = framing & (ADD_BOS | BEGUN) == ADD_BOS, eos = framing & ADD_EOS != 0
+        """Append one sentence to `ids`, with its markers."""
+        cdef bint bos = (framing & (ADD_BOS | BEGUN)) == ADD_BOS, eos = (framing & ADD_EOS) != 0
         cdef size_t i, marker_length
         # With `gaps`, the space that sets a marker apart from the text goes with the marker.
-        cdef bint strips = gaps or not framing & LITERAL
-        if length and body[0] == BOS and strips and not framing & BEGUN:
+        cdef bint strips = gaps or not (framing & LITERAL)
+        if length and body[0] == BOS and strips and not (framing & BEGUN):
             marker_length = min(length, <size_t>1 + gaps)
             bos = True
             body += marker_length
             length -= marker_length
-        if length and body[length - 1] == EOS and strips and not framing & UNFINISHED:
+        if length and body[length - 1] == EOS and strips and not (framing & UNFINISHED):
             eos = True
             length -= min(length, <size_t>1 + gaps)
-        if length == 0 and framing & (SKIP_BLANK | BEGUN) == SKIP_BLANK:
+        if length == 0 and (framing & (SKIP_BLANK | BEGUN)) == SKIP_BLANK:
             return 0
 
         cdef word_t* out = <word_t*>push(&self.ids, (bos + length + eos) * sizeof(word_t))

@@ -5,7 +5,7 @@ from _ngram_core.runtime.words cimport word_t
 
 
 cdef extern from "Python.h":
-    bint PyUnicode_IS_COMPACT_ASCII(object text)
+    bint PyUnicode_IS_ASCII(object text)
     void* PyUnicode_DATA(object text)
     Py_ssize_t PyUnicode_GET_LENGTH(object text)
 
@@ -15,19 +15,23 @@ cdef enum:
     INLINE_BYTES = 15
     # The most tokens that an encoder looks up at once.
     MOST_TOKENS = 96
+    # A key's top byte is one more than a short token's length, or LONG_TAG.
+    TAG_SHIFT = 56
+    LONG_TAG = 0xFF
 
 
 # A short token's key is its bytes and its length, so equal keys mean equal tokens. A long
 # token's key is its hash and its length, and a match must be confirmed against the spelling.
 cdef struct Key:
-    uint64_t low
-    uint64_t high
+    uint64_t low  # the first 8 bytes, or the hash
+    uint64_t high  # the next 7 bytes, or the length, under the tag; never 0
 
 
+# A token on its way to a look-up.
 cdef struct Token:
     Key key
-    const uint8_t* text
-    size_t length
+    const uint8_t* text  # its UTF-8, which is borrowed
+    size_t length  # in bytes
 
 
 cdef class Lexicon:
@@ -38,6 +42,10 @@ cdef const uint8_t* utf8_of(str text, Py_ssize_t* length) except NULL
 cdef Key long_key(const uint8_t* text, size_t length) noexcept nogil
 
 
+cdef inline uint64_t short_tag(size_t length) noexcept nogil:
+    return <uint64_t>(length + 1) << TAG_SHIFT
+
+
 cdef inline void set_token(Token* token, const uint8_t* text, size_t length) noexcept nogil:
     """Needs 16 readable bytes at `text`, however short the token."""
     token.text = text
@@ -45,10 +53,10 @@ cdef inline void set_token(Token* token, const uint8_t* text, size_t length) noe
     if length > INLINE_BYTES:
         token.key = long_key(text, length)
         return
-    cdef uint64_t partial = (1ULL << 8 * (length & 7)) - 1
+    cdef uint64_t partial = (1ULL << (8 * (length & 7))) - 1
     cdef uint64_t low_is_full = -<uint64_t>(length >> 3)
     token.key.low = load64(text) & (partial | low_is_full)
-    token.key.high = load64(text + 8) & partial & low_is_full | <uint64_t>(length + 1) << 56
+    token.key.high = (load64(text + 8) & partial & low_is_full) | short_tag(length)
 
 
 cdef inline void set_unpadded_token(
@@ -56,36 +64,31 @@ cdef inline void set_unpadded_token(
 ) noexcept nogil:
     """Reads that overlap are quicker than a copy, which a wider read would have to wait for."""
     cdef uint64_t low = 0, high = 0
+    cdef size_t middle, last
     token.text = text
     token.length = length
     if length > INLINE_BYTES:
         token.key = long_key(text, length)
         return
     if length >= 8:
-        low, high = load64(text), load64(text + length - 8) >> 8 >> 8 * (15 - length)
+        low, high = load64(text), (load64(text + length - 8) >> 8) >> (8 * (INLINE_BYTES - length))
     elif length >= 4:
-        low = load32(text) | <uint64_t>load32(text + length - 4) << 8 * (length - 4)
+        low = load32(text) | (<uint64_t>load32(text + length - 4) << (8 * (length - 4)))
     elif length:
-        low = text[0] | text[length // 2] << 8 * (length // 2) | text[length - 1] << 8 * length - 8
+        middle, last = length // 2, length - 1
+        low = text[0] | (text[middle] << (8 * middle)) | (text[last] << (8 * last))
     token.key.low = low
-    token.key.high = high | <uint64_t>(length + 1) << 56
+    token.key.high = high | short_tag(length)
 
 
 cdef inline int set_string_token(Token* token, str word) except -1:
-    cdef Py_ssize_t length = PyUnicode_GET_LENGTH(word)
-    cdef const uint8_t* text = <const uint8_t*>PyUnicode_DATA(word)
-    cdef uint64_t low, high
-    if not (PyUnicode_IS_COMPACT_ASCII(word) and 0 < length <= INLINE_BYTES):
+    cdef Py_ssize_t length
+    cdef const uint8_t* text
+    if PyUnicode_IS_ASCII(word):
+        text, length = <const uint8_t*>PyUnicode_DATA(word), PyUnicode_GET_LENGTH(word)
+    else:
         text = utf8_of(word, &length)
-        set_unpadded_token(token, text, length)
-        return 0
-    # The object's header lies just before the text, so reading back from the end is in bounds.
-    low = load64(text + min(length, 8) - 8) >> 8 * (8 - min(length, 8))
-    high = load64(text + length - 8) >> (-8 * length & 63) & -<uint64_t>(length > 8)
-    token.key.low = low
-    token.key.high = high | <uint64_t>(length + 1) << 56
-    token.text = text
-    token.length = length
+    set_unpadded_token(token, text, length)
     return 0
 
 
@@ -103,4 +106,4 @@ cdef inline uint64_t key_hash(Key key) noexcept nogil:
 
 
 cdef inline bint same_key(Key a, Key b) noexcept nogil:
-    return (a.low ^ b.low) | (a.high ^ b.high) == 0
+    return ((a.low ^ b.low) | (a.high ^ b.high)) == 0

@@ -10,6 +10,8 @@ from _ngram_core.runtime.errors import InputError
 
 
 cdef class Lexicon:
+    """The base class of whatever gives tokens their ids."""
+
     cdef int look_up(self, const Token* tokens, size_t count, word_t* ids) except -1 nogil:
         with gil:
             raise NotImplementedError
@@ -30,4 +32,5 @@ cdef Key long_key(const uint8_t* text, size_t length) noexcept nogil:
     cdef size_t i
     for i in range(0, length - 8, 8):
         hash = extend_hash(hash, load64(text + i))
-    return Key(extend_hash(hash, load64(text + length - 8)), 0xFFULL << 56 | length)
+    hash = extend_hash(hash, load64(text + length - 8))
+    return Key(hash, (<uint64_t>LONG_TAG << TAG_SHIFT) | length)

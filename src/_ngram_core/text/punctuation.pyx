@@ -28,9 +28,11 @@ cdef enum Kind:
 cdef enum:
     # Without the Unicode rules, the marks above this are split off.
     MARKS_BELOW = 1 << 17
+    CODE_POINTS = 0x110000
 
 
-cdef uint8_t kinds[0x110000]
+# Each character's Kind, filled in as it is met.
+cdef uint8_t kinds[CODE_POINTS]
 
 
 cdef inline int kind_of(Py_UCS4 character) except -1:

@@ -11,14 +11,19 @@ cdef enum:
     PADDING = 80
     # The most words that one call of `scan_words` gives.
     WORDS_PER_SCAN = 32
+    # The bytes that it takes: one for each bit of a mask.
+    SCAN_BYTES = 64
 
 
+# How far the splitting of one text has come.
 cdef struct Scan:
     const uint8_t* text
     size_t length
+    # Where the next block of SCAN_BYTES starts.
     size_t block
     # Where the word that the last block left unfinished starts.
     size_t start
+    # 1 if the last block ended in a space, and otherwise 0.
     uint64_t after_space
 
 
@@ -31,19 +36,19 @@ cdef inline bint scan_is_done(const Scan* scan) noexcept nogil:
 
 
 cdef inline size_t scan_words(Scan* scan, Token* tokens) noexcept nogil:
-    """Write the words that end in the next 64 bytes, and return their number."""
+    """Write the words that end in the next block, and return their number."""
     cdef const uint8_t* text = scan.text
     cdef size_t end, count = 0, block = scan.block, start = scan.start
     cdef bint unfinished = not scan.after_space
     cdef uint64_t spaces = (
         space_bits(text + block)
-        | space_bits(text + block + 16) << 16
-        | space_bits(text + block + 32) << 32
-        | space_bits(text + block + 48) << 48
+        | (space_bits(text + block + 16) << 16)
+        | (space_bits(text + block + 32) << 32)
+        | (space_bits(text + block + 48) << 48)
     )
-    if scan.length - block < 64:
+    if scan.length - block < SCAN_BYTES:
         spaces |= ~0ULL << (scan.length - block)
-    cdef uint64_t after_space = spaces << 1 | scan.after_space
+    cdef uint64_t after_space = (spaces << 1) | scan.after_space
     cdef uint64_t starts = after_space & ~spaces, ends = spaces & ~after_space
     while ends:
         if not unfinished:
@@ -55,6 +60,6 @@ cdef inline size_t scan_words(Scan* scan, Token* tokens) noexcept nogil:
         set_token(tokens + count, text + start, end - start)
         count += 1
     scan.start = block + lowest_bit(starts) if starts else start
-    scan.after_space = spaces >> 63
-    scan.block = block + 64
+    scan.after_space = spaces >> (SCAN_BYTES - 1)
+    scan.block = block + SCAN_BYTES
     return count

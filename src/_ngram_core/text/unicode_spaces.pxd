@@ -11,7 +11,7 @@ cdef extern from "_ngram_core/text/unicode_spaces.h" nogil:
 
 
 cdef inline bint is_ascii_space(uint32_t code) noexcept nogil:
-    return code == 32 or 9 <= code <= 13
+    return code == ord(" ") or ord("\t") <= code <= ord("\r")
 
 
 cdef inline bint is_unicode_space(uint32_t code) noexcept nogil:
@@ -50,7 +50,7 @@ cdef inline bint blank_unicode_spaces(uint8_t* text, size_t length) noexcept nog
                 continue
             follows_space = at == 0 or (at != blanked_to and is_ascii_space(text[at - 1]))
             if not (follows_space and (end == length or is_ascii_space(text[end]))):
-                memset(text + at, 32, end - at)
+                memset(text + at, ord(" "), end - at)
                 blanked_to = end
         block += 64
     return blanked_to != 0

@@ -1,25 +1,28 @@
 cimport cython
+from libc.stdint cimport uint64_t
 
 from _ngram_core.runtime.words cimport word_t
 from _ngram_core.text.lexicon cimport Key, Lexicon, Token, same_key, set_string_token
 
 
 cdef struct CachedWord:
-    Key key
-    word_t word
+    Key key  # all zeros in an empty slot
+    word_t word  # its id
 
 
 @cython.final
 cdef class WordCache(Lexicon):
     cdef Lexicon words
     cdef CachedWord* slots
+    # What takes a 64-bit hash down to a slot's number.
     cdef int shift
 
     cdef int look_further(self, const Token* tokens, size_t count, word_t* ids) except -1 nogil
 
 
 cdef inline CachedWord* slot_for(WordCache cache, Key key) noexcept nogil:
-    return cache.slots + ((key.low + key.high) * 0x9E3779B97F4A7C15ULL >> cache.shift)
+    cdef uint64_t golden_ratio = 0x9E3779B97F4A7C15ULL
+    return cache.slots + (((key.low + key.high) * golden_ratio) >> cache.shift)
 
 
 cdef inline long long cached_id(WordCache cache, str word) except -1:

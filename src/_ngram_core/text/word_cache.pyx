@@ -9,7 +9,7 @@ from _ngram_core.text.lexicon cimport INLINE_BYTES, MOST_TOKENS, Lexicon, Token,
 
 @cython.final
 cdef class WordCache(Lexicon):
-    """It has 2^bits slots, and is for one thread at a time."""
+    """A cache of 2^bits slots in front of another lexicon. It is for one thread at a time."""
 
     def __cinit__(self, Lexicon words not None, int bits):
         self.words, self.shift = words, 64 - bits

@@ -3,21 +3,47 @@
 import numpy as np
 
 cimport cython
-from libc.math cimport M_LN10, exp
-from libc.stdint cimport uint8_t
+from libc.math cimport M_LN10
+from libc.stdint cimport int64_t, uint8_t, uint32_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 
 from _ngram_core.runtime.words cimport word_t
-from _ngram_core.query.layer cimport Layer, Ranking, first_above, next_ranked, start_ranking
-from _ngram_core.query.ngram.rules cimport to_log10
-from _ngram_core.query.scorer cimport Scorer
+from _ngram_core.query.distribution cimport (
+    Distribution,
+    Ranking,
+    first_above,
+    next_ranked,
+    start_ranking,
+)
+from _ngram_core.query.scorer cimport STEPS_AT_ONCE, Scorer, StepBatch, from_log10, to_log10
+
+
+# A word of the mixture in one component. Several words have one id there if it is their class, or
+# if it is <unk> and the component lacks them.
+cdef struct Link:
+    word_t word  # its id in the component
+    float share  # its share of that id's probability
+
 
 LINK = np.dtype([("word", "u4"), ("share", "f4")])
 
 
 @cython.final
 cdef class Component:
+    """A model of any kind in a mixture, with its weight and a link for each word of the mixture."""
+
+    cdef Scorer scorer
+    cdef double weight
+    cdef const Link[::1] links
+    # Where its state lies within the mixture's.
+    cdef size_t state_offset
+
+    # Once asked for: the words by their id here, their running shares, and each id's largest.
+    cdef const uint32_t[::1] members, member_starts
+    cdef const double[::1] running_shares
+    cdef const float[::1] largest_shares
+
     def __init__(self, Scorer scorer not None, double weight, links):
         if links["word"].max() >= scorer.vocabulary_size:
             raise ValueError("a word is linked to an id that its component lacks")
@@ -25,6 +51,60 @@ cdef class Component:
         self.weight = weight
         self.links = links
         self.running_shares = None
+
+    cdef inline double weighted(self, word_t word, double probability) noexcept nogil:
+        """What a word gets from this component, given the probability of its id here."""
+        return self.weight * self.links[word].share * probability
+
+    cdef int add_scores(
+        self, const word_t* words, size_t count, double* totals, uint8_t* matched, double* scratch
+    ) except -1 nogil:
+        """`scratch` has room for a score, an id and a matched length for each word."""
+        cdef word_t* ids = <word_t*>(scratch + count)
+        cdef uint8_t* lengths = <uint8_t*>(ids + count)
+        cdef size_t i
+        for i in range(count):
+            ids[i] = self.links[words[i]].word
+        self.scorer.score_tokens(ids, count, scratch, lengths)
+        for i in range(count):
+            totals[i] += self.weighted(
+                words[i], scratch[i] if self.scorer.linear else from_log10(scratch[i])
+            )
+            matched[i] = max(matched[i], lengths[i])
+        return 0
+
+    cdef int add_step(
+        self, const char* state, word_t word, char* after, double* total
+    ) except -1 nogil:
+        cdef double logprob
+        cdef int matched = self.scorer.advance(
+            state + self.state_offset, self.links[word].word, after + self.state_offset, &logprob
+        )
+        total[0] += self.weighted(word, from_log10(logprob))
+        return matched
+
+    cdef int add_steps(self, const StepBatch* batch) except -1 nogil:
+        """Take this component's steps, and add its probabilities to `batch.logprobs`."""
+        cdef int64_t ids[STEPS_AT_ONCE]
+        cdef double logprobs[STEPS_AT_ONCE]
+        cdef StepBatch own = batch[0]
+        cdef size_t i
+        own.states += self.state_offset
+        own.after += self.state_offset
+        own.words, own.logprobs = ids, logprobs
+        for i in range(batch.count):
+            ids[i] = self.links[batch.words[i]].word
+        self.scorer.advance_many(&own)
+        for i in range(batch.count):
+            batch.logprobs[i] += self.weighted(batch.words[i], from_log10(logprobs[i]))
+        return 0
+
+    cdef void prefetch(self, const char* state, word_t word) noexcept nogil:
+        self.scorer.prefetch(state + self.state_offset, self.links[word].word)
+
+    cdef Distribution next_ids(self, const void* state):
+        """The component's own distribution, given the mixture's state."""
+        return self.scorer.next_words(<const char*>state + self.state_offset)
 
     cdef int index_members(self) except -1:
         if self.running_shares is None:
@@ -49,12 +129,12 @@ cdef class Component:
 
     cdef int add_likely(self, const char* state, double least, list words) except -1:
         """Add each word to which this component gives more than `least`."""
-        cdef Layer layer = self.scorer.next_words(state + self.state_offset)
+        cdef Distribution own = self.next_ids(state)
         cdef Ranking ranking
         cdef double mass
         cdef size_t i
         self.index_members()
-        start_ranking(&ranking, layer)
+        start_ranking(&ranking, own)
         while next_ranked(&ranking):
             mass = self.weight * from_log10(ranking.logprob)
             if mass <= least:
@@ -67,18 +147,21 @@ cdef class Component:
         return 0
 
 
-cdef inline double from_log10(double logprob) noexcept nogil:
-    return exp(logprob * M_LN10)
-
-
 @cython.final
 cdef class Mixture(Scorer):
+    """A weighted sum of models. Its state is their states, end to end."""
+
+    cdef tuple components
+    # The same components, for loops that run without the GIL.
+    cdef void** pointers
+    cdef int component_count
+
     def __init__(self, size_t vocabulary_size, tuple components not None):
         cdef Component component
         self.components = components
         self.vocabulary_size = vocabulary_size
-        self.parts = <void**>malloc(len(components) * sizeof(void*) + 1)
-        if self.parts == NULL:
+        self.pointers = <void**>malloc(len(components) * sizeof(void*) + 1)
+        if self.pointers == NULL:
             raise MemoryError()
         for component in components:
             if <size_t>len(component.links) != vocabulary_size:
@@ -86,12 +169,13 @@ cdef class Mixture(Scorer):
             component.state_offset = self.state_size
             self.state_size += component.scorer.state_size
             self.order = max(self.order, component.scorer.order)
+            self.sums_to_one &= component.scorer.sums_to_one
             self.needs_gil |= component.scorer.needs_gil
-            self.parts[self.part_count] = <void*>component
-            self.part_count += 1
+            self.pointers[self.component_count] = <void*>component
+            self.component_count += 1
 
     def __dealloc__(self):
-        free(self.parts)
+        free(self.pointers)
 
     def check_file(self):
         cdef Component component
@@ -103,120 +187,105 @@ cdef class Mixture(Scorer):
     ) except -1 nogil:
         cdef double* scratch = <double*>malloc(count * (sizeof(double) + sizeof(word_t) + 1) + 1)
         cdef size_t i
-        cdef int part
+        cdef int c
         if scratch == NULL:
             with gil:
                 raise MemoryError()
         memset(scores, 0, count * sizeof(double))
         memset(matched, 0, count)
         try:
-            for part in range(self.part_count):
-                add_scores(<Component>self.parts[part], words, count, scores, matched, scratch)
+            for c in range(self.component_count):
+                (<Component>self.pointers[c]).add_scores(words, count, scores, matched, scratch)
         finally:
             free(scratch)
         for i in range(count):
             scores[i] = to_log10(scores[i])
         return 0
 
-    cdef void expect(self, const void* state, word_t word) noexcept nogil:
-        cdef int part
-        for part in range(self.part_count):
-            (<Component>self.parts[part]).scorer.expect(
-                <const char*>state + (<Component>self.parts[part]).state_offset,
-                (<Component>self.parts[part]).links[word].word,
-            )
+    cdef void prefetch(self, const void* state, word_t word) noexcept nogil:
+        cdef int c
+        for c in range(self.component_count):
+            (<Component>self.pointers[c]).prefetch(<const char*>state, word)
 
     cdef int advance(
         self, const void* state, word_t word, void* after, double* logprob
     ) except -1 nogil:
         cdef double total = 0
-        cdef int part, length, matched = 0
-        for part in range(self.part_count):
-            length = add_step(<Component>self.parts[part], state, word, after, &total)
+        cdef int c, length, matched = 0
+        for c in range(self.component_count):
+            length = (<Component>self.pointers[c]).add_step(
+                <const char*>state, word, <char*>after, &total
+            )
             matched = max(matched, length)
         logprob[0] = to_log10(total)
         return matched
 
-    cdef Layer likeliest_words(self, const void* state, size_t count):
+    cdef int advance_many(self, const StepBatch* batch) except -1 nogil:
+        cdef size_t i
+        cdef int c
+        memset(batch.logprobs, 0, batch.count * sizeof(double))
+        for c in range(self.component_count):
+            (<Component>self.pointers[c]).add_steps(batch)
+        for i in range(batch.count):
+            batch.logprobs[i] = to_log10(batch.logprobs[i])
+        return 0
+
+    cdef list next_terms(self, const void* state):
+        cdef Component component
+        cdef list terms = []
+        for component in self.components:
+            component.index_members()
+            terms.append((component.weight, component.next_ids(state)))
+        return terms
+
+    cdef word_t word_in_term(self, size_t term, word_t drawn, double random) noexcept:
+        return (<Component>self.pointers[term]).member(drawn, random)
+
+    cdef Distribution likeliest_words(self, const void* state, size_t count):
         """A word above some probability owes at least its share of that to one component."""
         cdef Component component
-        cdef Layer layer
+        cdef Distribution mixed
         cdef double least = 0.1 / count
         cdef size_t i, above
         while least * self.vocabulary_size > 4:
             words = []
             for component in self.components:
-                component.add_likely(<const char*>state, least / self.part_count, words)
-            layer, above = self.next_among(state, np.unique(np.array(words, np.uint32))), 0
-            for i in range(layer.size):
-                above += layer.logprobs[i] > to_log10(least * 1.001)
+                component.add_likely(<const char*>state, least / self.component_count, words)
+            mixed, above = self.next_among(state, np.unique(np.array(words, np.uint32))), 0
+            for i in range(mixed.size):
+                above += mixed.logprobs[i] > to_log10(least * 1.001)
             if above >= count:
-                return layer
+                return mixed
             least /= 4
         return self.next_words(state)
 
-    cdef Layer next_among(self, const void* state, const word_t[::1] words):
+    cdef Distribution next_among(self, const void* state, const word_t[::1] words):
         cdef Component component
-        cdef Layer inner, layer = Layer.of_words(words)
-        cdef Link link
+        cdef Distribution inner, mixed = Distribution.of_words(words)
         cdef size_t i
-        memset(layer.logprobs, 0, layer.size * sizeof(double))
+        memset(mixed.logprobs, 0, mixed.size * sizeof(double))
         for component in self.components:
-            inner = component.scorer.next_words(<const char*>state + component.state_offset)
-            for i in range(layer.size):
-                link = component.links[words[i]]
-                layer.logprobs[i] += (
-                    component.weight * link.share * from_log10(inner.logprob(link.word))
+            inner = component.next_ids(state)
+            for i in range(mixed.size):
+                mixed.logprobs[i] += component.weighted(
+                    words[i], from_log10(inner.logprob(component.links[words[i]].word))
                 )
-        for i in range(layer.size):
-            layer.logprobs[i] = to_log10(layer.logprobs[i])
-        return layer.finish()
+        for i in range(mixed.size):
+            mixed.logprobs[i] = to_log10(mixed.logprobs[i])
+        return mixed.finish()
 
-    cdef Layer next_words(self, const void* state):
+    cdef Distribution next_words(self, const void* state):
         cdef Component component
         cdef const double[::1] inner
-        cdef Layer layer = Layer.of_all_words(self.vocabulary_size)
+        cdef Distribution mixed = Distribution.of_all_words(self.vocabulary_size)
         cdef size_t word
-        memset(layer.logprobs, 0, layer.size * sizeof(double))
+        memset(mixed.logprobs, 0, mixed.size * sizeof(double))
         for component in self.components:
-            below = component.scorer.next_words(<const char*>state + component.state_offset)
-            inner = np.exp(below.dense(component.scorer.vocabulary_size) * M_LN10)
-            for word in range(layer.size):
-                layer.logprobs[word] += (
-                    component.weight * component.links[word].share
-                    * inner[component.links[word].word]
-                )
-        totals = np.asarray(<double[:layer.size]>layer.logprobs)
+            own = component.next_ids(state)
+            inner = np.exp(own.dense(component.scorer.vocabulary_size) * M_LN10)
+            for word in range(mixed.size):
+                mixed.logprobs[word] += component.weighted(word, inner[component.links[word].word])
+        totals = np.asarray(<double[:mixed.size]>mixed.logprobs)
         with np.errstate(divide="ignore"):
             np.log10(totals, out=totals)
-        return layer.finish()
-
-
-cdef int add_scores(
-    Component component, const word_t* words, size_t count, double* totals, uint8_t* matched,
-    double* scores,
-) except -1 nogil:
-    cdef word_t* ids = <word_t*>(scores + count)
-    cdef uint8_t* lengths = <uint8_t*>(ids + count)
-    cdef size_t i
-    for i in range(count):
-        ids[i] = component.links[words[i]].word
-    component.scorer.score_tokens(ids, count, scores, lengths)
-    for i in range(count):
-        totals[i] += component.weight * component.links[words[i]].share * (
-            scores[i] if component.scorer.linear else from_log10(scores[i])
-        )
-        matched[i] = max(matched[i], lengths[i])
-    return 0
-
-
-cdef int add_step(
-    Component component, const void* state, word_t word, void* after, double* total
-) except -1 nogil:
-    cdef size_t offset = component.state_offset
-    cdef double logprob
-    cdef int matched = component.scorer.advance(
-        <const char*>state + offset, component.links[word].word, <char*>after + offset, &logprob
-    )
-    total[0] += component.weight * component.links[word].share * from_log10(logprob)
-    return matched
+        return mixed.finish()

@@ -1,23 +1,28 @@
-# The two ways in which stored numbers become a probability.
+# The scoring rules: the two ways in which stored numbers become a probability.
 #
-# A scorer meets a word's n-grams from the shortest to the longest. It calls `on_match` for each
+# This is the back-off recursion for one word, unrolled into a sum. Sentences and steps share it.
+# It is written once more in Distribution, which applies it to all the words at once.
+#
+# A caller meets a word's n-grams from the shortest to the longest. It calls `on_match` for each
 # that is stored, and `on_context` for each stored context before it tries the word after it.
 
 from libc.float cimport DBL_MIN
-from libc.math cimport M_LOG10E, log
 from libc.stdint cimport uint64_t
 
 from _ngram_core.runtime.bits cimport load64, load_double
 
 
+# The stores hold log10 probabilities and back-offs, as an ARPA file does.
 cdef struct Backoff:
     # Stupid back-off pays this, in log10, also for leaving a context that is not stored.
     double penalty
 
 
-# Add-one, add-k and MLE.
+# The stores hold counts: add-one, add-k and MLE.
 cdef struct Counting:
+    # What is added to each count.
     double k
+    # V, which leaves out <s>.
     double vocabulary_size
     # c(h) for the empty context.
     double tokens
@@ -30,20 +35,21 @@ ctypedef fused rule_t:
     Counting
 
 
-# Back-off: the log10 probability so far. Counting: the last c(h,w) and c(h) that were met.
-cdef struct Tally:
-    double value
-    double total
+# One word's score while its n-grams are being found.
+cdef struct Partial:
+    double value  # Backoff: the log10 probability so far. Counting: the last c(h,w).
+    double total  # Counting only: the last c(h).
+
+
+cdef inline double unseen_share(const Counting* rule, double total) noexcept nogil:
+    """kV / (c(h) + kV): what add-k leaves to the uniform distribution, as if backing off to it."""
+    cdef double added = rule.k * rule.vocabulary_size
+    return added / (total + added)
 
 
 cdef inline double add_k(const Counting* rule, double count, double total) noexcept nogil:
     """(c(h,w) + k) / (c(h) + kV). Add-one has k = 1; MLE has k = 0, and makes 0/0 zero."""
     return (count + rule.k) / max(total + rule.k * rule.vocabulary_size, DBL_MIN)
-
-
-cdef inline double to_log10(double probability) noexcept nogil:
-    # Several times quicker than log10, and as good to the last digit or two.
-    return log(probability) * M_LOG10E
 
 
 cdef inline bint needs_history(const rule_t* rule) noexcept nogil:
@@ -53,31 +59,31 @@ cdef inline bint needs_history(const rule_t* rule) noexcept nogil:
         return True
 
 
-cdef inline void on_unigram(const rule_t* rule, Tally* tally, double value) noexcept nogil:
-    tally.value = value
+cdef inline void on_unigram(const rule_t* rule, Partial* partial, double value) noexcept nogil:
+    partial.value = value
     if rule_t is Counting:
-        tally.total = rule.tokens
+        partial.total = rule.tokens
 
 
-cdef inline void on_context(const rule_t* rule, Tally* tally, double weight) noexcept nogil:
+cdef inline void on_context(const rule_t* rule, Partial* partial, double weight) noexcept nogil:
     if rule_t is Backoff:
-        tally.value += weight
+        partial.value += weight
     else:
-        tally.total = weight
+        partial.total = weight
 
 
-cdef inline void on_match(Tally* tally, double value) noexcept nogil:
-    tally.value = value
+cdef inline void on_match(Partial* partial, double value) noexcept nogil:
+    partial.value = value
 
 
-cdef inline double kept_if(bint condition, double value) noexcept nogil:
-    # Compilers would branch on it, and it cannot be predicted.
+cdef inline double zero_unless(bint condition, double value) noexcept nogil:
+    """The value or 0. Compilers would branch on the condition, which cannot be predicted."""
     cdef uint64_t bits = load64(&value) & -<uint64_t>condition
     return load_double(&bits)
 
 
 cdef inline double score_of(
-    const rule_t* rule, const Tally* tally, int history, int context_length, int matched
+    const rule_t* rule, const Partial* partial, int history, int context_length, int matched
 ) noexcept nogil:
     """Back-off gives a log10 and counting a plain probability.
 
@@ -85,11 +91,11 @@ cdef inline double score_of(
     """
     if rule_t is Backoff:
         if rule.penalty and history > context_length:
-            return tally.value + rule.penalty * (history - context_length)
-        return tally.value
+            return partial.value + rule.penalty * (history - context_length)
+        return partial.value
     else:
         return add_k(
             rule,
-            kept_if(matched > history, tally.value),
-            kept_if(context_length >= history, tally.total),
+            zero_unless(matched > history, partial.value),
+            zero_unless(context_length >= history, partial.total),
         )

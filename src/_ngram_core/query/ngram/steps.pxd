@@ -1,54 +1,86 @@
-"""Scoring one word after a state: alone, for many states, or for many words after one state."""
+# Scoring one word after a state: alone, for many states, or for many words after one state.
+#
+# Unlike sentences.pxd, this finds a word's contexts in the state and must write the next state.
+# Each of its three loops orders the look-ups so that as many cache misses as possible overlap.
 
 from libc.math cimport INFINITY, isnan
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint32_t, uint64_t
 
 from _ngram_core.runtime.bits cimport extend_hash, load64
 from _ngram_core.runtime.words cimport BOS, EOS, MAX_ORDER, word_t
-from _ngram_core.query.ngram.probes cimport Hit, fetch_all, find_all
-from _ngram_core.query.ngram.rules cimport (
-    Backoff,
-    Counting,
-    Tally,
-    kept_if,
-    needs_history,
-    on_context,
-    on_unigram,
-    rule_t,
-    score_of,
-    to_log10,
-)
-from _ngram_core.query.scorer cimport STEPS_AT_ONCE, Scorer, Steps
-from _ngram_core.query.ngram.stores cimport (
+from _ngram_core.query.ngram.probes cimport (
+    Hit,
     Probe,
-    aim,
     check_file,
-    expect_word,
-    fetch,
     find,
+    find_all,
     find_word,
     level_of,
+    make_probe,
+    prefetch_probe,
+    prefetch_probes,
+    prefetch_word,
     slot_of,
     store_t,
     value_at,
     weight_at,
 )
-from _ngram_core.query.ngram.walk cimport NgramWalker
+from _ngram_core.query.ngram.rules cimport (
+    Backoff,
+    Counting,
+    Partial,
+    zero_unless,
+    needs_history,
+    on_context,
+    on_unigram,
+    rule_t,
+    score_of,
+)
+from _ngram_core.query.scorer cimport STEPS_AT_ONCE, to_log10
 from _ngram_core.store.entry cimport ABSENT, Entry, place_t
 from _ngram_core.store.index cimport Index, Level
 from _ngram_core.store.trie cimport Trie
+
+
+cdef enum:
+    # How many words ahead `keep_successors` prefetches.
+    AHEAD = 16
+
+
+# One suffix of a state's context.
+cdef struct Suffix:
+    uint64_t hash  # of its words
+    double weight  # its back-off or its total
+    uint32_t slot  # where the index keeps it
+    word_t word  # its first word
+
+
+# An n-gram model's state.
+cdef struct Context:
+    # Words seen, at most order - 1. It stays 0 under a rule that does not need it.
+    uint32_t history
+    # How many suffixes the model stores and can extend. The rest are zeros.
+    uint32_t depth
+    # suffixes[i] has i + 1 words. Only the first order - 1 exist in memory.
+    Suffix suffixes[MAX_ORDER]
 
 
 # One word after one state, with its longest match so far.
 cdef struct Step:
     const Context* state
     Context* after
-    double value
+    double value  # what the longest match stores
     word_t word
-    int matched
+    int matched  # its length
+
+
+cdef inline int depth_of(const Context* state, int order) noexcept nogil:
+    """A state that was unpickled or unpacked may hold any bytes."""
+    return min(state.depth, <uint32_t>order - 1)
 
 
 cdef inline bint is_dead_end(double weight) noexcept nogil:
+    """Whether a context can affect no later word, which the stores mark with +0.0."""
     return load64(&weight) == 0
 
 
@@ -60,22 +92,25 @@ cdef inline word_t* spell_context(const Context* state, int order, word_t* ngram
     return ngram + depth
 
 
-cdef inline int aim_after(
+cdef inline int probe_suffixes(
     store_t store, int order, const Context* state, word_t word, Probe* probes
 ) noexcept nogil:
     """Start to fetch the word after each suffix of the context, and return their number."""
     cdef int i, depth = depth_of(state, order)
     cdef const Level* level
+    cdef const Suffix* suffix
     for i in range(depth):
         level = level_of(store, i + 2)
-        probes[i] = aim(store, level, state.suffixes[i].hash, state.suffixes[i].slot, word, 0)
-        fetch(store, level, probes + i)
+        suffix = state.suffixes + i
+        probes[i] = make_probe(store, level, suffix.hash, suffix.slot, word, 0)
+        prefetch_probe(store, level, probes + i)
     return depth
 
 
 cdef inline int begin_step(
     store_t store, const rule_t* rule, int order, const word_t* word, Step* step
 ) except -1 nogil:
+    """Start with the word's unigram as its longest match."""
     cdef Entry entry
     cdef int i
     for i in range(1, order - 1):
@@ -93,6 +128,7 @@ cdef inline void record_step(
     store_t store, const rule_t* rule, int order, const Level* level, int n, place_t place,
     Step* step,
 ) noexcept nogil:
+    """Take an n-gram that was found as the longest match, and as a suffix of the next state."""
     cdef const Suffix* context = step.state.suffixes + (n - 2)
     cdef double value = value_at(store, level, place)
     if rule_t is Counting or not isnan(value):
@@ -107,30 +143,36 @@ cdef inline void record_step(
         step.after.depth = n
 
 
-cdef inline double finish_step(const rule_t* rule, int order, const Step* step) noexcept nogil:
-    cdef Context* after = step.after
+cdef inline double score_step(const rule_t* rule, int order, const Step* step) noexcept nogil:
+    """Apply the rule to a step whose look-ups are done."""
     cdef const Context* state = step.state
     cdef int i, depth = depth_of(state, order)
-    cdef Tally tally
-    on_unigram(rule, &tally, step.value)
+    cdef Partial partial
+    on_unigram(rule, &partial, step.value)
     if rule_t is Backoff:
         for i in range(order - 1):
-            on_context(rule, &tally, kept_if(i + 1 >= step.matched, state.suffixes[i].weight))
+            on_context(rule, &partial, zero_unless(i + 1 >= step.matched, state.suffixes[i].weight))
     elif depth:
-        on_context(rule, &tally, state.suffixes[depth - 1].weight)
+        on_context(rule, &partial, state.suffixes[depth - 1].weight)
+    return score_of(rule, &partial, state.history, depth, step.matched)
+
+
+cdef inline double finish_step(const rule_t* rule, int order, const Step* step) noexcept nogil:
+    """Cut the next state to the suffixes that can still match, and return the word's score."""
+    cdef Context* after = step.after
     # A count doubles as the context's total, which is right unless the sentence has ended.
     while after.depth and (
         is_dead_end(after.suffixes[after.depth - 1].weight)
-        or rule_t is Counting and step.word == EOS
+        or (rule_t is Counting and step.word == EOS)
     ):
         after.depth -= 1
         after.suffixes[after.depth] = Suffix(0, 0, 0, 0)
     if step.word == BOS:
         return 0.0 if rule_t is Counting else -INFINITY
-    return score_of(rule, &tally, state.history, depth, step.matched)
+    return score_step(rule, order, step)
 
 
-cdef int advance(
+cdef inline int take_step(
     store_t store,
     const rule_t* rule,
     int order,
@@ -143,7 +185,7 @@ cdef int advance(
     cdef Probe probes[MAX_ORDER]
     cdef word_t ngram[MAX_ORDER]
     cdef word_t* last = spell_context(state, order, ngram) if store_t is Trie else ngram
-    cdef int n, depth = aim_after(store, order, state, word, probes)
+    cdef int n, depth = probe_suffixes(store, order, state, word, probes)
     cdef place_t place
     cdef Step step
     step.state, step.after, last[0] = state, after, word
@@ -159,7 +201,7 @@ cdef int advance(
     return step.matched
 
 
-cdef size_t aim_steps(
+cdef inline size_t probe_steps(
     Index index, int n, const Step* steps, const Hit* hits, size_t count, Probe* probes
 ) noexcept nogil:
     """Start to fetch the n-grams of those steps among `hits` whose contexts are long enough."""
@@ -170,13 +212,15 @@ cdef size_t aim_steps(
     for j in range(count):
         step = steps + hits[j].position
         context = step.state.suffixes + (n - 2)
-        probes[kept] = aim(index, &level, context.hash, context.slot, step.word, hits[j].position)
+        probes[kept] = make_probe(
+            index, &level, context.hash, context.slot, step.word, hits[j].position
+        )
         kept += step.state.depth >= <uint32_t>n - 1
-    fetch_all(index, n, probes, kept)
+    prefetch_probes(index, n, probes, kept)
     return kept
 
 
-cdef int advance_all(
+cdef inline int take_steps(
     Index index, const rule_t* rule, int order, Step* steps, size_t count, double* logprobs
 ) except -1 nogil:
     """Take the steps order by order, as `score_window` does."""
@@ -189,14 +233,14 @@ cdef int advance_all(
         return 0
     for j in range(count):
         hits[j].position = j
-        expect_word(index, steps[j].word)
+        prefetch_word(index, steps[j].word)
     if order > 1:
-        probe_count = aim_steps(index, 2, steps, hits, count, probes)
+        probe_count = probe_steps(index, 2, steps, hits, count, probes)
     for j in range(count):
         begin_step(index, rule, order, &steps[j].word, steps + j)
     while probe_count:
         hit_count = find_all(index, n, NULL, probes, probe_count, hits)
-        probe_count = aim_steps(index, n + 1, steps, hits, hit_count, probes) if n < order else 0
+        probe_count = probe_steps(index, n + 1, steps, hits, hit_count, probes) if n < order else 0
         level = index.levels[n]
         for j in range(hit_count):
             record_step(index, rule, order, &level, n, hits[j].place, steps + hits[j].position)
@@ -209,7 +253,7 @@ cdef int advance_all(
     return check_file(index)
 
 
-cdef int find_successors(
+cdef inline int keep_successors(
     store_t store, const Context* state, int depth, word_t* words, size_t count, double* values
 ) except -1:
     cdef word_t ngram[MAX_ORDER]
@@ -219,6 +263,7 @@ cdef int find_successors(
     cdef const Suffix* context = state.suffixes + (depth - 1)
     cdef place_t place
     cdef Probe probe
+    cdef word_t later
     cdef Entry entry
     if depth == 0:
         for i in range(count):
@@ -227,9 +272,10 @@ cdef int find_successors(
         check_file(store)
         return count
     for i in range(count):
-        probe = aim(store, level, context.hash, context.slot, words[min(i + 16, count - 1)], 0)
-        fetch(store, level, &probe)
-        probe = aim(store, level, context.hash, context.slot, words[i], 0)
+        later = words[min(i + AHEAD, count - 1)]
+        probe = make_probe(store, level, context.hash, context.slot, later, 0)
+        prefetch_probe(store, level, &probe)
+        probe = make_probe(store, level, context.hash, context.slot, words[i], 0)
         last[0] = words[i]
         place = find(store, level, depth + 1, &probe, last)
         if place != ABSENT:
@@ -238,61 +284,3 @@ cdef int find_successors(
             kept += 1
     check_file(store)
     return kept
-
-
-cdef class NgramStepper(NgramWalker):
-    def __init__(self, order, *arguments):
-        super().__init__(order, *arguments)
-        self.state_size = sizeof(Context) - (MAX_ORDER + 1 - self.order) * sizeof(Suffix)
-
-    cdef void expect(self, const void* state, word_t word) noexcept nogil:
-        cdef Probe probes[MAX_ORDER]
-        if not self.needs_gil:
-            aim_after(self.index, self.order, <const Context*>state, word, probes)
-            expect_word(self.index, word)
-
-    cdef int advance_all(self, const Steps* batch) except -1 nogil:
-        cdef Step steps[STEPS_AT_ONCE]
-        cdef size_t i, count = batch.count
-        if self.needs_gil:
-            return Scorer.advance_all(self, batch)
-        for i in range(count):
-            steps[i].state = <const Context*>(batch.states + i * batch.state_stride)
-            steps[i].after = <Context*>(batch.after + i * batch.after_stride)
-            steps[i].word = batch.words[i]
-        if self.counts:
-            return advance_all(self.index, &self.counting, self.order, steps, count, batch.logprobs)
-        return advance_all(self.index, &self.backoff, self.order, steps, count, batch.logprobs)
-
-    cdef int advance(
-        self, const void* state, word_t word, void* after, double* logprob
-    ) except -1 nogil:
-        cdef const Context* source = <const Context*>state
-        cdef Context* target = <Context*>after
-        cdef const Counting* rule = &self.counting
-        if self.needs_gil and self.counts:
-            return advance(self.trie, rule, self.order, source, word, target, logprob)
-        if self.needs_gil:
-            return advance(self.trie, &self.backoff, self.order, source, word, target, logprob)
-        if self.counts:
-            return advance(self.index, rule, self.order, source, word, target, logprob)
-        return advance(self.index, &self.backoff, self.order, source, word, target, logprob)
-
-    cdef int find_successors(
-        self, const Context* state, int depth, word_t* words, size_t count, double* values
-    ) except -1:
-        """Keep the words that follow the state's last `depth`; return their number and values."""
-        if self.needs_gil:
-            return find_successors(self.trie, state, depth, words, count, values)
-        return find_successors(self.index, state, depth, words, count, values)
-
-    def stored_value(self, const word_t[::1] ngram):
-        """Return the count or probability that is stored for an n-gram, or None."""
-        cdef int depth = len(ngram) - 1
-        cdef bytes state = self.state_after(ngram[:depth])
-        cdef const Context* context = <const Context*><const char*>state
-        cdef word_t word = ngram[depth]
-        cdef double value
-        if <int>context.depth == depth and self.find_successors(context, depth, &word, 1, &value):
-            return value
-        return None

@@ -4,8 +4,11 @@ from _ngram_core.runtime.words cimport word_t
 
 
 @cython.final
-cdef class Rewriter:
-    cdef object make_encoder, vocabulary, spare
+cdef class WordEncoder:
+    cdef object make_encoder, vocabulary
+    # An encoder that no call is using, or None.
+    cdef object spare
+    # The ids of recent words.
     cdef dict known
 
     # Returns word_t values.

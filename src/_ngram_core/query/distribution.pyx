@@ -1,4 +1,4 @@
-"""Next-word distributions in sparse form: see layer.pxd."""
+"""Next-word distributions in sparse form: see distribution.pxd."""
 
 import numpy as np
 
@@ -12,12 +12,14 @@ from _ngram_core.runtime.words cimport BOS, UNK, word_t
 from _ngram_core.store.vocabulary cimport Vocabulary
 
 
+# `rank_more` first ranks this many words, and then this many times more.
 cdef size_t RANK_GROWTH = 32
 
 
+# A listed word while it is being sorted.
 cdef struct Ranked:
     double logprob
-    uint32_t position
+    uint32_t position  # in the distribution's arrays
 
 
 cdef int by_falling_logprob(const void* left, const void* right) noexcept nogil:
@@ -29,7 +31,9 @@ cdef int by_falling_logprob(const void* left, const void* right) noexcept nogil:
 
 
 @cython.final
-cdef class Layer:
+cdef class Distribution:
+    """The log10 probabilities of the next word. Whoever makes one fills in its arrays."""
+
     def __cinit__(self, size_t size):
         self.logprobs = <double*>malloc(size * (2 * sizeof(double) + sizeof(word_t)) + 1)
         if self.logprobs == NULL:
@@ -44,35 +48,37 @@ cdef class Layer:
         free(self.ranks)
 
     @staticmethod
-    cdef Layer of_all_words(size_t size):
-        cdef Layer layer = Layer(size)
+    cdef Distribution of_all_words(size_t size):
+        cdef Distribution made = Distribution(size)
         cdef size_t word
         for word in range(size):
-            layer.words[word] = word
-        return layer
+            made.words[word] = word
+        return made
 
     @staticmethod
-    cdef Layer of_words(const word_t[::1] words):
-        cdef Layer layer = Layer(len(words))
-        if layer.size:
-            memcpy(layer.words, &words[0], layer.size * sizeof(word_t))
-        return layer
+    cdef Distribution of_words(const word_t[::1] words):
+        cdef Distribution made = Distribution(len(words))
+        if made.size:
+            memcpy(made.words, &words[0], made.size * sizeof(word_t))
+        return made
 
-    cdef Layer cut_to(self, size_t size):
+    cdef Distribution cut_to(self, size_t size):
         if size == self.size:
             return self
-        cdef Layer layer = Layer(size)
-        memcpy(layer.words, self.words, size * sizeof(word_t))
-        memcpy(layer.logprobs, self.logprobs, size * sizeof(double))
-        return layer
+        cdef Distribution made = Distribution(size)
+        memcpy(made.words, self.words, size * sizeof(word_t))
+        memcpy(made.logprobs, self.logprobs, size * sizeof(double))
+        return made
 
-    cdef Layer finish(self):
+    cdef Distribution finish(self):
+        """Make <s> impossible, since it is never predicted."""
         cdef Py_ssize_t at = self.position(BOS)
         if at >= 0:
             self.logprobs[at] = -INFINITY
         return self
 
     cdef Py_ssize_t position(self, word_t word) noexcept:
+        """Where the word is listed, or -1."""
         cdef size_t half, low = 0, span = self.size
         if word < span and self.words[word] == word:
             return word
@@ -86,7 +92,7 @@ cdef class Layer:
         cdef Py_ssize_t at = self.position(word)
         if at >= 0:
             return self.logprobs[at]
-        return -INFINITY if self.below is None else self.backoff + self.below.logprob(word)
+        return -INFINITY if self.shorter is None else self.backoff + self.shorter.logprob(word)
 
     cdef int rank_more(self) except -1:
         """Most callers want only the best few, so each call ranks many times as many as before."""
@@ -124,11 +130,11 @@ cdef class Layer:
         if self.size == vocabulary_size:
             memcpy(logprobs, self.logprobs, vocabulary_size * sizeof(double))
             return
-        if self.below is None:
+        if self.shorter is None:
             for i in range(vocabulary_size):
                 logprobs[i] = -INFINITY
         else:
-            self.below.write_dense(logprobs, vocabulary_size)
+            self.shorter.write_dense(logprobs, vocabulary_size)
             for i in range(vocabulary_size):
                 logprobs[i] += backoff
         for i in range(self.size):
@@ -146,14 +152,14 @@ cdef class Layer:
         return best
 
 
-cdef void start_ranking(Ranking* ranking, Layer top) noexcept:
+cdef void start_ranking(Ranking* ranking, Distribution top) noexcept:
     cdef double offset = 0
-    ranking.layer_count = 0
+    ranking.cursor_count = 0
     while top is not None:
-        ranking.cursors[ranking.layer_count] = RankCursor(<void*>top, 0, offset)
-        ranking.layer_count += 1
+        ranking.cursors[ranking.cursor_count] = RankCursor(<void*>top, 0, offset)
+        ranking.cursor_count += 1
         offset += top.backoff
-        top = top.below
+        top = top.shorter
 
 
 cdef bint next_ranked(Ranking* ranking) except -1:
@@ -165,18 +171,21 @@ cdef bint next_ranked(Ranking* ranking) except -1:
     while True:
         best = -1
         ranking.word, ranking.logprob = 0, -INFINITY
-        for i in range(ranking.layer_count):
+        for i in range(ranking.cursor_count):
             cursor = ranking.cursors + i
-            if cursor.next < (<Layer>cursor.layer).size:
-                if cursor.next == (<Layer>cursor.layer).ranked:
-                    (<Layer>cursor.layer).rank_more()
-                at = (<Layer>cursor.layer).ranks[cursor.next]
-                word = (<Layer>cursor.layer).words[at]
-                logprob = (<Layer>cursor.layer).logprobs[at] + cursor.offset
-                if logprob > ranking.logprob or logprob == ranking.logprob and word < ranking.word:
+            if cursor.next < (<Distribution>cursor.source).size:
+                if cursor.next == (<Distribution>cursor.source).ranked:
+                    (<Distribution>cursor.source).rank_more()
+                at = (<Distribution>cursor.source).ranks[cursor.next]
+                word = (<Distribution>cursor.source).words[at]
+                logprob = (<Distribution>cursor.source).logprobs[at] + cursor.offset
+                if logprob > ranking.logprob or (
+                    logprob == ranking.logprob and word < ranking.word
+                ):
                     best, ranking.word, ranking.logprob = i, word, logprob
         if best < 0:
             return False
         ranking.cursors[best].next += 1
-        if best == 0 or (<Layer>ranking.cursors[best - 1].layer).position(ranking.word) < 0:
+        # A word that a longer context lists has its probability there.
+        if best == 0 or (<Distribution>ranking.cursors[best - 1].source).position(ranking.word) < 0:
             return True
