@@ -41,6 +41,12 @@ def require_known(name: str, value: object, choices: Collection[str]) -> str:
     return value
 
 
+def require_known_fields(stored: Json, keys: Collection[str]) -> None:
+    for key in _of_type(dict, stored, "record"):
+        if key not in keys:
+            raise NotKnown(f"the field {key!r}")
+
+
 @dataclass_transform(kw_only_default=True, frozen_default=True, eq_default=False)
 class Record:
     """A subclass lists its fields as a dataclass does. One with a default may be left out.
@@ -76,10 +82,10 @@ class Record:
         for key, value in stored.items():
             if key not in readers:
                 raise NotKnown(f"the field {key!r}")
-            field, hint, read = readers[key]
-            # Most fields are plain ints, and a call for each would slow the opening of a model.
-            fields[field] = value if type(value) is hint else read(value, key)
-        if not required <= fields.keys():
+            field, plain, read = readers[key]
+            # Most values need only the right type, and a call for each would slow the opening of a model.
+            fields[field] = value if type(value) in plain else read(value, key)
+        if len(fields) < len(readers) and not fields.keys() >= required:
             raise ValueError(f"{name} lacks {min(required - fields.keys())}")
         record = cls.__new__(cls)
         record.__dict__ = fields
@@ -95,11 +101,12 @@ def _to_json(value: Any) -> Any:
 
 
 @cache
-def _fields_of(cls: type[Record]) -> tuple[dict[str, tuple[str, Any, Reader]], set[str]]:
-    """Return each key's field, annotation and reader, and the fields that have no default."""
+def _fields_of(cls: type[Record]) -> tuple[dict[str, tuple[str, set[type], Reader]], set[str]]:
+    """Return each key's field, plain types and reader, and the fields that have no default."""
     hints = _hints(cls)
     readers = {
-        cls.KEYS.get(name, name): (name, hint, _reader(hint)) for name, hint in hints.items()
+        cls.KEYS.get(name, name): (name, _plain_types(hint), _reader(hint))
+        for name, hint in hints.items()
     }
     return readers, {name for name in hints if not hasattr(cls, name)}
 
@@ -107,6 +114,12 @@ def _fields_of(cls: type[Record]) -> tuple[dict[str, tuple[str, Any, Reader]], s
 def _hints(cls: type[Record]) -> dict[str, Any]:
     hints = get_type_hints(cls, include_extras=True)
     return {name: hint for name, hint in hints.items() if get_origin(hint) is not ClassVar}
+
+
+def _plain_types(hint: Any) -> set[type]:
+    """Return the types of which every value fits an annotation."""
+    members = get_args(hint) if get_origin(hint) in (Union, UnionType) else [hint]
+    return {int, float, str, NoneType}.intersection(members)
 
 
 def _reader(hint: Any) -> Reader:
@@ -117,8 +130,7 @@ def _reader(hint: Any) -> Reader:
     if origin is Literal:
         return lambda value, key: require_known(key, value, arguments)
     if origin is list:
-        item = _reader(arguments[0])
-        return lambda value, key: [item(v, key) for v in _of_type(list, value, key)]
+        return _list_reader(_plain_types(arguments[0]), _reader(arguments[0]))
     if origin is dict:
         item = _reader(arguments[1])
         return lambda value, key: {k: item(v, k) for k, v in _of_type(dict, value, key).items()}
@@ -141,6 +153,17 @@ def _of_type(kind: type, value: Any, key: str) -> Any:
     if type(value) is not kind:
         raise ValueError(f"bad {key}")
     return value
+
+
+def _list_reader(plain: set[type], read_item: Reader) -> Reader:
+    def read(value: Any, key: str) -> Any:
+        if type(value) is not list:
+            raise ValueError(f"bad {key}")
+        if plain.issuperset(map(type, value)):
+            return value
+        return [read_item(item, key) for item in value]
+
+    return read
 
 
 def _number_reader(kind: type, least: float, most: float) -> Reader:

@@ -1,3 +1,5 @@
+# What the index and the trie have in common, so that one scorer reads both.
+
 from libc.stdint cimport int64_t
 
 # Where a store keeps an n-gram, or ABSENT. Look-ups that fail return FAILED.
@@ -17,4 +19,4 @@ cdef struct Entry:
     double value
     # As a context: how often anything follows it, or its log10 back-off. +0.0 means that it can
     # affect no later word; a context with successors and no back-off has -0.0.
-    double weight
+    double backoff_or_total

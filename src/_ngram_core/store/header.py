@@ -10,7 +10,7 @@ from operator import index
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
 
 from _ngram_core.runtime.errors import OptionError
-from _ngram_core.runtime.records import Json, NotKnown, Record, require, require_known
+from _ngram_core.runtime.records import Json, NotKnown, Record, require, require_known_fields
 from _ngram_core.runtime.words import MARKERS, MAX_COUNT, MAX_ORDER, MISSING
 from _ngram_core.table.smoothed import Rule, Smoothing
 from _ngram_core.table.start_logprobs import record_type
@@ -70,8 +70,7 @@ class Header(NamedTuple):
     def decode(cls, text: bytes, stop: int) -> "Header":
         """The sections must lie in order between the preamble and `stop`."""
         fields = json.loads(text)
-        for key in fields:
-            require_known("field", key, cls._fields)
+        require_known_fields(fields, cls._fields)
         sections = list(map(Section._make, fields["sections"]))
         end = ALIGNMENT
         for _, offset, size, _ in sections:
@@ -94,8 +93,7 @@ class Header(NamedTuple):
 
 
 def _read_tokenizer(fields: Json) -> Tokenizer:
-    for key in fields:
-        require_known("field", key, Tokenizer.__dataclass_fields__)
+    require_known_fields(fields, Tokenizer.__dataclass_fields__)
     try:
         return Tokenizer.from_record(fields)
     except OptionError as error:

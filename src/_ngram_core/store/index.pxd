@@ -65,7 +65,7 @@ cdef struct Level:
     uint32_t context_slots  # How many slots the order below has.
     # The two numbers of an Entry.
     Field value
-    Field weight
+    Field backoff_or_total
 
 
 @cython.final

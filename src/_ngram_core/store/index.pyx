@@ -40,7 +40,7 @@ cdef int read_unigrams(const Level* level, word_t count, Entry* entries) except 
         if entry == 0:
             bucket = checked_bucket(&local.buckets, unigram_bucket(&local, word))
         entries[word].value = read_field(&local.value, bucket, entry)
-        entries[word].weight = read_field(&local.weight, bucket, entry)
+        entries[word].backoff_or_total = read_field(&local.backoff_or_total, bucket, entry)
     return 0
 
 
@@ -62,12 +62,12 @@ cdef class Index:
         self.hot_unigrams = <Entry*>malloc(hot_words * sizeof(Entry))
         if self.levels == NULL or self.hot_unigrams == NULL:
             raise MemoryError()
-        for n, (size, section, capacity, value, weight) in enumerate(levels, 1):
+        for n, (size, section, capacity, value, other) in enumerate(levels, 1):
             level = self.levels + <int>n
             level.buckets = section.buckets
             level.capacity = capacity
             level.value = make_field(capacity, value[0], value[1], value[2])
-            level.weight = make_field(capacity, weight[0], weight[1], weight[2])
+            level.backoff_or_total = make_field(capacity, other[0], other[1], other[2])
             if n == 1:
                 self.file = section.file
                 room = section.buckets.count * capacity
@@ -88,7 +88,7 @@ cdef class Index:
         free(self.hot_unigrams)
 
     def unigrams(self, word_t count):
-        """Return the values and the weights."""
+        """Return the values, and the back-offs or totals."""
         cdef double[:, ::1] entries = np.empty((count, 2))
         read_unigrams(self.levels + 1, count, <Entry*>&entries[0, 0])
         check_unchanged(self.file)
@@ -97,8 +97,9 @@ cdef class Index:
 
 cdef int read_unigram(const Level* level, word_t word, Entry* entry) except -1 nogil:
     cdef const Bucket* bucket = checked_bucket(&level.buckets, unigram_bucket(level, word))
-    entry.value = read_field(&level.value, bucket, word & (level.capacity - 1))
-    entry.weight = read_field(&level.weight, bucket, word & (level.capacity - 1))
+    cdef uint32_t position = word & (level.capacity - 1)
+    entry.value = read_field(&level.value, bucket, position)
+    entry.backoff_or_total = read_field(&level.backoff_or_total, bucket, position)
     return 0
 
 

@@ -25,5 +25,5 @@ class HashTableBuilder:
         targets: U32,
         keys: U32,
         value_column: AnyArray | None = None,
-        weight_column: AnyArray | None = None,
+        backoff_or_total_column: AnyArray | None = None,
     ) -> None: ...

@@ -54,7 +54,7 @@ cdef inline void write_field(
 cdef class HashTableBuilder:
     """Places n-grams in one table, in windows of 2^shift buckets.
 
-    A bucket holds its keys, then its values, then its weights.
+    A bucket holds its keys, then its values, then its back-offs or totals.
     """
 
     cdef HashTable table
@@ -92,14 +92,14 @@ cdef class HashTableBuilder:
 
     def place(
         self, uint32_t window, uint8_t[:, ::1] buckets, uint32_t[::1] targets,
-        const uint32_t[::1] keys, value_column=None, weight_column=None,
+        const uint32_t[::1] keys, value_column=None, backoff_or_total_column=None,
     ):
         """Fill a window's buckets. Replace each target by its slot, or MISSING if it overflows."""
-        cdef Column values = column_of(value_column), weights = column_of(weight_column)
+        cdef Column values = column_of(value_column), others = column_of(backoff_or_total_column)
         cdef uint32_t capacity = self.capacity, number
         cdef uint32_t first = self.table.first + (window << self.shift)
         cdef uint32_t values_at = KEY_BYTES * capacity
-        cdef uint32_t weights_at = values_at + values.width * capacity
+        cdef uint32_t others_at = values_at + values.width * capacity
         cdef size_t i, size = len(keys)
         cdef Bucket* bucket
         cdef int entry
@@ -114,5 +114,5 @@ cdef class HashTableBuilder:
                     continue
                 (<uint32_t*>bucket)[entry] = keys[i]
                 write_field(bucket, values_at, entry, values, i)
-                write_field(bucket, weights_at, entry, weights, i)
+                write_field(bucket, others_at, entry, others, i)
                 targets[i] = (first + number) * capacity + entry

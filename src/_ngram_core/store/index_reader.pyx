@@ -15,7 +15,7 @@ BUCKETS_AT_ONCE = 1 << 14
 
 
 def read_entries(Index index not None, int n, uint32_t first_bucket, uint32_t stop_bucket):
-    """Return the entries' slots, context slots, upper bits of the last word, values and weights."""
+    """Return the entries' slots, context slots, upper bits of the last word, and two numbers."""
     cdef const Level* level = index.levels + n
     cdef size_t done = 0, most = <size_t>(stop_bucket - first_bucket) * level.capacity
     cdef uint32_t[:, ::1] numbers = np.empty((3, most), np.uint32)
@@ -33,7 +33,7 @@ def read_entries(Index index not None, int n, uint32_t first_bucket, uint32_t st
                 numbers[1, done] = (key - 1) % level.context_slots
                 numbers[2, done] = (key - 1) // level.context_slots
                 fields[0, done] = read_field(&level.value, bucket, entry)
-                fields[1, done] = read_field(&level.weight, bucket, entry)
+                fields[1, done] = read_field(&level.backoff_or_total, bucket, entry)
                 done += 1
     check_unchanged(index.file)
     return [*numbers.base[:, :done], *fields.base[:, :done]]

@@ -1,4 +1,4 @@
-"""Marisa holds the GIL while it builds, so only processes can put several cores to it."""
+"""Building shards in several processes. Marisa holds the GIL, so threads would gain nothing."""
 
 import os
 import pickle

@@ -11,6 +11,8 @@ from libc.stdint cimport uint32_t
 
 @cython.final
 cdef class Keys:
+    """Hands marisa the keys that lie end to end in one string."""
+
     cdef bytes text
     cdef const uint32_t[::1] bounds
 

@@ -14,7 +14,10 @@ from _ngram_core.text.lexicon cimport Token
 
 @cython.final
 cdef class MarisaVocabulary(Vocabulary):
-    """`fetch()` gives a checked snapshot: word ids by key id, key ids by word id, the trie."""
+    """Maps words to ids and back through a marisa trie, which is opened at its first use.
+
+    `fetch()` gives a checked snapshot: word ids by key id, key ids by word id, the trie.
+    """
 
     cdef object fetch
     cdef object key_id, restore_key

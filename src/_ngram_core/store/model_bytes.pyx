@@ -60,11 +60,11 @@ cdef class ModelBytes:
         """Raise ModelFileError if the file has changed since it was opened."""
         check_unchanged(self)
 
-    def snapshot(self, part):
-        """Return a part of these bytes in memory that nothing can change."""
+    def snapshot(self, piece):
+        """Return some of these bytes in memory that nothing can change."""
         if self.watched == NULL:
-            return part
-        copy = bytes(part)
+            return piece
+        copy = bytes(piece)
         check_unchanged(self)
         return memoryview(copy)
 

@@ -13,7 +13,7 @@ class Trie:
         first_key_starts: U64,
         fetch_shard: Callable[[int], list[memoryview]],
         value: Encoding,
-        weight: Encoding,
+        backoff_or_total: Encoding,
         vocabulary_size: int,
         file: ModelBytes,
     ) -> None: ...

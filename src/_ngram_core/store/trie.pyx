@@ -22,12 +22,24 @@ from _ngram_core.store.trie_codes cimport (
 from _ngram_core.store.trie_column cimport Encoding, ShardColumn
 
 
+# A place holds the shard's number, the n-gram's order and marisa's key id, from the top down.
+cdef enum:
+    SHARD_SHIFT = 40
+    ORDER_SHIFT = 32
+
+
+cdef inline int order_at(place_t place) noexcept:
+    return <uint8_t>(place >> ORDER_SHIFT)
+
+
 @cython.final
 cdef class OpenShard:
-    # Marisa keeps no reference to the bytes that it maps, so `parts` does.
-    cdef list parts
+    """A mapped marisa trie, and the columns of its entries' two numbers."""
+
+    # Marisa keeps no reference to the bytes that it maps, so `pieces` does.
+    cdef list pieces
     cdef object marisa, key_id
-    cdef ShardColumn value, weight
+    cdef ShardColumn value, backoff_or_total
 
 
 cdef inline size_t put_key(uint8_t* key, const word_t* words, int length) noexcept:
@@ -54,14 +66,15 @@ cdef list read_directory(const uint8_t* gaps, size_t size):
 
 @cython.final
 cdef class Trie:
-    """`fetch_shard(number)` gives a shard's checked parts: the marisa trie, then its columns.
+    """The n-grams of all orders, as sorted keys that are cut into marisa shards.
 
+    `fetch_shard(number)` gives a shard's checked pieces: the marisa trie, then its columns.
     Shard i starts with the key first_keys[first_key_starts[i]:first_key_starts[i + 1]].
     """
 
     def __init__(
         self, bytes first_keys not None, first_key_starts, fetch_shard, Encoding value not None,
-        Encoding weight not None, size_t vocabulary_size, ModelBytes file not None,
+        Encoding backoff_or_total not None, size_t vocabulary_size, ModelBytes file not None,
     ):
         if len(first_key_starts) < 2:
             raise ValueError("the trie has no shards")
@@ -70,7 +83,7 @@ cdef class Trie:
         self.shards = [None] * (len(first_key_starts) - 1)
         self.fetch_shard = fetch_shard
         self.value = value
-        self.weight = weight
+        self.backoff_or_total = backoff_or_total
         self.vocabulary_size = vocabulary_size
         self.file = file
 
@@ -86,7 +99,7 @@ cdef class Trie:
             start = min(self.first_key_starts[middle], total)
             size = min(self.first_key_starts[middle + 1] - start, total - start)
             order = memcmp(<const char*>self.first_keys + start, key, min(size, length))
-            if order < 0 or order == 0 and size <= length:
+            if order < 0 or (order == 0 and size <= length):
                 low = middle
             else:
                 high = middle
@@ -99,13 +112,15 @@ cdef class Trie:
         cdef OpenShard shard = self.shards[number]
         if shard is None:
             shard = OpenShard()
-            shard.parts = parts = self.fetch_shard(number)
+            shard.pieces = pieces = self.fetch_shard(number)
             try:
-                shard.marisa = BinaryTrie().map(parts[0])
+                shard.marisa = BinaryTrie().map(pieces[0])
                 keys = len(shard.marisa)
-                if self.value.part:
-                    shard.value = ShardColumn(parts[self.value.part], self.value, keys)
-                    shard.weight = ShardColumn(parts[self.weight.part], self.weight, keys)
+                if self.value.position:
+                    shard.value = ShardColumn(pieces[self.value.position], self.value, keys)
+                    shard.backoff_or_total = ShardColumn(
+                        pieces[self.backoff_or_total.position], self.backoff_or_total, keys
+                    )
             except (RuntimeError, ValueError) as error:
                 raise self.file.damaged("a shard does not fit its header") from error
             shard.key_id = shard.marisa.get
@@ -113,7 +128,6 @@ cdef class Trie:
         return shard
 
     cdef place_t find(self, const word_t* words, int length) except FAILED:
-        """A place is the shard, 8 bits of order and 32 bits of key id."""
         cdef uint8_t key[MAX_ORDER * MAX_CODE_BYTES]
         cdef size_t size = put_key(key, words, length)
         cdef place_t number = self.shard_for(key, size)
@@ -122,8 +136,8 @@ cdef class Trie:
         if key_id is None:
             return ABSENT
         shard.value.expect(<uint32_t>key_id)
-        shard.weight.expect(<uint32_t>key_id)
-        return (number << 8 | length) << 32 | <uint32_t>key_id
+        shard.backoff_or_total.expect(<uint32_t>key_id)
+        return (number << SHARD_SHIFT) | (<place_t>length << ORDER_SHIFT) | <uint32_t>key_id
 
     cdef int read_unigram(self, word_t word, Entry* entry) except -1:
         if word < self.hot_words and not isnan(self.hot_unigrams[word].value):
@@ -138,16 +152,20 @@ cdef class Trie:
         cdef place_t place = self.find(&word, 1)
         if place == ABSENT:
             raise self.file.damaged("the trie lacks a word")
-        entry[0] = Entry(self.value_at(place), self.weight_at(place))
+        entry[0] = Entry(self.value_at(place), self.backoff_or_total_at(place))
         if word < self.hot_words:
             self.hot_unigrams[word] = entry[0]
         return 0
 
     cdef double value_at(self, place_t place) noexcept:
-        return (<OpenShard>self.shards[place >> 40]).value.read(<uint32_t>place, place >> 32 & 255)
+        return (<OpenShard>self.shards[place >> SHARD_SHIFT]).value.read(
+            <uint32_t>place, order_at(place)
+        )
 
-    cdef double weight_at(self, place_t place) noexcept:
-        return (<OpenShard>self.shards[place >> 40]).weight.read(<uint32_t>place, place >> 32 & 255)
+    cdef double backoff_or_total_at(self, place_t place) noexcept:
+        return (<OpenShard>self.shards[place >> SHARD_SHIFT]).backoff_or_total.read(
+            <uint32_t>place, order_at(place)
+        )
 
     cdef list successors(self, const word_t* context, int length):
         """Return the ids, ascending, of the words that are listed after a context."""
@@ -180,12 +198,12 @@ cdef class Trie:
         return len(self.shards)
 
     def entries(self, Py_ssize_t number):
-        """Return a shard's n-grams depth first: their orders, last words, values and weights."""
+        """Return a shard's n-grams depth first: their orders, last words and two numbers."""
         cdef OpenShard shard = <OpenShard>self.shard(number)
         cdef size_t size = len(shard.marisa), count = 0
         cdef uint8_t[::1] orders = np.empty(size, np.uint8)
         cdef word_t[::1] words = np.empty(size, np.uint32)
-        cdef double[::1] values = np.empty(size), weights = np.empty(size)
+        cdef double[::1] values = np.empty(size), others = np.empty(size)
         cdef const uint8_t* code
         cdef const uint8_t* end
         cdef bytes key
@@ -202,11 +220,12 @@ cdef class Trie:
                     raise self.file.damaged("the trie lists a word that does not exist")
                 orders[count] = order
                 values[count] = shard.value.read(key_id, order)
-                weights[count] = (
-                    values[count] if self.weight is self.value else shard.weight.read(key_id, order)
+                others[count] = (
+                    values[count] if self.backoff_or_total is self.value
+                    else shard.backoff_or_total.read(key_id, order)
                 )
                 count += 1
         check_unchanged(self.file)
         # Whoever lists a shard reads it once, and must not end up holding them all.
         self.shards[number] = None
-        return [np.asarray(column)[:count] for column in [<object>orders, words, values, weights]]
+        return [np.asarray(column)[:count] for column in [<object>orders, words, values, others]]

@@ -13,16 +13,19 @@ from _ngram_core.runtime.words cimport MAX_ORDER, word_t
 from _ngram_core.store.trie_codes cimport DIRECTORY, MAX_CODE_BYTES, put_word
 
 
+# How far the walk has come in one order. `words` and `starts` are that Level's.
 cdef struct Cursor:
     const word_t* words
     const uint32_t* starts
     # The next row to visit, and the end of the current context's rows.
     size_t row
     size_t stop
+    # The length of the current context's key.
     size_t context_bytes
 
 
 cdef struct KeyInfo:
+    # Where the key ends in the shard's text, and its n-gram's row in its Level.
     size_t end
     uint32_t row
     # 0 for a directory.
@@ -125,7 +128,7 @@ cdef class Shard:
 
 @cython.final
 cdef class ShardCutter:
-    """Walks the table depth first, which is the byte order of the keys.
+    """Cuts a table into shards, walking it depth first, which is the byte order of the keys.
 
     Marisa can list only whole subtrees. So a context gets a directory of its successors if it has
     at least `directory_from` descendants and they outnumber the successors two to one.
@@ -200,7 +203,7 @@ cdef class ShardCutter:
             gap = successors.words[row] - previous
             previous = successors.words[row]
             while True:
-                byte = gap & 0x7F | (gap > 0x7F) << 7
+                byte = (gap & 0x7F) | ((gap > 0x7F) << 7)
                 append(&shard.text, &byte, 1)
                 gap >>= 7
                 if not gap:

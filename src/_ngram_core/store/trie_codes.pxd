@@ -44,7 +44,7 @@ cdef inline word_t get_word(const uint8_t* code) noexcept nogil:
     if code[0] < TWO_BYTE_LEAD:
         return code[0] - 1
     if code[0] < THREE_BYTE_LEAD:
-        return TWO_BYTE_ID + ((code[0] - TWO_BYTE_LEAD) << 8 | code[1])
+        return TWO_BYTE_ID + (((code[0] - TWO_BYTE_LEAD) << 8) | code[1])
     if code[0] < FIVE_BYTE_LEAD:
-        return THREE_BYTE_ID + ((code[0] - THREE_BYTE_LEAD) << 16 | code[1] << 8 | code[2])
-    return <word_t>code[1] << 24 | code[2] << 16 | code[3] << 8 | code[4]
+        return THREE_BYTE_ID + (((code[0] - THREE_BYTE_LEAD) << 16) | (code[1] << 8) | code[2])
+    return (<word_t>code[1] << 24) | (code[2] << 16) | (code[3] << 8) | code[4]

@@ -4,7 +4,8 @@ from libc.stdint cimport uint8_t, uint64_t
 
 @cython.final
 cdef class Encoding:
-    cdef readonly int part
+    # Which piece of a shard holds the column. Piece 0 is the marisa trie.
+    cdef readonly int position
     # The width of packed numbers, or 0 for gamma codes.
     cdef int bits
     # With a codebook a number is a code; order n has the codes from codebook_starts[n - 1].

@@ -12,10 +12,12 @@ from _ngram_core.runtime.bits cimport highest_bit, load32, load64, load_float, l
 cdef enum:
     # A gamma column notes where every so many numbers start.
     GAMMA_BLOCK = 64
+    # `bits_from` gives more than this many good bits.
+    WINDOW_BITS = 56
 
 
 cdef inline void put_bits(uint8_t* stream, size_t bit, uint64_t bits) noexcept nogil:
-    bits = load64(stream + (bit >> 3)) | bits << (bit & 7)
+    bits = load64(stream + (bit >> 3)) | (bits << (bit & 7))
     memcpy(stream + (bit >> 3), &bits, 8)
 
 
@@ -51,7 +53,7 @@ def gamma_column(const uint64_t[::1] numbers, bint are_counts):
                 (<uint32_t*>&stream[0])[i // GAMMA_BLOCK] = bit
             number = (swap_zero_and_one(numbers[i]) if are_counts else numbers[i]) + 1
             zeros = highest_bit(number)
-            put_bits(&stream[0], bit + zeros, (number ^ 1ULL << zeros) << 1 | 1)
+            put_bits(&stream[0], bit + zeros, ((number ^ (1ULL << zeros)) << 1) | 1)
             bit += 2 * zeros + 1
     return bytes(stream[:(bit + 7) // 8 + 8])
 
@@ -65,23 +67,23 @@ cdef uint64_t gamma_at(const uint8_t* column, size_t size, size_t key_id) noexce
         window = bits_from(column, size, bit)
         used = 0
         # Whole codes are skipped in the register while its next one bit is a real one.
-        while left and used < 56 and (used == 0 or window >> used):
-            zeros = lowest_bit(window >> used | 1ULL << 56)
+        while left and used < WINDOW_BITS and (used == 0 or window >> used):
+            zeros = lowest_bit((window >> used) | (1ULL << WINDOW_BITS))
             used += 2 * zeros + 1
             left -= 1
         bit += used
     cdef uint64_t top = 1ULL << zeros
-    return (top | bits_from(column, size, bit - zeros) & top - 1) - 1
+    return (top | (bits_from(column, size, bit - zeros) & (top - 1))) - 1
 
 
 @cython.final
 cdef class Encoding:
-    """Without a codebook, gamma codes are counts and packed numbers are float32."""
+    """How a column is stored. Without a codebook, gamma codes are counts and 32 bits a float32."""
 
-    def __init__(self, int part, int bits, codebook, codebook_starts):
+    def __init__(self, int position, int bits, codebook, codebook_starts):
         if not (bits in (0, 32) if codebook is None else 0 <= bits <= 32 and len(codebook)):
             raise ValueError("a column of the trie has an unknown encoding")
-        self.part = part
+        self.position = position
         self.bits = bits
         self.codebook = codebook
         self.codebook_starts = codebook_starts
@@ -89,6 +91,8 @@ cdef class Encoding:
 
 @cython.final
 cdef class ShardColumn:
+    """One shard's numbers of one kind, by key id."""
+
     def __init__(self, data, Encoding encoding not None, size_t keys):
         if <size_t>len(data) < 8 + (keys * encoding.bits // 8 or 4 * (keys // GAMMA_BLOCK)):
             raise ValueError("a column of the trie is too short")
@@ -105,7 +109,7 @@ cdef class ShardColumn:
         cdef int bits = self.encoding.bits
         cdef uint64_t number
         if bits:
-            number = bits_from(&self.data[0], len(self.data), key_id * bits) & (1ULL << bits) - 1
+            number = bits_from(&self.data[0], len(self.data), key_id * bits) & ((1ULL << bits) - 1)
         else:
             number = gamma_at(&self.data[0], len(self.data), key_id)
         if self.encoding.codebook is None:

@@ -132,17 +132,17 @@ cdef inline double value_at(store_t store, const Level* level, place_t place) no
             return store.value_at(place)
 
 
-cdef inline double weight_at(
+cdef inline double backoff_or_total_at(
     store_t store, const rule_t* rule, const Level* level, place_t place, double value
 ) noexcept nogil:
     if rule_t is Counting:
         if not rule.separate_totals:
             return value
     if store_t is Index:
-        return field_at(level, &level.weight, place)
+        return field_at(level, &level.backoff_or_total, place)
     else:
         with gil:
-            return store.weight_at(place)
+            return store.backoff_or_total_at(place)
 
 
 cdef inline uint32_t slot_of(store_t store, const Level* level, place_t place) noexcept nogil:

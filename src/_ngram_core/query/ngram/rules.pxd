@@ -65,11 +65,13 @@ cdef inline void on_unigram(const rule_t* rule, Partial* partial, double value) 
         partial.total = rule.tokens
 
 
-cdef inline void on_context(const rule_t* rule, Partial* partial, double weight) noexcept nogil:
+cdef inline void on_context(
+    const rule_t* rule, Partial* partial, double backoff_or_total
+) noexcept nogil:
     if rule_t is Backoff:
-        partial.value += weight
+        partial.value += backoff_or_total
     else:
-        partial.total = weight
+        partial.total = backoff_or_total
 
 
 cdef inline void on_match(Partial* partial, double value) noexcept nogil:

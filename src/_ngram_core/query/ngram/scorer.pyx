@@ -160,12 +160,12 @@ cdef class NgramScorer(Scorer):
             step.value = start_logprob(matched_context[::-1])
         step.value = as_in_arpa(step.value)
         for i in range(depth):
-            context.suffixes[i].weight = as_in_arpa(context.suffixes[i].weight)
+            context.suffixes[i].backoff_or_total = as_in_arpa(context.suffixes[i].backoff_or_total)
         logprob[0] = score_step(&no_penalty, self.order, &step)
         return step.matched
 
     cdef double backoff_to_uniform(self, const Context* state, int depth) noexcept:
-        return to_log10(unseen_share(&self.counting, state.suffixes[depth - 1].weight))
+        return to_log10(unseen_share(&self.counting, state.suffixes[depth - 1].backoff_or_total))
 
     cdef int find_successors(
         self, const Context* state, int depth, word_t* words, size_t count, double* values
@@ -268,21 +268,25 @@ cdef class NgramScorer(Scorer):
 
     cdef Distribution fill(self, Distribution listed, const Context* state, int depth):
         """Keep the candidates that are successors, and give them their probabilities."""
-        cdef double weight = state.suffixes[depth - 1].weight if depth else self.counting.tokens
+        cdef double backoff_or_total = (
+            state.suffixes[depth - 1].backoff_or_total if depth else self.counting.tokens
+        )
         cdef size_t i
         listed = listed.cut_to(
             self.find_successors(state, depth, listed.words, listed.size, listed.logprobs)
         )
         if self.counts:
             for i in range(listed.size):
-                listed.logprobs[i] = to_log10(add_k(&self.counting, listed.logprobs[i], weight))
+                listed.logprobs[i] = to_log10(
+                    add_k(&self.counting, listed.logprobs[i], backoff_or_total)
+                )
             if depth and self.counting.k:
                 listed.shorter = self.after_unseen()
                 listed.backoff = self.backoff_to_uniform(state, depth)
         elif depth:
             listed.shorter = self.after_suffix(state, depth - 1)
-            listed.backoff = weight
+            listed.backoff = backoff_or_total
             for i in range(listed.size):
                 if isnan(listed.logprobs[i]):
-                    listed.logprobs[i] = weight + listed.shorter.logprob(listed.words[i])
+                    listed.logprobs[i] = backoff_or_total + listed.shorter.logprob(listed.words[i])
         return listed.finish()

@@ -22,7 +22,7 @@ from _ngram_core.query.ngram.probes cimport (
     slot_of,
     store_t,
     value_at,
-    weight_at,
+    backoff_or_total_at,
 )
 from _ngram_core.query.ngram.rules cimport (
     Counting,
@@ -96,7 +96,10 @@ cdef inline void record_hits(
             on_match(partials + i, value)
             lengths[i] = n
         if can_be_contexts:
-            on_context(rule, partials + i + 1, weight_at(store, rule, &level, hits[j].place, value))
+            on_context(
+                rule, partials + i + 1,
+                backoff_or_total_at(store, rule, &level, hits[j].place, value),
+            )
 
 
 cdef inline int score_window(
@@ -112,7 +115,7 @@ cdef inline int score_window(
     """Find all the bigrams, then the trigrams and so on, so that their cache misses overlap.
 
     The arrays go by the position where an n-gram ends. The lists of positions run backwards, so
-    that a word's own match is recorded before its context's weight is applied to it.
+    that a word's own match is recorded before its context's back-off or total is applied to it.
     """
     cdef Partial partials[WINDOW + 1]
     cdef int lengths[WINDOW]
@@ -133,7 +136,7 @@ cdef inline int score_window(
         on_unigram(rule, partials + i - 1, entry.value)
         lengths[i - 1] = 1
         if order > 1:
-            on_context(rule, partials + i, entry.weight)
+            on_context(rule, partials + i, entry.backoff_or_total)
 
     n = 2
     while probe_count:

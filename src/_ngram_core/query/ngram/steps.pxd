@@ -23,7 +23,7 @@ from _ngram_core.query.ngram.probes cimport (
     slot_of,
     store_t,
     value_at,
-    weight_at,
+    backoff_or_total_at,
 )
 from _ngram_core.query.ngram.rules cimport (
     Backoff,
@@ -50,7 +50,7 @@ cdef enum:
 # One suffix of a state's context.
 cdef struct Suffix:
     uint64_t hash  # of its words
-    double weight  # its back-off or its total
+    double backoff_or_total
     uint32_t slot  # where the index keeps it
     word_t word  # its first word
 
@@ -79,9 +79,9 @@ cdef inline int depth_of(const Context* state, int order) noexcept nogil:
     return min(state.depth, <uint32_t>order - 1)
 
 
-cdef inline bint is_dead_end(double weight) noexcept nogil:
+cdef inline bint is_dead_end(double backoff_or_total) noexcept nogil:
     """Whether a context can affect no later word, which the stores mark with +0.0."""
-    return load64(&weight) == 0
+    return load64(&backoff_or_total) == 0
 
 
 cdef inline word_t* spell_context(const Context* state, int order, word_t* ngram) noexcept nogil:
@@ -120,7 +120,9 @@ cdef inline int begin_step(
     step.after.history = min(<int>step.state.history, order - 2) + 1 if needs_history(rule) else 0
     step.after.depth = order > 1
     if order > 1:
-        step.after.suffixes[0] = Suffix(extend_hash(0, word[0]), entry.weight, word[0], word[0])
+        step.after.suffixes[0] = Suffix(
+            extend_hash(0, word[0]), entry.backoff_or_total, word[0], word[0]
+        )
     return 0
 
 
@@ -136,7 +138,7 @@ cdef inline void record_step(
     if n < order:
         step.after.suffixes[n - 1] = Suffix(
             extend_hash(context.hash, step.word),
-            weight_at(store, rule, level, place, value),
+            backoff_or_total_at(store, rule, level, place, value),
             slot_of(store, level, place),
             context.word,
         )
@@ -151,9 +153,12 @@ cdef inline double score_step(const rule_t* rule, int order, const Step* step) n
     on_unigram(rule, &partial, step.value)
     if rule_t is Backoff:
         for i in range(order - 1):
-            on_context(rule, &partial, zero_unless(i + 1 >= step.matched, state.suffixes[i].weight))
+            on_context(
+                rule, &partial,
+                zero_unless(i + 1 >= step.matched, state.suffixes[i].backoff_or_total),
+            )
     elif depth:
-        on_context(rule, &partial, state.suffixes[depth - 1].weight)
+        on_context(rule, &partial, state.suffixes[depth - 1].backoff_or_total)
     return score_of(rule, &partial, state.history, depth, step.matched)
 
 
@@ -162,7 +167,7 @@ cdef inline double finish_step(const rule_t* rule, int order, const Step* step) 
     cdef Context* after = step.after
     # A count doubles as the context's total, which is right unless the sentence has ended.
     while after.depth and (
-        is_dead_end(after.suffixes[after.depth - 1].weight)
+        is_dead_end(after.suffixes[after.depth - 1].backoff_or_total)
         or (rule_t is Counting and step.word == EOS)
     ):
         after.depth -= 1
