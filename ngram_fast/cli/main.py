@@ -10,8 +10,7 @@ from importlib import import_module
 import click
 
 import ngram_fast as ng
-from _ngram_core.runtime.shortage import out_of_memory, shortage_behind
-from _ngram_core.runtime.system_limits import address_space_limit
+from _ngram_core.runtime.system_limits import address_space_limit, out_of_memory, shortage_behind
 from ngram_fast.cli.console import complain
 from ngram_fast.cli.streams import drop_unwritten_output, prepare_streams
 

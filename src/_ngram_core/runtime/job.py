@@ -9,8 +9,12 @@ from typing import TypeVar
 from _ngram_core.runtime import options
 from _ngram_core.runtime.memory_budget import MemoryBudget, callers_memory
 from _ngram_core.runtime.notices import THREAD_STARTED_FROM, CallSite, call_site
-from _ngram_core.runtime.shortage import naming_shortage
-from _ngram_core.runtime.system_limits import budget, free_address_space, usable_cores
+from _ngram_core.runtime.system_limits import (
+    budget,
+    free_address_space,
+    naming_shortage,
+    usable_cores,
+)
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

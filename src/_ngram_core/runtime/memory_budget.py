@@ -16,8 +16,7 @@ from numpy.typing import DTypeLike
 from _ngram_core.runtime.allocator import Allocator, switch_allocator, trim_heap
 from _ngram_core.runtime.arrays import AnyArray
 from _ngram_core.runtime.errors import OptionError, ResourceError, no_room
-from _ngram_core.runtime.shortage import naming_shortage
-from _ngram_core.runtime.system_limits import readable
+from _ngram_core.runtime.system_limits import naming_shortage, readable
 
 Item = TypeVar("Item")
 

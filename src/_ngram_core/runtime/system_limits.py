@@ -1,15 +1,17 @@
-"""How much memory, and how many cores, a job may have."""
+"""How much memory and how many cores a job may have, and telling that they have run out."""
 
+import errno
 import math
 import os
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from numbers import Integral
 from pathlib import Path
 
-from _ngram_core.runtime.errors import OptionError
+from _ngram_core.runtime.errors import OptionError, ResourceError
 
 if sys.platform != "win32":
     import resource
@@ -19,6 +21,13 @@ LEAST_MEMORY = 256 << 20
 DEFAULT_SHARE = 0.8
 SIZE = re.compile(r"\s*(\d{1,20}(?:\.\d*)?)\s*(?:([KMGT])(?:i?B)?|(%)|B?)\s*", re.IGNORECASE)
 CGROUPS, OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+
+NO_THREAD = "can't start new thread"
+# What the loader, Python's locks, marisa and Python's own C code say when an allocation fails.
+FAILED_ALLOCATION = re.compile(
+    r"failed to map segment|cannot map zero-fill|(?i:can(?:'t|not) allocate)|bad_alloc"
+    r"|MARISA_MEMORY_ERROR|without (?:setting an )?exception"
+)
 
 
 def budget(memory: int | str | None) -> int:
@@ -67,6 +76,48 @@ def usable_cores() -> int:
     has_affinity = hasattr(os, "sched_getaffinity")
     cores = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
     return min([cores, *_cpu_quotas()])
+
+
+def out_of_memory() -> ResourceError:
+    if limit := address_space_limit():
+        return ResourceError(
+            errno.ENOMEM,
+            f"out of memory: `ulimit -v` allows {readable(limit)} of address space, which "
+            "libraries, threads and mapped files count towards; raise that limit, or try "
+            "threads=1 (--threads 1)",
+        )
+    return ResourceError(errno.ENOMEM, "out of memory; lower memory= (--memory), or free some")
+
+
+def shortage_behind(error: BaseException | None) -> ResourceError | None:
+    """Return the error to show if this one, or one that led to it, comes of a lack of memory."""
+    if error is None:
+        return None
+    if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
+        return out_of_memory()
+    if isinstance(error, ImportError | RuntimeError | SystemError):
+        if address_space_limit() and (
+            str(error) == NO_THREAD or FAILED_ALLOCATION.search(str(error))
+        ):
+            return out_of_memory()
+        if str(error) == NO_THREAD:
+            return ResourceError(
+                "no more threads can start; raise `ulimit -u`, or lower threads= (--threads)"
+            )
+    # A library that cannot be loaded is easily taken for one that is not installed.
+    failed_import = error.__context__ if isinstance(error.__context__, ImportError) else None
+    return shortage_behind(error.__cause__ or failed_import)
+
+
+@contextmanager
+def naming_shortage() -> Iterator[None]:
+    """Turn other errors that come of a lack of memory into a ResourceError; MemoryError stays."""
+    try:
+        yield
+    except (OSError, RuntimeError, ImportError) as error:
+        if not isinstance(error, ResourceError) and (shortage := shortage_behind(error)):
+            raise shortage from error
+        raise
 
 
 def _cgroups(controller: str) -> Iterator[Path]:

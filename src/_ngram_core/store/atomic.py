@@ -1,22 +1,62 @@
-"""Replacing a file all at once."""
+"""Replacing a file all at once, and only if it holds the kind of thing that is being written.
+
+The kind is told by content. Names say nothing: a corpus may be called anything.
+"""
 
 import io
 import os
+import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from enum import Enum
 from typing import Any, BinaryIO
 
 from _ngram_core.runtime.errors import OptionError, no_room
 from _ngram_core.runtime.job import thread_count
-from _ngram_core.store.output_kinds import OutputKind, require_replaceable
+from _ngram_core.store.container import MAGIC
 from _ngram_core.text.sources import FilePath
 
 # Neither a write nor a flush to disk can be interrupted, so each is kept short.
 BYTES_PER_WRITE = 1 << 24
 LEAST_SYNCED, MOST_UNSYNCED = 1 << 24, 1 << 28
 OPEN_FILES = "/proc/self/fd"
+
+START_BYTES = 1 << 16
+# Only comments may come first, since a text about language models may quote a header.
+ARPA = re.compile(
+    rb"(?:\xef\xbb\xbf)?(?:[ \t\r]*(?:#.*)?\n)*+"
+    rb"[ \t]*\\data\\\s+(?:ngram\s+\d+\s*=\s*\d+\s+)+\\1-grams:"
+)
+# Sentences with a numeric label look like counts too, but do not start with the markers. A
+# SentencePiece vocabulary does, but goes on with negative numbers.
+COUNTS = re.compile(rb"<unk>\t\d+\n<s>\t\d+\n</s>\t\d+\n(?:[^\t\n]+\t\d+\n)*+[^\n]*\Z")
+# What matplotlib writes, as against a photograph or a paper.
+CHART = re.compile(
+    rb"(?s)\x89PNG\r\n.{,200}tEXtSoftware\0Matplotlib"
+    rb"|%PDF-1\.\d\n%\xac\xdc \xab\xba\n"
+    rb"|<\?xml .{,1000}<dc:title>Matplotlib v"
+)
+
+
+class OutputKind(Enum):
+    """What is being written, which decides what it may replace. The values are for messages."""
+
+    MODEL = "model"
+    COUNTS = "counts that ngram-fast wrote"
+    ANY = "counts, model or chart that ngram-fast wrote"
+
+
+def _is_model(start: bytes) -> bool:
+    return start.startswith(MAGIC) or bool(ARPA.match(start))
+
+
+RECOGNISERS: dict[OutputKind, list[Callable[[bytes], object]]] = {
+    OutputKind.MODEL: [_is_model],
+    OutputKind.COUNTS: [COUNTS.match],
+    OutputKind.ANY: [_is_model, COUNTS.match, CHART.match],
+}
 
 
 class _SyncedFile(io.FileIO):
@@ -71,7 +111,7 @@ def replacing(path: FilePath, kind: OutputKind = OutputKind.ANY) -> Iterator[Bin
     temporary = os.path.join(folder, f".ngram-fast-{os.urandom(8).hex()}.tmp")
     try:
         mode = _mode_of(target)
-        require_replaceable(target, kind)
+        _require_replaceable(target, kind)
         nameless = _nameless_file(folder)
         flags = os.O_RDWR | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
         raw = _SyncedFile(os.open(temporary, flags, 0o666) if nameless is None else nameless, path)
@@ -89,7 +129,7 @@ def replacing(path: FilePath, kind: OutputKind = OutputKind.ANY) -> Iterator[Bin
                 os.link(f"{OPEN_FILES}/{nameless}", temporary, src_dir_fd=nameless)
         try:
             # A long job gives time for another file to appear there.
-            require_replaceable(target, kind)
+            _require_replaceable(target, kind)
             os.replace(temporary, target)
         except PermissionError as error:
             hint = "; Windows cannot replace an open file or a mapped model" * (os.name == "nt")
@@ -122,3 +162,35 @@ def _nameless_file(folder: str) -> int | None:
         if os.path.isdir(OPEN_FILES):
             return os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666)
     return None
+
+
+def _require_replaceable(path: str, kind: OutputKind) -> None:
+    """`train -o *.en`, with the model's name forgotten, must not cost a corpus."""
+    if not os.path.isfile(path) or not os.path.getsize(path):
+        return
+    for read_start in _plain_start, _decompressed_start:
+        start = read_start(path)
+        if any(recognises(start) for recognises in RECOGNISERS[kind]):
+            return
+    raise OptionError(
+        f"{path} holds no {kind.value}: it holds text or other data, so it is not replaced. "
+        "Choose another output path, or remove the file first unless it is also an input"
+    )
+
+
+def _plain_start(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read(START_BYTES)
+
+
+def _decompressed_start(path: str) -> bytes:
+    from xopen import xopen  # Slow to import.
+
+    try:
+        with xopen(path, "rb", threads=0) as file:
+            return file.read(START_BYTES)
+    except MemoryError:
+        raise
+    except Exception:
+        # Each decompressor has an error class of its own.
+        return b""

@@ -16,7 +16,7 @@ from _ngram_core.runtime.errors import ModelFileError, damaged
 from _ngram_core.runtime.job import slices
 from _ngram_core.runtime.memory_budget import with_huge_pages
 from _ngram_core.runtime.records import NotKnown
-from _ngram_core.runtime.shortage import naming_shortage
+from _ngram_core.runtime.system_limits import naming_shortage
 from _ngram_core.store.header import ALIGNMENT, Header, ModelRecord, Section, StartRecord
 from _ngram_core.store.model_bytes import ModelBytes
 from _ngram_core.text.tokenizer import Tokenizer

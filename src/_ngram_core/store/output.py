@@ -19,11 +19,10 @@ from _ngram_core.runtime.allocator import trim_heap
 from _ngram_core.runtime.errors import OptionError, ResourceError
 from _ngram_core.runtime.job import Job
 from _ngram_core.runtime.system_limits import readable
-from _ngram_core.store.atomic import replacing
+from _ngram_core.store.atomic import OutputKind, replacing
 from _ngram_core.store.container import Container, Written
 from _ngram_core.store.header import STORAGES
 from _ngram_core.store.ngram_file import write_ngram_model
-from _ngram_core.store.output_kinds import OutputKind
 from _ngram_core.table.quantising import quantise
 from _ngram_core.table.table import Table
 from _ngram_core.text.sources import COMPRESSIONS, FilePath

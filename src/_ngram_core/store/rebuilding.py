@@ -6,10 +6,10 @@ from typing import Any
 from _ngram_core.formats.writers import write_arpa, write_counts
 from _ngram_core.runtime.job import Job
 from _ngram_core.smoothing.estimation import Estimation, lower_order
+from _ngram_core.store.atomic import OutputKind
 from _ngram_core.store.container import Container
 from _ngram_core.store.ngram_file import counts_to_add_to, has_counts, read_table
 from _ngram_core.store.output import refuse_model_name, writing_text
-from _ngram_core.store.output_kinds import OutputKind
 from _ngram_core.table.corpus import CorpusOptions, read_corpus
 from _ngram_core.table.counting import count_ngrams
 from _ngram_core.table.merging import merge_counts
