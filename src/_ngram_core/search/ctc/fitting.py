@@ -1,10 +1,8 @@
 """Fitting a language model to what a recogniser's labels write."""
 
 import math
-import re
 import unicodedata
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -14,20 +12,15 @@ from _ngram_core.query.opening import OpenModel
 from _ngram_core.runtime.errors import OptionError
 from _ngram_core.runtime.words import MARKERS, MISSING, UNK
 from _ngram_core.search.ctc import matching
+from _ngram_core.search.ctc.alphabet import Alphabet
 from _ngram_core.search.ctc.labels import CONTROL, SPACE, Label, Labels
 from _ngram_core.search.ctc.lm_scorer import LMScorer
 from _ngram_core.search.ctc.model_units import Tokens, label_tokens
 from _ngram_core.search.ctc.spelling_model import train_spelling_model
 from _ngram_core.search.ctc.symbol_tables import (
-    APOSTROPHES,
-    Kind,
-    SymbolMap,
     SymbolSequences,
     SymbolTrie,
-    kind_of,
-    script_of,
 )
-from _ngram_core.text.normalization import normalizer
 
 # The share of running words that are taken to be outside the vocabulary. What models give <unk>
 # ranges from this down to 1e-100, and says more about their smoothing than about the text.
@@ -38,10 +31,6 @@ SPELLING_WORDS = 100_000
 LONGEST_WORD = 256
 # So many characters of earlier text are more than any model's context.
 LONGEST_CONTEXT = 2000
-# A vocabulary with this share of digits is one of numbers, dates or codes.
-DIGIT_SHARE = 0.2
-# Bytes that are no whole character, as the error handler "surrogateescape" gives them.
-STRAY_BYTES = re.compile("[\udc80-\udcff]+")
 
 
 class FittedModel:
@@ -73,7 +62,10 @@ class FittedModel:
         self._split = matching.decomposed if in_parts or self.unit == "words" else matching.composed
         spellings = self._spell(words)
         symbols = SymbolSequences(list(spellings.values()))
-        self._learn_alphabet(model, symbols, words.values())
+        characters, by_character = set("".join(words.values())), self.unit == "characters"
+        self.alphabet = Alphabet(
+            labels, model.tokenizer, characters, symbols, self._form, by_character
+        )
         if self.unit != "labels":
             self._require_spelling(tokens, labels)
         self._model = model.scorer
@@ -83,20 +75,9 @@ class FittedModel:
         """Return the id by which a model of labels scores this one, or MISSING."""
         if self._label_ids is None or place is None or not label.text:
             return MISSING
-        is_free = self._label_ids[place] == UNK and (label.text.isspace() or self.is_foreign(label))
-        return MISSING if is_free else self._label_ids[place]
-
-    def is_foreign(self, label: Label) -> bool:
-        """Whether a label writes anything that the model knows nothing about."""
-        text = label.text.decode(errors="surrogateescape")
-        return not self._foreign.isdisjoint(text) or any(
-            part.encode(errors="surrogateescape") not in self._encoded_alphabet
-            for part in STRAY_BYTES.findall(text)
-        )
-
-    def is_unfamiliar(self, label: Label) -> bool:
-        """Whether a label writes what a model of prose knows little about, such as a sign."""
-        return not self._unfamiliar.isdisjoint(label.text.decode(errors="ignore"))
+        token = self._label_ids[place]
+        is_free = token == UNK and (label.text.isspace() or self.alphabet.is_foreign(label))
+        return MISSING if is_free else token
 
     def as_items(self, text: str) -> Iterable[str | int]:
         """Return the end of a caller's text as the scorer takes it: characters, or labels' ids."""
@@ -140,58 +121,10 @@ class FittedModel:
             if len(word) <= LONGEST_WORD and not _is_marker(word)
         }
 
-    def _learn_alphabet(
-        self, model: OpenModel, symbols: SymbolSequences, words: Iterable[str]
-    ) -> None:
-        """Find the symbols of each character that the labels write, and which are foreign."""
-        alphabet = symbols.numbers
-        digits = [number for symbol, number in alphabet.items() if symbol.isdecimal()]
-        is_of_codes = np.isin(symbols.symbols, digits).sum() > DIGIT_SHARE * len(symbols.symbols)
-        is_known = _knowledge(symbols, is_of_codes or "digits" in model.tokenizer.normalize)
-        steps = model.tokenizer.normalize
-        # The case has been seen to, and punctuation is set apart by the search.
-        left = tuple(step for step in steps if step not in ("lower", "upper", "punctuation"))
-        normalize = normalizer(left, model.tokenizer.splitting) or str
-
-        def kind(symbol: str) -> Kind:
-            plain = kind_of(symbol)
-            if plain is Kind.SPACE:
-                return plain
-            if not is_known(symbol):
-                return plain | Kind.FOREIGN
-            if self.unit == "characters" or ("punctuation" in steps and plain & Kind.PUNCTUATION):
-                return plain | Kind.OWN_TOKEN
-            return plain
-
-        known = set("".join(words))
-        forms = {
-            character: matching.nearest_form(
-                character, lambda x: self._form(normalize(x)), alphabet
-            )
-            for character in matching.writable_characters(self._labels, known)
-        }
-        kinds = {symbol: kind(symbol) for symbol in set("".join(forms.values()))}
-        self._written = kinds.keys()
-
-        def characters_with(test: Callable[[str], object]) -> set[str]:
-            found = set(filter(test, kinds))
-            return {character for character, form in forms.items() if not found.isdisjoint(form)}
-
-        def is_unfamiliar(symbol: str) -> bool:
-            is_sign = kinds[symbol] & (Kind.PUNCTUATION | Kind.DIGIT) and symbol not in APOSTROPHES
-            return not (is_of_codes or symbol.isspace()) and bool(is_sign or symbol not in alphabet)
-
-        self._foreign = characters_with(lambda symbol: kinds[symbol] & Kind.FOREIGN)
-        self._unfamiliar = characters_with(is_unfamiliar)
-        self._encoded_alphabet = " ".join(known).encode(errors="ignore")
-        # Only bytes can write a character that is not listed, and most of those are Chinese.
-        unlisted = kind("\U00020000")
-        self._symbols = SymbolMap(forms, alphabet, kinds.__getitem__, unlisted)
-
     def _require_spelling(self, tokens: Tokens, labels: Labels) -> None:
         def is_spelled(word: str) -> bool:
             return (
-                self._written >= set(self._form(word))
+                self.alphabet.written >= set(self._form(word))
                 or _is_marker(word)
                 or word == self._space_name
             )
@@ -226,7 +159,7 @@ class FittedModel:
         return LMScorer(
             self._model,
             self.unit,
-            self._symbols,
+            self.alphabet.map,
             trie.nodes,
             ids[likeliest_first],
             speller,
@@ -236,35 +169,6 @@ class FittedModel:
             unknown_prior - max(unigrams[UNK], -1000),
             _letter_bonus(probabilities) if self.unit == "characters" else 0,
         )
-
-
-def _knowledge(symbols: SymbolSequences, any_digit_will_do: bool) -> Callable[[str], bool]:
-    """Return the test of whether a model with these words can judge a symbol.
-
-    It can judge the signs that it has seen, and all letters of the scripts that it has seen. It can
-    judge digits if it has seen all ten or is largely made of them, but not from a stray "mp3".
-    """
-    alphabet = symbols.numbers
-    scripts = {script_of(symbol) for symbol in alphabet if symbol.isalpha()}
-    digits = [symbol for symbol in alphabet if symbol.isdecimal()]
-    if any_digit_will_do:
-        zeros = set(map(_zero_of, digits))
-    else:
-        zeros = {zero for zero, seen in Counter(map(_zero_of, digits)).items() if seen == 10}
-
-    def is_known(symbol: str) -> bool:
-        if symbol.isdecimal():
-            return _zero_of(symbol) in zeros
-        if symbol in alphabet or kind_of(symbol) is Kind.JOINER:
-            return True
-        return symbol.isalpha() and script_of(symbol) in scripts
-
-    return is_known
-
-
-def _zero_of(digit: str) -> int:
-    """Each script's ten digits are adjacent in Unicode, so its zero names the script."""
-    return ord(digit) - int(digit)
 
 
 def _letter_bonus(unigrams: NDArray[np.float64]) -> float:

@@ -94,8 +94,8 @@ def _flags(label: Label, token: int, model: FittedModel | None) -> int:
         "delimiter": text.isspace() and (token == MISSING or label.name != "\u2581"),
         "ends_word": text[-1:].isspace(),
         "joins_next": label.joins_next,
-        "foreign": model and model.is_foreign(label),
-        "unfamiliar": model and model.is_unfamiliar(label),
+        "foreign": model and model.alphabet.is_foreign(label),
+        "unfamiliar": model and model.alphabet.is_unfamiliar(label),
     }
     return sum(LABEL_FLAGS[name] for name in holds if holds[name])
 
