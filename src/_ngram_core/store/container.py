@@ -172,7 +172,8 @@ class Container:
         return self.data[offset : offset + size]
 
     def checked(self, number: int) -> memoryview:
-        return self.check(self.unchecked(number), self.header.sections[number].checksum)
+        _, offset, size, checksum = self.header.sections[number]
+        return self.check(self.data[offset : offset + size], checksum)
 
     def snapshot(self, number: int) -> memoryview:
         """A checked section for a reader that trusts its bytes, so that they must never change."""

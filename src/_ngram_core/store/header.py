@@ -6,6 +6,7 @@ show is left to the reader of that content.
 """
 
 import json
+from functools import partial
 from operator import index
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
 
@@ -69,9 +70,10 @@ class Header(NamedTuple):
     @classmethod
     def decode(cls, text: bytes, stop: int) -> "Header":
         """The sections must lie in order between the preamble and `stop`."""
-        fields = json.loads(text)
+        fields = json.loads(text.decode())
         require_known_fields(fields, cls._fields)
-        sections = list(map(Section._make, fields["sections"]))
+        # This is `Section._make` without a Python call each. The loop checks their lengths.
+        sections: list[Section] = list(map(partial(tuple.__new__, Section), fields["sections"]))
         end = ALIGNMENT
         for _, offset, size, _ in sections:
             if index(offset) < end or offset % ALIGNMENT or index(size) < 0:
@@ -174,10 +176,10 @@ class LevelRecord(BucketsRecord):
     backoff_or_total: FieldRecord
 
     @property
-    def fields(self) -> list[FieldRecord]:
+    def fields(self) -> tuple[FieldRecord, ...]:
         """Under the rule "counting", one field serves as both."""
-        is_shared = vars(self.value) == vars(self.backoff_or_total)
-        return [self.value] if is_shared else [self.value, self.backoff_or_total]
+        value, other = self.value, self.backoff_or_total
+        return (value,) if value.__dict__ == other.__dict__ else (value, other)
 
     def check(self, claims: Claims, n: int, ngrams: int) -> None:
         buckets = claims.claim(self.section, "n-grams" if n > 1 else "unigrams") // BUCKET_BYTES
