@@ -78,7 +78,7 @@ class Model(Frontend):
         return parts
 
     def _require_probabilities(self, action: str) -> None:
-        if not self._parts().record.sums_to_one:
+        if not self._parts().scorer.sums_to_one:
             raise UnsupportedError(
                 f"stupid back-off gives scores that do not sum to 1, so it has no {action}; "
                 "resmooth it, for instance with kneser-ney"

@@ -50,7 +50,7 @@ def time_model(
         "step": each_token(lambda: _step_through(model, split)),
         "predict": best(lambda: len(list(map(model.predict, contexts)))),
     }
-    if model._record.sums_to_one:
+    if model._parts().scorer.sums_to_one:
         times["sample_per_token"] = best(sample)
     return times
 

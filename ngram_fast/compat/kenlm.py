@@ -69,6 +69,7 @@ class Model(KenlmFrontend):
         self._model, self.path, self.order = model, path, model.order
 
     def perplexity(self, sentence: str | bytes) -> float:
+        # The shared `perplexity` is for arrays, and would take longer than scoring a sentence.
         scores = [score for score, _, _ in self.full_scores(sentence)]
         return float(10 ** (-sum(scores) / len(scores)))
 

@@ -35,8 +35,8 @@ cdef class Frontend:
     cdef State state_after(self, context)
     cdef Workspace encode_words(self, words)
     cdef int check_unknown(self, word) except -1
-    cdef tuple take_steps(self, Scorer scorer, State state, bytes ids)
-    cdef tuple take_step(self, State state, word)
+    cdef State take_steps(self, Scorer scorer, State state, bytes ids, double* total)
+    cdef State take_step(self, State state, word, double* logprob)
 
 
 cdef inline long long word_id(Frontend model, word) except -1:

@@ -222,7 +222,9 @@ cdef class Frontend:
 
     def logprob(self, word, context=()):
         """Return log10 P(word | context). `<s>` and `</s>` are taken literally."""
-        return self.take_step(self.state_after(context), word)[0]
+        cdef double logprob
+        self.take_step(self.state_after(context), word, &logprob)
+        return logprob
 
     def _state_after(self, context):
         return self.state_after(context)
@@ -247,20 +249,23 @@ cdef class Frontend:
 
         The word is a string or its id; "</s>" ends the sentence.
         """
-        return self.take_step(state, word)
+        cdef double logprob
+        cdef State after = self.take_step(state, word, &logprob)
+        return logprob, after
 
-    cdef tuple take_steps(self, Scorer scorer, State state, bytes ids):
-        cdef double logprob, total = 0
+    cdef State take_steps(self, Scorer scorer, State state, bytes ids, double* total):
+        cdef double logprob
         cdef State after
         cdef size_t i
+        total[0] = 0
         for i in range(id_count(ids)):
             after = new_state(self.identity, state.size)
             scorer.advance(state.data, id_at(ids, i), after.data, &logprob)
             state = after
-            total += logprob
-        return total, state
+            total[0] += logprob
+        return state
 
-    cdef inline tuple take_step(self, State state, word):
+    cdef inline State take_step(self, State state, word, double* logprob):
         cdef Scorer scorer = self.open_scorer()
         if state.owner != self.identity or state.size != scorer.state_size:
             raise OptionError("this state comes from another model")
@@ -269,23 +274,23 @@ cdef class Frontend:
             ids = word_encoder.ids(word)
             if id_count(ids) == 1 and id_at(ids, 0) == UNK:
                 self.check_unknown(word)
-            return self.take_steps(scorer, state, ids)
+            return self.take_steps(scorer, state, ids, logprob)
         cdef word_t target = word_id(self, word)
         if target == UNK:
             self.check_unknown(word)
         # Allocating the state fills the wait for memory.
         scorer.prefetch(state.data, target)
         cdef State after = new_state(self.identity, scorer.state_size)
-        cdef double logprob
-        scorer.advance(state.data, target, after.data, &logprob)
-        return logprob, after
+        scorer.advance(state.data, target, after.data, logprob)
+        return after
 
 
 def adopt_hot_methods(type subclass):
     """Make a Python subclass the owner of the shortest calls that it inherits from compiled code.
 
     CPython calls a C method by its quick path only on instances of the very class that owns it,
-    and the classes that users hold are written in Python. This uses only the documented C API.
+    and the classes that users hold are written in Python. Inherited, `step` takes a quarter more
+    instructions. This uses only the documented C API.
     """
     cdef PyMethodDef* method
     for base in subclass.__mro__:

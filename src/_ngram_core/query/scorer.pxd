@@ -73,9 +73,10 @@ cdef class Scorer:
     cdef Distribution likeliest_words(self, const void* state, size_t count)
     # The same, but it lists only these words, whose ids ascend.
     cdef Distribution next_among(self, const void* state, const word_t[::1] words)
-    # If the distribution is a weighted sum, its terms as (weight, Distribution); otherwise None.
+    # If the distribution is a weighted sum, a Distribution for each term; otherwise None.
     # The sampler then draws from one term, and `word_in_term` turns that term's id into a word.
     cdef list next_terms(self, const void* state)
+    cdef double term_weight(self, size_t term) noexcept
     cdef word_t word_in_term(self, size_t term, word_t drawn, double random) noexcept
 
 

@@ -87,17 +87,22 @@ cdef class Scorer:
     cdef list next_terms(self, const void* state):
         return None
 
+    cdef double term_weight(self, size_t term) noexcept:
+        return 1
+
     cdef word_t word_in_term(self, size_t term, word_t drawn, double random) noexcept:
         return drawn
 
     cdef bytes state_from(self, const word_t* context, Py_ssize_t length):
-        cdef bytearray state = bytearray(self.state_size), after = bytearray(self.state_size)
+        cdef bytearray two_states = bytearray(2 * self.state_size)
+        cdef char* state = two_states
+        cdef char* after = state + self.state_size
         cdef double logprob
         cdef Py_ssize_t i
         for i in range(max(0, length - self.order + 1), length):
-            self.advance(<char*>state, context[i], <char*>after, &logprob)
+            self.advance(state, context[i], after, &logprob)
             state, after = after, state
-        return bytes(state)
+        return state[:self.state_size]
 
     cdef bytes state_after(self, const word_t[::1] context):
         return self.state_from(&context[0] if len(context) else NULL, len(context))

@@ -15,6 +15,8 @@ cdef class State:
     cdef size_t size
     cdef uint64_t* data
     cdef uint64_t inline_data[INLINE_WORDS]
+    # Where `data` points if the state is too large for `inline_data`.
+    cdef bytes large_data
 
 
 cdef State new_state(uint64_t owner, size_t size)

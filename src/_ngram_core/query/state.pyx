@@ -1,7 +1,7 @@
 """The context that `start` and `step` pass along."""
 
 cimport cython
-from cpython.mem cimport PyMem_Free, PyMem_Malloc
+from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdint cimport uint64_t
 from libc.string cimport memcmp, memcpy
 
@@ -16,10 +16,6 @@ cdef class State:
 
     def __init__(self):
         raise TypeError("states come from Model.start and Model.step")
-
-    def __dealloc__(self):
-        if self.data != self.inline_data:
-            PyMem_Free(self.data)
 
     def __eq__(self, other):
         if not isinstance(other, State):
@@ -46,9 +42,8 @@ cdef State new_state(uint64_t owner, size_t size):
     cdef State state = State.__new__(State)
     state.data = state.inline_data
     if size > sizeof(state.inline_data):
-        state.data = <uint64_t*>PyMem_Malloc(size)
-        if state.data == NULL:
-            raise MemoryError()
+        state.large_data = PyBytes_FromStringAndSize(NULL, size)
+        state.data = <uint64_t*><char*>state.large_data
     state.owner = owner
     state.size = size
     return state

@@ -184,17 +184,18 @@ cdef class Sampler:
     cdef long long draw_by_term(self, list terms) except -1:
         """Pick a term of a mixture by its mass, an id in it, and one of the words with that id."""
         cdef Distribution listed
-        cdef double weight, total = 0
+        cdef double total = 0
         cdef long long word
         cdef size_t i
         self.shortlist_mass.size = 0
-        for weight, listed in terms:
+        for i in range(<size_t>len(terms)):
+            listed = terms[i]
             self.accumulate(listed)
-            total += weight * exp(listed.log_proposal)
+            total += self.scorer.term_weight(i) * exp(listed.log_proposal)
             append(&self.shortlist_mass, &total, sizeof(double))
         for _ in range(MAX_REJECTIONS if 0 < total < INFINITY else 0):
             i = first_above(<double*>self.shortlist_mass.data, len(terms), self.random() * total)
-            word = self.propose((<tuple>terms[i])[1])
+            word = self.propose(terms[i])
             if word != NO_WORD:
                 word = self.scorer.word_in_term(i, word, self.random())
                 if word != UNK or self.may_draw_unknown:

@@ -235,8 +235,11 @@ cdef class Mixture(Scorer):
         cdef list terms = []
         for component in self.components:
             component.index_members()
-            terms.append((component.weight, component.next_ids(state)))
+            terms.append(component.next_ids(state))
         return terms
+
+    cdef double term_weight(self, size_t term) noexcept:
+        return (<Component>self.pointers[term]).weight
 
     cdef word_t word_in_term(self, size_t term, word_t drawn, double random) noexcept:
         return (<Component>self.pointers[term]).member(drawn, random)

@@ -28,7 +28,8 @@ class NgramModel(OpenModel):
             counting = record.smoothing.k or 0, record.tokens or 0, has_totals
             return NgramScorer(len(sizes), sizes[0], index, trie, counting)
         alpha = record.smoothing.alpha if record.rule == "stupid backoff" else None
-        return NgramScorer(len(sizes), sizes[0], index, trie, None, math.log10(alpha or 1))
+        penalty = math.log10(alpha or 1)
+        return NgramScorer(len(sizes), sizes[0], index, trie, None, penalty, record.sums_to_one)
 
     @cached_property
     def counter(self) -> NgramScorer:
