@@ -18,7 +18,7 @@ from _ngram_core.runtime import memory_budget as space
 from _ngram_core.runtime import system_limits as memory
 from _ngram_core.smoothing.registry import ESTIMATORS
 from _ngram_core.store import placement
-from _ngram_core.text import corpus as corpus_module
+from _ngram_core.table import corpus as corpus_module
 from _ngram_core.text import files
 from tests.command import error, records
 from tests.corpora import train, zipf_corpus
