@@ -34,11 +34,9 @@ def require(holds: object, name: str) -> None:
 
 
 def require_known(name: str, value: object, choices: Collection[str]) -> str:
-    if type(value) is not str:
-        raise ValueError(f"bad {name}")
-    if value not in choices:
+    if _of_type(str, value, name) not in choices:
         raise NotKnown(f"the {name} {value!r}")
-    return value
+    return str(value)
 
 
 def require_known_fields(stored: Json, keys: Collection[str]) -> None:
@@ -83,7 +81,7 @@ class Record:
             if key not in readers:
                 raise NotKnown(f"the field {key!r}")
             field, plain, read = readers[key]
-            # Most values need only the right type, and a call for each would slow the opening of a model.
+            # Most values need only the right type, and a call for each would slow opening.
             fields[field] = value if type(value) in plain else read(value, key)
         if len(fields) < len(readers) and not fields.keys() >= required:
             raise ValueError(f"{name} lacks {min(required - fields.keys())}")

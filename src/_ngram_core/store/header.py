@@ -237,11 +237,6 @@ class ModelRecord(Record):
     smoothing: Smoothing
     vocabulary: VocabularyRecord
 
-    @property
-    def sums_to_one(self) -> bool:
-        """Whether the scores are probabilities."""
-        return True
-
     def check(self, claims: Claims) -> None:
         """Claim each section, and raise ValueError for what no writer of ours makes."""
         require(self.smoothing.name, "smoothing")
