@@ -46,7 +46,7 @@ cdef enum:
 SENTENCE_SCORE = np.dtype(
     [("logprob", "f8"), ("known_logprob", "f8"), ("tokens", "i8"), ("unknown", "i8")]
 )
-HOT_METHODS = {"step", "score", "logprob", "start", "BaseScore", "BeginSentenceWrite"}
+cdef set HOT_METHODS = {"step", "score", "logprob", "start", "BaseScore", "BeginSentenceWrite"}
 TokenScore = namedtuple("TokenScore", ["logprob", "matched", "unknown"], module=__name__)
 
 
