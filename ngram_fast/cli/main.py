@@ -17,6 +17,8 @@ from ngram_fast.cli.streams import drop_unwritten_output, prepare_streams
 AMPLE_ADDRESS_SPACE = 256 << 20
 # What the command has loaded by the time that it imports numpy, beyond a bare Python.
 TRIAL_MARGIN = 12 << 20
+# An import that runs out of memory may also hang.
+TRIAL_SECONDS = 30
 
 # Each verb's module. Only the one that is asked for is imported.
 VERBS = {
@@ -60,8 +62,10 @@ def _require_room_for_numpy() -> None:
         import subprocess  # Slow to import.
 
         trial = [sys.executable, "-c", f"room = bytes({TRIAL_MARGIN}); import numpy"]
-        if subprocess.run(trial, capture_output=True, check=False).returncode:
-            raise out_of_memory()
+        try:
+            subprocess.run(trial, capture_output=True, check=True, timeout=TRIAL_SECONDS)
+        except subprocess.SubprocessError:
+            raise out_of_memory() from None
 
 
 def _explain(error: Exception) -> object:

@@ -54,7 +54,7 @@ def test_streams_that_are_not_needed(streams, shell):
     assert shell(f"ngram-fast info missing {streams}") == (1, "", "")
 
 
-@pytest.mark.parametrize("megabytes", [30, 80, 115, 130, 160, 400])
+@pytest.mark.parametrize("megabytes", [30, 80, 115, 124, 130, 160, 400])
 @pytest.mark.parametrize("line", ["train text -o new --threads 2", "perplexity model text"])
 def test_little_address_space(line, megabytes, shell):
     status, _, said = shell(f"ulimit -v {megabytes << 10}; ngram-fast {line}")

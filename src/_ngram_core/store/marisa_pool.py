@@ -10,10 +10,13 @@ from queue import SimpleQueue
 from typing import IO, cast
 
 from _ngram_core.runtime.errors import ResourceError
-from _ngram_core.runtime.system_limits import address_space_limit
+from _ngram_core.runtime.system_limits import address_space_limit, free_address_space, out_of_memory
 from _ngram_core.store.marisa_shard import build_marisa
 
 Build = Callable[[bytes, bytes, int], tuple[bytes, list[int]]]
+
+# More than marisa needs while it builds, for each key and for each byte of the keys.
+BUILD_BYTES_PER_KEY, BUILD_BYTES_PER_BYTE = 160, 8
 
 # multiprocessing would import the caller's script again, or fork a process that has threads.
 HELPER = """
@@ -31,7 +34,7 @@ def marisa_builder(processes: int) -> Iterator[Build]:
     """Yield a `build_marisa` that so many threads can run at once. No process outlives it."""
     is_python = os.path.basename(sys.executable or "").lower().startswith("python")
     if processes < 2 or not is_python or os.name != "posix":
-        yield build_marisa
+        yield _build_here
         return
     idle: SimpleQueue[Build] = SimpleQueue()
 
@@ -46,6 +49,15 @@ def marisa_builder(processes: int) -> Iterator[Build]:
         for _ in range(processes):
             idle.put(helpers.enter_context(_helper()))
         yield build
+
+
+def _build_here(text: bytes, bounds: bytes, stride: int) -> tuple[bytes, list[int]]:
+    """Marisa crashes if an allocation fails, so first see that `ulimit -v` leaves it room."""
+    keys = len(memoryview(bounds).cast("I"))
+    needed = BUILD_BYTES_PER_KEY * keys + BUILD_BYTES_PER_BYTE * len(text)
+    if (room := free_address_space()) is not None and room < needed:
+        raise out_of_memory()
+    return build_marisa(text, bounds, stride)
 
 
 def _above_standard_streams(descriptor: int) -> int:
