@@ -1,6 +1,7 @@
 # Each target makes its own virtual environment, and builds again when the core has changed.
 PYTHON ?= python3
 CORE := pyproject.toml setup.py $(shell find src ngram_fast -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
+EXTENSIONS := $(subst /,.,$(patsubst src/%.pyx,%,$(shell find src -name '*.pyx')))
 TEST_EXTRAS ?= test
 # It pins an old numpy, but runs on the new one too.
 PYCTCDECODE := pyctcdecode==0.5.0 pygtrie
@@ -67,7 +68,8 @@ lint: .venv-lint/installed
 	PATH="$(CURDIR)/.venv-lint/bin:$$PATH" cython-lint $$(find src ngram_fast tests examples benchmarks -name '*.pyx' -o -name '*.pxd')
 	.venv-lint/bin/mypy
 	PYTHONPATH=.:src .venv-lint/bin/lint-imports --no-cache
-	MYPYPATH=src .venv-lint/bin/python -m mypy.stubtest _ngram_core --allowlist .ci/stubtest-allowlist
+	MYPYPATH=src .venv-lint/bin/python -m mypy.stubtest $(EXTENSIONS) \
+	--mypy-config-file pyproject.toml --allowlist .ci/stubtest-allowlist
 
 package:
 	.ci/package $(PYTHON) $(ROUTE)
