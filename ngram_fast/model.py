@@ -27,17 +27,10 @@ from _ngram_core.runtime.errors import Error, ModelFileError, OptionError, Unsup
 from _ngram_core.runtime.job import Job, Progress
 from _ngram_core.runtime.words import UNK
 from _ngram_core.store.container import Container, Written
+from _ngram_core.text import sources
 from _ngram_core.text.frame_rows import column_names
 from _ngram_core.text.normalization import normalizer
-from _ngram_core.text.sources import (
-    Block,
-    FilePath,
-    Reader,
-    Source,
-    open_file,
-    refuse_same,
-    sentences_of,
-)
+from _ngram_core.text.sources import Block, FilePath, Reader, Source
 from ngram_fast.evaluation import Evaluation
 
 if TYPE_CHECKING:
@@ -169,7 +162,7 @@ class Model(Frontend):
                 sentences, bos=bos, eos=eos, text_field=text_field, threads=threads
             )
             return np.concatenate([np.zeros(0), *(block["logprob"] for block in blocks)])
-        batch = sentences if type(sentences) is list else list(sentences_of(sentences))
+        batch = sentences if type(sentences) is list else list(sources.sentences_of(sentences))
         return score_list(self, batch, threads, bos, eos)
 
     def score_stream(
@@ -376,7 +369,7 @@ class Model(Frontend):
 
         container = self._parts().container
         if names_arpa(path):
-            refuse_same(path, self._path)
+            sources.refuse_same(path, self._path)
             export_arpa(container, path, job)
             return
         with Output(path, job) as out:
@@ -396,7 +389,7 @@ class Model(Frontend):
         from _ngram_core.store.rebuilding import export_arpa
 
         job = Job.of(threads, progress, memory, temp_dir, path)
-        refuse_same(path, self._path)
+        sources.refuse_same(path, self._path)
         export_arpa(self._parts().container, path, job)
 
     def to_counts(
@@ -515,7 +508,7 @@ class Model(Frontend):
     ) -> "Output":
         from _ngram_core.store.output import Output
 
-        refuse_same(path, self._path)
+        sources.refuse_same(path, self._path)
         return Output(path, job, storage or self.storage, quantize)
 
     # Closing and pickling.
@@ -570,7 +563,7 @@ def _from_path(path: str, fingerprint: str, private: bool = False) -> "Model | L
 
 
 def _reopened(path: str, fingerprint: str, private: bool) -> Model:
-    with open_file(path, hints=False) as file:
+    with sources.open_file(path, hints=False) as file:
         if os.fstat(file.fileno()).st_size:
             opened = Container.read if private else Container.map
             model = Model(Written(opened(file, path), path))

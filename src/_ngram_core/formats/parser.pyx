@@ -13,12 +13,7 @@ from _ngram_core.runtime.digits cimport parse_number
 from _ngram_core.runtime.words cimport MAX_ORDER, word_t
 from _ngram_core.text.lexicon cimport Lexicon, Token
 from _ngram_core.text.splitter cimport (
-    PADDING,
-    WORDS_PER_SCAN,
-    Scan,
-    scan_is_done,
-    scan_words,
-    start_scan,
+    PADDING, WORDS_PER_SCAN, Scan, scan_is_done, scan_words, start_scan
 )
 
 

@@ -84,7 +84,7 @@ class Job:
 
     def stream(self, task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Yield each item's result in order, reading only a few items ahead."""
-        # Asked again, since the job may have filled the address memory_budget after it began.
+        # Asked again, since the job may have filled the address space after it began.
         if (threads := thread_count(self.threads)) == 1:
             yield from map(task, items)
             return

@@ -3,22 +3,11 @@
 They are not dataclasses, since making a dozen of those would slow every program's start.
 """
 
+import typing
 from collections.abc import Callable, Collection
 from functools import cache
 from types import NoneType, UnionType
-from typing import (
-    Annotated,
-    Any,
-    ClassVar,
-    Literal,
-    Self,
-    TypeAlias,
-    Union,
-    dataclass_transform,
-    get_args,
-    get_origin,
-    get_type_hints,
-)
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias, Union, get_args, get_origin
 
 Json: TypeAlias = dict[str, Any]
 Reader: TypeAlias = Callable[[Any, str], Any]
@@ -45,7 +34,7 @@ def require_known_fields(stored: Json, keys: Collection[str]) -> None:
             raise NotKnown(f"the field {key!r}")
 
 
-@dataclass_transform(kw_only_default=True, frozen_default=True, eq_default=False)
+@typing.dataclass_transform(kw_only_default=True, frozen_default=True, eq_default=False)
 class Record:
     """A subclass lists its fields as a dataclass does. One with a default may be left out.
 
@@ -110,7 +99,7 @@ def _fields_of(cls: type[Record]) -> tuple[dict[str, tuple[str, set[type], Reade
 
 
 def _hints(cls: type[Record]) -> dict[str, Any]:
-    hints = get_type_hints(cls, include_extras=True)
+    hints = typing.get_type_hints(cls, include_extras=True)
     return {name: hint for name, hint in hints.items() if get_origin(hint) is not ClassVar}
 
 

@@ -23,12 +23,7 @@ from _ngram_core.store.buckets cimport (
 from _ngram_core.store.model_bytes cimport ModelBytes, check_unchanged, report_damage
 from _ngram_core.store.vocabulary cimport Vocabulary
 from _ngram_core.text.lexicon cimport (
-    INLINE_BYTES,
-    Key,
-    Token,
-    key_hash,
-    same_key,
-    set_unpadded_token,
+    INLINE_BYTES, Key, Token, key_hash, same_key, set_unpadded_token
 )
 
 

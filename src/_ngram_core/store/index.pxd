@@ -11,21 +11,11 @@ cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 from _ngram_core.runtime.bits cimport (
-    equal_keys,
-    load16,
-    load_double,
-    load_float,
-    lowest_bit,
-    prefetch,
+    equal_keys, load16, load_double, load_float, lowest_bit, prefetch
 )
 from _ngram_core.runtime.words cimport word_t
 from _ngram_core.store.buckets cimport (
-    Bucket,
-    Buckets,
-    HashTable,
-    checked_bucket,
-    may_have_overflowed,
-    scaled_hash,
+    Bucket, Buckets, HashTable, checked_bucket, may_have_overflowed, scaled_hash
 )
 from _ngram_core.store.entry cimport ABSENT, FAILED, Entry, place_t
 from _ngram_core.store.model_bytes cimport ModelBytes

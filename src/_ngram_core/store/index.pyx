@@ -9,12 +9,7 @@ from libc.stdlib cimport calloc, free, malloc
 from _ngram_core.runtime.words cimport word_t
 from _ngram_core.store.entry cimport ABSENT, FAILED, HOT_WORDS, Entry, place_t
 from _ngram_core.store.buckets cimport (
-    PAYLOAD,
-    Bucket,
-    BucketSection,
-    HashTable,
-    checked_bucket,
-    may_have_overflowed,
+    PAYLOAD, Bucket, BucketSection, HashTable, checked_bucket, may_have_overflowed
 )
 from _ngram_core.store.model_bytes cimport check_unchanged
 

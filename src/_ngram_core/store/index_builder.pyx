@@ -11,12 +11,7 @@ from _ngram_core.runtime.column cimport Column, column_of
 from _ngram_core.runtime.words cimport MISSING, word_t
 from _ngram_core.store.index cimport KEY_BYTES, bucket_for, key_for
 from _ngram_core.store.buckets cimport (
-    TAG_BITS,
-    TAG_MASK,
-    Bucket,
-    HashTable,
-    claim_entry,
-    make_table,
+    TAG_BITS, TAG_MASK, Bucket, HashTable, claim_entry, make_table
 )
 
 

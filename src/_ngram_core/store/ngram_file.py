@@ -7,14 +7,8 @@ from typing import BinaryIO
 
 from _ngram_core.runtime.errors import UnsupportedError
 from _ngram_core.runtime.job import Job, slices
+from _ngram_core.store import header
 from _ngram_core.store.container import Container, ContainerWriter
-from _ngram_core.store.header import (
-    RULE_COLUMNS,
-    NgramRecord,
-    NgramSummary,
-    StartRecord,
-    VocabularyRecord,
-)
 from _ngram_core.store.index_sections import read_index, write_index
 from _ngram_core.store.stores import NO_COUNTS, open_start_logprobs, open_vocabulary
 from _ngram_core.store.trie_sections import read_trie, write_trie
@@ -27,7 +21,7 @@ from _ngram_core.text.spellings import Spellings
 
 def write_ngram_model(file: BinaryIO, table: Table, storage: str, job: Job) -> None:
     """Uses the table up: its levels are freed as they are written."""
-    summary = NgramSummary(
+    summary = header.NgramSummary(
         kind="ngram",
         rule=_prepare(table, job),
         smoothing=table.smoothing,
@@ -37,7 +31,7 @@ def write_ngram_model(file: BinaryIO, table: Table, storage: str, job: Job) -> N
         incomplete=table.incomplete,
     )
     writer = ContainerWriter(file, json.dumps(summary.to_json()))
-    columns, trie, index = RULE_COLUMNS[summary.rule], None, None
+    columns, trie, index = header.RULE_COLUMNS[summary.rule], None, None
     if storage != "index":
         # Beside an index, the trie holds only what the index does not.
         names = ["counts"] if table.has_counts else []
@@ -45,15 +39,15 @@ def write_ngram_model(file: BinaryIO, table: Table, storage: str, job: Job) -> N
         names = list(dict.fromkeys(names))
         trie = write_trie(writer, table.levels, names, job, alone=storage == "trie")
     if storage == "trie":
-        words: VocabularyRecord = write_marisa_vocabulary(writer, table.spellings)
+        words: header.VocabularyRecord = write_marisa_vocabulary(writer, table.spellings)
     else:
         words = write_hashed_vocabulary(writer, table.spellings)
         index = write_index(writer, table.levels, columns, bool(table.smoothing.quantized), job)
-    record = NgramRecord(**vars(summary), trie=trie, vocabulary=words, index=index)
+    record = header.NgramRecord(**vars(summary), trie=trie, vocabulary=words, index=index)
     start = None
     if (listed := table.start_logprobs) is not None:
         section = writer.add("start logprobs", [listed.records])
-        start = StartRecord(section=section, order=listed.order)
+        start = header.StartRecord(section=section, order=listed.order)
     writer.finish(table.tokenizer, record, start)
 
 
@@ -76,9 +70,9 @@ def _prepare(table: Table, job: Job) -> Rule:
     return "counting with totals"
 
 
-def _record_of(container: Container) -> NgramRecord | None:
+def _record_of(container: Container) -> header.NgramRecord | None:
     model = container.header.model
-    return NgramRecord.from_json(model) if model["kind"] == "ngram" else None
+    return header.NgramRecord.from_json(model) if model["kind"] == "ngram" else None
 
 
 def has_counts(container: Container) -> bool:
@@ -113,7 +107,7 @@ def read_table(container: Container, job: Job, *, counts: bool, scores: bool) ->
         return read_trie(container, record.trie, record.ngrams, names, job)
 
     if scores and not record.scores_from_counts:
-        levels = read(list(RULE_COLUMNS[record.rule]), True)
+        levels = read(list(header.RULE_COLUMNS[record.rule]), True)
         levels[-1] = levels[-1].with_columns(backoffs=None)
         if counts:
             counted = zip(levels, read(["counts"], False), strict=True)

@@ -7,17 +7,10 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from _ngram_core.runtime.arrays import F64
+from _ngram_core.store import header
 from _ngram_core.store.buckets import BucketSection
 from _ngram_core.store.container import Container
 from _ngram_core.store.hashed_vocabulary import HashedVocabulary
-from _ngram_core.store.header import (
-    BucketsRecord,
-    ColumnRecord,
-    FieldRecord,
-    LevelRecord,
-    TrieRecord,
-    VocabularyRecord,
-)
 from _ngram_core.store.index import Index
 from _ngram_core.store.marisa_vocabulary import MarisaVocabulary
 from _ngram_core.store.trie import Trie
@@ -31,7 +24,7 @@ NO_COUNTS = (
 )
 
 
-def open_buckets(container: Container, record: BucketsRecord) -> BucketSection:
+def open_buckets(container: Container, record: header.BucketsRecord) -> BucketSection:
     data = container.unchecked(record.section)
     return BucketSection(data, record.salt, container.file, record.table_sizes)
 
@@ -43,7 +36,7 @@ def open_start_logprobs(container: Container) -> StartLogprobs | None:
     return StartLogprobs(np.frombuffer(data, record_type(start.order)))
 
 
-def open_vocabulary(container: Container, record: VocabularyRecord) -> Vocabulary:
+def open_vocabulary(container: Container, record: header.VocabularyRecord) -> Vocabulary:
     if record.layout == "marisa":
         return MarisaVocabulary(
             record.size, record.id_width, lambda: container.snapshot(record.section), container.file
@@ -54,8 +47,8 @@ def open_vocabulary(container: Container, record: VocabularyRecord) -> Vocabular
     )
 
 
-def open_index(container: Container, records: list[LevelRecord], sizes: list[int]) -> Index:
-    def open_field(field: FieldRecord) -> tuple[int, int, F64 | None]:
+def open_index(container: Container, records: list[header.LevelRecord], sizes: list[int]) -> Index:
+    def open_field(field: header.FieldRecord) -> tuple[int, int, F64 | None]:
         number = field.codebook
         codebook = None if number is None else np.frombuffer(container.checked(number))
         return field.offset, field.width, codebook
@@ -68,7 +61,7 @@ def open_index(container: Container, records: list[LevelRecord], sizes: list[int
 
 
 def open_trie(
-    container: Container, record: TrieRecord, vocabulary_size: int, names: Sequence[str]
+    container: Container, record: header.TrieRecord, vocabulary_size: int, names: Sequence[str]
 ) -> Trie:
     """`names` are the columns of an entry's two numbers. With none, it only lists successors."""
     table = np.frombuffer(container.snapshot(record.table), np.uint64)
@@ -83,7 +76,7 @@ def open_trie(
         # Marisa follows offsets without checking them, and would crash if they changed under it.
         return [container.file.snapshot(marisa), *columns]
 
-    def encoding(position: int, column: ColumnRecord) -> Encoding:
+    def encoding(position: int, column: header.ColumnRecord) -> Encoding:
         if column.codebook is None:
             return Encoding(position, column.bits, None, None)
         codebook = np.frombuffer(container.checked(column.codebook))

@@ -13,11 +13,7 @@ from _ngram_core.runtime.words cimport MAX_ORDER, word_t
 from _ngram_core.store.entry cimport ABSENT, FAILED, HOT_WORDS, Entry, place_t
 from _ngram_core.store.model_bytes cimport ModelBytes, check_unchanged
 from _ngram_core.store.trie_codes cimport (
-    DIRECTORY,
-    MAX_CODE_BYTES,
-    code_length,
-    get_word,
-    put_word,
+    DIRECTORY, MAX_CODE_BYTES, code_length, get_word, put_word
 )
 from _ngram_core.store.trie_column cimport Encoding, ShardColumn
 

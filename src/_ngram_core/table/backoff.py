@@ -72,10 +72,7 @@ def _normalise(
     masses = gathered(lower_masses, contexts.suffixes, job)
     backoffs = np.empty(len(contexts), np.float32)
     arrays = level.starts, leftovers, level.logprobs, probabilities, masses, backoffs
-    job.map(
-        lambda span: loops.normalise(*arrays, span.start, span.stop),
-        level.context_spans(),
-    )
+    job.map(lambda span: loops.normalise(*arrays, span.start, span.stop), level.context_spans())
     return backoffs, probabilities, masses
 
 

@@ -14,18 +14,11 @@ from _ngram_core.runtime.arrays import U32
 from _ngram_core.runtime.errors import InputError
 from _ngram_core.runtime.job import Job, slices
 from _ngram_core.runtime.words import EOS
+from _ngram_core.table import partial_counts
 from _ngram_core.table.columns import accumulate, tallied
 from _ngram_core.table.corpus import Corpus
 from _ngram_core.table.counting_loops import Occurrences, group_by_word
-from _ngram_core.table.partial_counts import (
-    Branch,
-    CountRows,
-    add_branches,
-    cut_branch,
-    join_branches,
-    keep_branches,
-    word_ranges,
-)
+from _ngram_core.table.partial_counts import Branch, CountRows
 from _ngram_core.table.table import MAX_NGRAMS_PER_ORDER, Level, Table
 
 # Counting reads and writes an array of so many bytes a token at random.
@@ -41,7 +34,7 @@ def count_ngrams(corpus: Corpus, order: int, job: Job) -> Table:
     if order > 1 and len(corpus.ids) <= segment_tokens:
         levels += _higher_orders(corpus.ids, levels[0], order, job)
     elif order > 1:
-        levels = join_branches(
+        levels = partial_counts.join_branches(
             levels[0], _by_segments(corpus, order, segment_tokens, job), order, job
         )
     return Table(corpus.spellings, corpus.tokenizer, levels, corpus.incomplete)
@@ -63,11 +56,11 @@ def _by_segments(corpus: Corpus, order: int, segment_tokens: int, job: Job) -> I
             )
         job.report("counting", len(corpus.ids), len(corpus.ids))
 
-    segments = keep_branches(counted(), order, job)
-    ranges = word_ranges(corpus.word_counts, segment_tokens // BRANCHES_PER_SEGMENT)
+    segments = partial_counts.keep_branches(counted(), order, job)
+    ranges = partial_counts.word_ranges(corpus.word_counts, segment_tokens // BRANCHES_PER_SEGMENT)
 
     def added(words: slice) -> Branch:
-        return add_branches([cut_branch(s, words) for s in segments])
+        return partial_counts.add_branches([partial_counts.cut_branch(s, words) for s in segments])
 
     for done, branch in enumerate(job.stream(added, ranges), 1):
         job.report("adding up", done, len(ranges))

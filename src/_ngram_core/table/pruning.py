@@ -12,11 +12,7 @@ from _ngram_core.runtime.arrays import F64, AnyArray
 from _ngram_core.runtime.errors import OptionError
 from _ngram_core.runtime.job import Job, slices
 from _ngram_core.runtime.words import BOS, EOS
-from _ngram_core.table.backoff import (
-    normalised,
-    require_backoff,
-    without_placeholders,
-)
+from _ngram_core.table.backoff import normalised, require_backoff, without_placeholders
 from _ngram_core.table.columns import accumulate, combine_at, computed, gathered
 from _ngram_core.table.table import Level, Table
 

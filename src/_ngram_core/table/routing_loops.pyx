@@ -42,8 +42,7 @@ def window_sizes(const uint8_t[::1] windows):
 
 
 def send(
-    const uint8_t[::1] windows, const uint64_t[::1] starts, const bits_t[:] values,
-    bits_t[::1] sent,
+    const uint8_t[::1] windows, const uint64_t[::1] starts, const bits_t[:] values, bits_t[::1] sent
 ):
     cdef uint64_t cursors[WINDOWS]
     cdef Py_ssize_t i

@@ -17,10 +17,7 @@ from _ngram_core.search.ctc.labels import CONTROL, SPACE, Label, Labels
 from _ngram_core.search.ctc.lm_scorer import LMScorer
 from _ngram_core.search.ctc.model_units import Tokens, label_tokens
 from _ngram_core.search.ctc.spelling_model import train_spelling_model
-from _ngram_core.search.ctc.symbol_tables import (
-    SymbolSequences,
-    SymbolTrie,
-)
+from _ngram_core.search.ctc.symbol_tables import SymbolSequences, SymbolTrie
 
 # The share of running words that are taken to be outside the vocabulary. What models give <unk>
 # ranges from this down to 1e-100, and says more about their smoothing than about the text.
