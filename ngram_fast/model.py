@@ -60,8 +60,7 @@ class Model(Frontend):
         self._open: OpenModel | None = parts
         self._tokenizer = tokenizer
         self._order = parts.scorer.order
-        self._record = parts.record
-        self._bits = parts.record.smoothing.quantized
+        self._smoothing = parts.record.smoothing
         self._fingerprint = written.container.fingerprint.hex()
         self._path = None if written.path is None else os.path.realpath(written.path)
 
@@ -90,7 +89,7 @@ class Model(Frontend):
     @property
     def smoothing(self) -> str:
         """The smoothing's name, such as "kneser-ney"."""
-        return self._record.smoothing.name
+        return self._smoothing.name
 
     @property
     def storage(self) -> str:
@@ -110,7 +109,7 @@ class Model(Frontend):
     @property
     def weights(self) -> list[float] | None:
         """A mixture's weight for each model, or linear interpolation's for each order."""
-        return list(self._record.smoothing.weights or []) or None
+        return list(self._smoothing.weights or []) or None
 
     def classes(self) -> dict[str, str]:
         """Return a class model's class for each word."""
@@ -451,7 +450,7 @@ class Model(Frontend):
 
         job = Job.of(threads, progress, memory, temp_dir, output)
         reader = Reader(encoding, output=output, text_field=text_field)
-        with self._output(output, job, None, self._bits) as out:
+        with self._output(output, job, None, self._smoothing.quantized) as out:
             out.write(extended(self._parts().container, source, reader, job))
         return Model(out.open_model())
 
@@ -480,7 +479,7 @@ class Model(Frontend):
         threshold = None if threshold is None else options.number("threshold", threshold, 0, 1e9)
         size = None if size is None else options.integer("size", size, 1)
         job = Job.of(threads, progress, memory, temp_dir, output)
-        with self._output(output, job, storage, quantize or self._bits) as out:
+        with self._output(output, job, storage, quantize or self._smoothing.quantized) as out:
             out.write(prune(whole_table(self._parts().container, job), threshold, size, job))
         return Model(out.open_model())
 

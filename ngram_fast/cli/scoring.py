@@ -121,15 +121,8 @@ def perplexity(
 @a.together(a.model, a.files)
 @option("--seconds", type=FloatRange(0, 3600), default=0.5, help="How long to time each call.")
 @a.together(a.reading, a.as_json)
-def bench(
-    model: Path,
-    files: list[str],
-    seconds: float,
-    encoding: str,
-    text_field: str | None,
-    as_json: bool,
-) -> None:
+def bench(model: Path, files: list[str], seconds: float, as_json: bool, **reading: Any) -> None:
     """Time a model's calls on up to 8 MiB of a text, in nanoseconds."""
-    times = time_model(model, a.source_of(files), Reader(encoding, text_field=text_field), seconds)
+    times = time_model(model, a.source_of(files), Reader(**reading), seconds)
     rows = (f"{call.replace('_', ' '):36}{ns:14,.0f} ns" for call, ns in times.items())
     print_lines([to_json(times)] if as_json else rows)

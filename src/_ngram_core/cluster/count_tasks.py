@@ -78,16 +78,12 @@ def count_on_cluster(
     if order > 1:
         tokens = int(corpus.word_counts.sum()) // (RANGES_PER_THREAD * threads) + 1
         counted = [delayed(_count)(texts.pop(), chosen, order) for _ in parts]
-        totals = client.compute(
-            [
-                delayed(add_branches)(
-                    [delayed(_cut)(branch, words.start, words.stop) for branch in counted]
-                )
-                for words in word_ranges(corpus.word_counts, min(tokens, MOST_RANGE_TOKENS))
-            ],
-            retries=RETRIES,
-        )
-        del counted
+        sums = [
+            delayed(add_branches)([delayed(_cut)(own, words.start, words.stop) for own in counted])
+            for words in word_ranges(corpus.word_counts, min(tokens, MOST_RANGE_TOKENS))
+        ]
+        totals = client.compute(sums, retries=RETRIES)
+        del counted, sums
         levels = join_branches(levels[0], _fetched(totals, job), order, job)
     return Table(corpus.spellings, tokenizer, levels, corpus.incomplete)
 

@@ -58,9 +58,8 @@ def plan_parts(source: Source, reader: Reader, threads: int) -> list[FilePart]:
     parts: list[FilePart] = []
     room = 0
     for file in files:
-        text_bytes = file.size * (
-            INFLATION if file.path.endswith((*COMPRESSIONS, ".parquet")) else 1
-        )
+        is_packed = file.path.endswith((*COMPRESSIONS, ".parquet"))
+        text_bytes = file.size * (INFLATION if is_packed else 1)
         if file.size > wanted and (format := _format_to_split(file, reader)):
             starts = range(0, file.size, wanted)
             parts += (FilePart([file], slice(at, at + wanted), format) for at in starts)

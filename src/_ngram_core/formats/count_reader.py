@@ -124,10 +124,8 @@ def _assemble(size: int, new_ids: U32, entries: Entries, job: Job) -> list[Level
     np.add.at(levels[0].counts, new_ids[entries[0][0].whole()], entries[0][1].whole())
     for n, (ids, numbers) in enumerate(entries[1:], 2):
         written, counts = ids.whole().reshape(-1, n), numbers.whole()
-        kept_ids, kept_counts = (
-            GrowingColumn(np.uint32, job.memory),
-            GrowingColumn(np.uint64, job.memory),
-        )
+        kept_ids = GrowingColumn(np.uint32, job.memory)
+        kept_counts = GrowingColumn(np.uint64, job.memory)
         for span in slices(len(counts), WORDS_PER_TASK // n):
             ngrams = new_ids[written[span]]
             # Other tools pad with several markers, or count across sentences.

@@ -11,7 +11,6 @@ import numpy as np
 from _ngram_core.formats.arpa_settings import settings_comment
 from _ngram_core.formats.file_words import as_written
 from _ngram_core.formats.printer import print_lines
-from _ngram_core.runtime.errors import UnsupportedError
 from _ngram_core.runtime.job import Job, slices
 from _ngram_core.runtime.words import BOS
 from _ngram_core.table.backoff import counting_as_backoff, require_backoff, without_placeholders
@@ -57,8 +56,6 @@ def write_arpa(file: BinaryIO, table: Table, job: Job) -> None:
 
 
 def write_counts(file: BinaryIO, table: Table, job: Job) -> None:
-    if not table.has_counts:
-        raise UnsupportedError("this model has no counts to write")
     spellings = as_written(table.spellings)
     for n in range(1, table.order + 1):
         _write_lines(file, spellings, table, n, ("counts",), job)

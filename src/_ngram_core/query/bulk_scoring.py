@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from _ngram_core.query.frontend import SENTENCE_SCORE
+from _ngram_core.query.queryable import Queryable
 from _ngram_core.runtime.arrays import F64, AnyArray, Sentence
 from _ngram_core.runtime.job import Job, slices, thread_count
 from _ngram_core.runtime.words import BOS, UNK
@@ -16,9 +17,6 @@ from _ngram_core.text.files import whole_lines, whole_tokens
 from _ngram_core.text.newlines import count_lines
 from _ngram_core.text.rows import Rows
 from _ngram_core.text.sources import Block, Reader, Source
-
-if TYPE_CHECKING:
-    from _ngram_core.query.queryable import Queryable
 
 # Fewer sentences than this are scored sooner than a thread starts.
 LEAST_SENTENCES_PER_TASK = 1024
@@ -29,7 +27,7 @@ TASKS_PER_THREAD = 8
 
 
 def score_list(
-    model: "Queryable", sentences: list[Sentence], threads: int | None, bos: bool, eos: bool
+    model: Queryable, sentences: list[Sentence], threads: int | None, bos: bool, eos: bool
 ) -> F64:
     totals = np.empty(len(sentences))
     job = _job_for(model, threads)
@@ -42,7 +40,7 @@ def score_list(
     return totals
 
 
-def _job_for(model: "Queryable", threads: int | None) -> Job:
+def _job_for(model: Queryable, threads: int | None) -> Job:
     count = thread_count(threads)
     return Job(1 if model._parts().scorer.needs_gil else count)
 
@@ -57,16 +55,16 @@ class LineScoring:
     # For totals: blank lines get no score, and each line of a table's row gets its own.
     skip_blank: bool = False
     # Gives a table's rows something other than their scores.
-    score_rows: Callable[["Queryable", Rows], Any] | None = None
+    score_rows: Callable[[Queryable, Rows], Any] | None = None
 
-    def run(self, model: "Queryable", source: Source, threads: int | None) -> Iterator[Any]:
+    def run(self, model: Queryable, source: Source, threads: int | None) -> Iterator[Any]:
         reader = self.reader
         if self.bos and self.eos:
             reader = replace(reader, regroup=partial(self._lines_and_long_ones, model))
         blocks = reader.blocks(source) if self.skip_blank else reader.blocks_and_rows(source)
         return _job_for(model, threads).stream(partial(self._score, model), blocks)
 
-    def _score(self, model: "Queryable", block: Block | Rows | AnyArray) -> Any:
+    def _score(self, model: Queryable, block: Block | Rows | AnyArray) -> Any:
         if isinstance(block, np.ndarray):
             return block
         if not isinstance(block, Rows):
@@ -76,7 +74,7 @@ class LineScoring:
         return sum_by_row(self._score(model, block.lines()), block, self.eos)
 
     def _lines_and_long_ones(
-        self, model: "Queryable", blocks: Iterator[bytes], name: str
+        self, model: Queryable, blocks: Iterator[bytes], name: str
     ) -> Iterator[Any]:
         """Yield whole lines; but score a long one as it is read, and yield its score."""
         held, line = b"", 1
@@ -117,7 +115,7 @@ def _rest_of_line(blocks: Iterator[bytes], after: list[bytes]) -> Iterator[bytes
             return
 
 
-def _score_long_line(model: "Queryable", pieces: Iterable[bytes]) -> AnyArray | None:
+def _score_long_line(model: Queryable, pieces: Iterable[bytes]) -> AnyArray | None:
     """None if it has no words."""
     parts = model._parts()
     encoder = parts.tokenizer.encoder(parts.vocabulary, len(parts.vocabulary))

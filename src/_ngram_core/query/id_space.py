@@ -7,19 +7,17 @@ integers in every call, and they are translated here.
 from collections.abc import Sized
 from functools import cached_property
 from itertools import repeat
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from _ngram_core.query.queryable import Queryable
 from _ngram_core.runtime.arrays import Sentence
 from _ngram_core.runtime.errors import InputError, OptionError, UnsupportedError
 from _ngram_core.runtime.words import UNK
 from _ngram_core.store.vocabulary import Vocabulary
 from _ngram_core.text.collector import WordCollector
-
-if TYPE_CHECKING:
-    from _ngram_core.query.queryable import Queryable
 
 Ids = NDArray[np.int64]
 
@@ -64,7 +62,7 @@ class TokenizerIds:
         return table
 
 
-def ids_of(model: "Queryable", words: Any, integers: TokenizerIds | None) -> Ids:
+def ids_of(model: Queryable, words: Any, integers: TokenizerIds | None) -> Ids:
     """Return a new array with the vocabulary's id of each word, given as `step` takes it."""
     # Numpy would first copy strings into an array as wide as the longest.
     has_strings = isinstance(words, list | tuple) and any(map(isinstance, words, repeat(str)))
@@ -80,7 +78,7 @@ def ids_of(model: "Queryable", words: Any, integers: TokenizerIds | None) -> Ids
     return numbers if integers is None else integers.vocabulary_ids(numbers)
 
 
-def tokens_of(model: "Queryable", text: Sentence, *, literally: bool) -> list[str]:
+def tokens_of(model: Queryable, text: Sentence, *, literally: bool) -> list[str]:
     """Split a context, or else the start of a sentence, keeping words that the model lacks."""
     opened, words = model._parts(), WordCollector()
     encoder = opened.tokenizer.encoder(words)

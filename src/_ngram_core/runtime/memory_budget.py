@@ -203,9 +203,8 @@ class GrowingColumn:
         pieces, self._pieces = [piece.reshape(-1) for piece in self._pieces], []
         if self._file:
             if self._size:
-                pieces = [
-                    np.frombuffer(with_huge_pages(mmap.mmap(self._file.fileno(), 0)), self._dtype)
-                ]
+                mapped = with_huge_pages(mmap.mmap(self._file.fileno(), 0))
+                pieces = [np.frombuffer(mapped, self._dtype)]
             self._close()
         return pieces
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import zip_longest
 
 import numpy as np
@@ -95,12 +96,10 @@ def _missing(table: Table, n: int, job: Job) -> Counts | None:
 
 
 def unlisted(counts: Counts, listed: Counts, job: Job) -> Counts:
-    return computed(
-        len(counts),
-        np.uint64,
-        lambda rows: counts[rows] - np.minimum(counts[rows], listed[rows]),
-        job,
-    )
+    def left_over(rows: slice) -> Counts:
+        return counts[rows] - np.minimum(counts[rows], listed[rows])
+
+    return computed(len(counts), np.uint64, left_over, job)
 
 
 def _discount_level(
@@ -111,18 +110,15 @@ def _discount_level(
     )
     gamma = np.empty(len(level.starts) - 1, np.float32)
     arrays = level.starts, rule.counts, missing, lower is not None, own, gamma
-    job.map(
-        lambda span: loops.interpolate(
-            *arrays,
-            span.start,
-            span.stop,
-            discounts=np.array(rule.discounts, np.float64),
-            weight=rule.weight,
-            per_type=rule.per_type,
-            reserve=rule.reserve,
-        ),
-        level.context_spans(),
+    interpolate_contexts = partial(
+        loops.interpolate,
+        *arrays,
+        discounts=np.array(rule.discounts, np.float64),
+        weight=rule.weight,
+        per_type=rule.per_type,
+        reserve=rule.reserve,
     )
+    job.map(lambda span: interpolate_contexts(span.start, span.stop), level.context_spans())
     return own, gamma
 
 

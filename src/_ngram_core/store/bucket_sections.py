@@ -1,7 +1,7 @@
 """Writing sections of self-checking buckets (buckets.pxd)."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,6 @@ from _ngram_core.store.container import ContainerWriter
 from _ngram_core.store.header import BUCKET_BYTES, BucketsRecord
 
 Buckets = NDArray[np.uint8]
-Rows = NDArray[np.uint32]
 
 # Small tables are filled loosely: they cost little space, and the series ends sooner.
 SMALL_TABLE = 2048
@@ -37,27 +36,8 @@ def side_by_side(columns: list[NDArray[np.generic]], capacity: int) -> Buckets:
 
 
 def buckets_needed(entries: int, capacity: int, load: float) -> int:
-    return max(
-        math.ceil(entries / (capacity * (load if entries > SMALL_TABLE else SMALL_TABLE_LOAD))), 1
-    )
-
-
-def fill_tables(
-    pending: Rows,
-    place: Callable[[Rows, NDArray[np.uint8], Buckets, int], None],
-    *,
-    capacity: int,
-    load: float,
-) -> Iterator[Buckets]:
-    """Yield the main table, then the overflow tables. `place` fills one and flags its overflow."""
-    number = 0
-    while len(pending) or not number:
-        buckets = empty_buckets(buckets_needed(len(pending), capacity, load))
-        overflowed = np.zeros(len(pending), bool)
-        place(pending, overflowed.view(np.uint8), buckets, number)
-        pending = pending[np.flatnonzero(overflowed)]
-        number += 1
-        yield buckets
+    load = load if entries > SMALL_TABLE else SMALL_TABLE_LOAD
+    return max(math.ceil(entries / (capacity * load)), 1)
 
 
 def write_buckets(

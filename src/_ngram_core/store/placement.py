@@ -103,9 +103,8 @@ class Placement:
                 sizes.append(max(buckets_needed(len(waiting.words), self.capacity, LOAD), least))
                 waiting = yield from self._table(waiting, sizes, salt, slots)
 
-        record = BucketsRecord(
-            section=writer.add("n-grams", buckets()), salt=salt, table_sizes=sizes
-        )
+        section = writer.add("n-grams", buckets())
+        record = BucketsRecord(section=section, salt=salt, table_sizes=sizes)
         hashes = level_hashes(level, context.hashes, self.job) if self.has_next else context.hashes
         return record, Placed(hashes, slots, self.capacity * sum(sizes))
 

@@ -131,11 +131,8 @@ def _without_repeats(sorting: Sorting, job: Job) -> tuple[U32, U32, U32 | None]:
     accumulate(rows_before)
     runs.append(np.array([len(words)]))
     bounds = runs.whole()
-    return (
-        _at_rising_rows(rows_before, starts, job),
-        _at_rising_rows(words, bounds[:-1], job),
-        bounds,
-    )
+    new_starts = _at_rising_rows(rows_before, starts, job)
+    return new_starts, _at_rising_rows(words, bounds[:-1], job), bounds
 
 
 def _at_rising_rows(values: U32, rising_rows: U32, job: Job) -> U32:

@@ -1,7 +1,6 @@
 """Several back-off models as one: exact for every listed n-gram, backing off for the rest."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -17,14 +16,13 @@ from _ngram_core.text.spellings import Spellings
 from _ngram_core.text.tokenizer import common_tokenizer
 
 
-@dataclass
 class ComponentScores:
     """One model's rows and log-probabilities for the n-grams of the blend's latest order."""
 
-    table: Table
-    links: AnyArray
-    rows: U32
-    logprobs: F64
+    def __init__(self, table: Table, links: AnyArray) -> None:
+        self.table, self.links = table, links
+        self.rows: U32 = links["word"]
+        self.logprobs: F64 = table.levels[0].logprobs[self.rows].astype(np.float64)
 
     def advance(self, n: int, level: Level, job: Job) -> None:
         self.logprobs = gathered(self.logprobs, level.suffixes, job)
@@ -57,12 +55,7 @@ def blend(
     lexicon = spellings.lexicon()
     new_ids = [table.spellings.ids_in(lexicon) for table in tables]
     del lexicon
-    components = [
-        ComponentScores(
-            table, own, own["word"], table.levels[0].logprobs[own["word"]].astype(np.float64)
-        )
-        for table, own in zip(tables, links, strict=True)
-    ]
+    components = list(map(ComponentScores, tables, links))
 
     def mixed(words: U32) -> F32:
         def logprobs(span: slice) -> F64:

@@ -23,12 +23,11 @@ def induce_classes(bigrams: Table, classes: int, seed: int | None, job: Job) -> 
     if len(words) - first <= classes:
         return assignment
     # The commonest words start apart. The rest start together, or by chance if there is a seed.
-    assignment[first + classes :] = (
-        first + classes - 1
-        if seed is None
-        else first
-        + np.random.default_rng(seed).integers(classes, size=len(words) - first - classes)
-    )
+    rest = assignment[first + classes :]
+    if seed is None:
+        rest[:] = first + classes - 1
+    else:
+        rest[:] = first + np.random.default_rng(seed).integers(classes, size=len(rest))
     by_second = Sorting(pairs.words, pairs.contexts(), len(words), job)
     left = by_second.starts, by_second.words, by_second.sorted(pairs.counts)
     right = pairs.starts, pairs.words, pairs.counts

@@ -90,12 +90,8 @@ def collect(
     ids, counts = column.whole(), np.zeros(len(words), np.uint64)
     for span in slices(len(ids)):
         tally(ids[span], counts)
-    return (
-        words,
-        ids,
-        counts,
-        replace(tokenizer, integers=tokenizer.integers or encoder.saw_integers),
-    )
+    tokenizer = replace(tokenizer, integers=tokenizer.integers or encoder.saw_integers)
+    return words, ids, counts, tokenizer
 
 
 def _encoded_blocks(source: Source, reader: Reader, encoder: Encoder) -> Iterator[U32]:

@@ -23,16 +23,11 @@ FLOOR = -50
 def quantise(table: Table, bits: int, job: Job) -> Table:
     if not table.is_backoff:
         require_backoff(table, "quantise")
-    levels = [
-        level.with_columns(
-            **{
-                name: _rounded(v, bits, job)
-                for name, v in level.columns.items()
-                if name != "counts"
-            }
-        )
-        for level in table.levels
-    ]
+    levels = []
+    for level in table.levels:
+        names = [name for name in level.columns if name != "counts"]
+        rounded = {name: _rounded(level.columns[name], bits, job) for name in names}
+        levels.append(level.with_columns(**rounded))
     return replace(table, levels=levels, smoothing=table.smoothing.updated(quantized=bits))
 
 
@@ -73,10 +68,8 @@ def _rounded(values: F32, bits: int, job: Job) -> F32:
 
     def density(piece: F32) -> AnyArray:
         # It is taken over wider cells, so that one common value does not draw many bins.
-        return np.bincount(
-            cells(piece[_is_ordinary(piece)]) // CELLS_PER_COARSE,
-            minlength=CELLS // CELLS_PER_COARSE,
-        )
+        coarse_cells = cells(piece[_is_ordinary(piece)]) // CELLS_PER_COARSE
+        return np.bincount(coarse_cells, minlength=CELLS // CELLS_PER_COARSE)
 
     coarse = np.sum(job.map(density, pieces), axis=0) ** (1 / 3)
     # Empty cells count a little too, so that no bin joins values that lie far apart.

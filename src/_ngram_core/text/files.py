@@ -117,9 +117,8 @@ def short_lines(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
         word, word_bytes = _unbroken(block, SPACES, word_bytes)
         entry, line_bytes = _unbroken(block, b"\n", line_bytes)
         if word > MAX_WORD_BYTES or entry > MAX_ENTRY_BYTES:
-            what, limit = (
-                ("a word", MAX_WORD_BYTES) if word > MAX_WORD_BYTES else ("it", MAX_ENTRY_BYTES)
-            )
+            is_word = word > MAX_WORD_BYTES
+            what, limit = ("a word", MAX_WORD_BYTES) if is_word else ("it", MAX_ENTRY_BYTES)
             raise TooLongError(
                 f"{name}, line {line}: {what} is longer than the limit of {limit >> 20} MiB; "
                 "check that this is the right file, with one entry a line"

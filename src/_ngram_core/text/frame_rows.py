@@ -45,9 +45,8 @@ def cells_of(column: Any) -> Iterator[Any]:
 
 
 def frame_rows(frame: Any, field: str) -> Iterator[Rows]:
-    column = TextColumn(field, f"the {type(frame).__name__}", "row").among(
-        column_names(frame) or []
-    )
+    name = f"the {type(frame).__name__}"
+    column = TextColumn(field, name, "row").among(column_names(frame) or [])
     cells = enumerate(cells_of(frame[column.field]), 1)
     return in_blocks(column.row({column.field: cell}, number) for number, cell in cells)
 

@@ -41,11 +41,9 @@ SPLITTINGS = {
 
 def choose_steps(names: str | Iterable[str] | None) -> tuple[str, ...]:
     """Take a list, or names joined by commas."""
-    listed = (
-        names.replace(",", " ").split()
-        if isinstance(names, str)
-        else options.items("normalize", names or ())
-    )
+    if isinstance(names, str):
+        names = names.replace(",", " ").split()
+    listed = options.items("normalize", names or ())
     chosen = {options.choice("normalize", name, STEPS) for name in listed}
     if chosen >= {"lower", "upper"}:
         raise OptionError("normalize takes lower or upper, not both")

@@ -28,9 +28,7 @@ def write_mixture(
         )
         for model, weight, links in components
     ]
-    writer.finish(
-        tokenizer,
-        MixtureRecord(
-            kind="mixture", smoothing=smoothing, components=records, vocabulary=vocabulary
-        ),
+    mixture = MixtureRecord(
+        kind="mixture", smoothing=smoothing, components=records, vocabulary=vocabulary
     )
+    writer.finish(tokenizer, mixture)

@@ -119,9 +119,8 @@ def are_words(names: Sequence[str], has_delimiter: bool) -> bool:
         long_names = [name for name in long_names if not letters.issuperset(name)]
         return 2 * len(long_names) > len(names)
     phonetic = [name for name in names if PHONETIC_LETTER.search(name)]
-    return len(long_names) > WORD_SHARE * len(names) or len(phonetic) > max(
-        2, PHONEME_SHARE * len(names)
-    )
+    are_phonemes = len(phonetic) > max(2, PHONEME_SHARE * len(names))
+    return are_phonemes or len(long_names) > WORD_SHARE * len(names)
 
 
 def _is_unspaced(name: str) -> bool:

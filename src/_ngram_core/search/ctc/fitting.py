@@ -65,7 +65,6 @@ class FittedModel:
         )
         if self.unit != "labels":
             self._require_spelling(tokens, labels)
-        self._model = model.scorer
         self.scorer = self._scorer(tokens, spellings, symbols, space)
 
     def token(self, place: int | None, label: Label) -> int:
@@ -154,7 +153,7 @@ class FittedModel:
             # An unseen character or label is as likely as the rarest that was seen.
             unknown_prior = math.log(probabilities[probabilities > 0].min(initial=UNKNOWN_PRIOR))
         return LMScorer(
-            self._model,
+            tokens.model.scorer,
             self.unit,
             self.alphabet.map,
             trie.nodes,

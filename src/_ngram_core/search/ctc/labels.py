@@ -140,17 +140,13 @@ class Labels(Sequence[Label]):
         return "\n".join(rows)
 
 
-def is_named_blank(name: str) -> bool:
-    return bool(BLANK.fullmatch(name))
-
-
 def is_padding_name(name: str) -> bool:
     """A tokenizer can have this label although its recogniser has a blank of its own."""
     return "pad" in name.lower() or not name
 
 
 def _is_only_a_blank(name: str) -> bool:
-    return not name or name == "blank" or (is_named_blank(name) and not is_padding_name(name))
+    return name in ("", "blank") or bool(BLANK.fullmatch(name) and not is_padding_name(name))
 
 
 def _stated_meanings(meanings: Mapping[str, str | bytes], names: list[str]) -> dict[str, bytes]:
@@ -175,7 +171,7 @@ def _is_word_blank(names: list[str]) -> bool:
 
 
 def _named_blank(names: list[str]) -> int | None:
-    named = [column for column, name in enumerate(names) if is_named_blank(name)]
+    named = [column for column, name in enumerate(names) if BLANK.fullmatch(name)]
     if not named and _is_word_blank(names):
         return [name.lower() for name in names].index("blank")
     return min(named, key=lambda column: is_padding_name(names[column]), default=None)

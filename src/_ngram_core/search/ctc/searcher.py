@@ -130,9 +130,8 @@ class Searcher:
     ) -> Self:
         fitted = None if model is None else FittedModel(model, labels)
         entries, respell = (None, str) if lexicon is None else word_list(lexicon, labels)
-        return cls(
-            labels, fitted, HotwordList(hotwords, labels, fitted), entries, respell, settings, {}
-        )
+        hotword_list = HotwordList(hotwords, labels, fitted)
+        return cls(labels, fitted, hotword_list, entries, respell, settings, {})
 
     def with_hotwords(self, hotwords: PhraseWeights) -> Self:
         return replace(self, hotwords=HotwordList(hotwords, self.labels, self.model))

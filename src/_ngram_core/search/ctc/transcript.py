@@ -104,7 +104,6 @@ class Transcriber:
             if not character.text.isspace():
                 word.append(character)
             elif word:
-                yield Piece(
-                    self._respell("".join(each.text for each in word)), word[0].first, word[-1].last
-                )
+                text = self._respell("".join(each.text for each in word))
+                yield Piece(text, word[0].first, word[-1].last)
                 word = []
