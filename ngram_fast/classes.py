@@ -49,6 +49,7 @@ def train_classes(
     """
     order = options.integer("order", order, 1, MAX_ORDER)
     seed = None if seed is None else options.integer("seed", seed, 0)
+    # The name only spares a wait. Once there is a model, its scorer is asked.
     if smoothing == "stupid-backoff" or settings.get("tune_on") is not None or names_arpa(output):
         raise OptionError("a class model takes neither stupid-backoff nor tune_on, and has no ARPA")
     job = Job.of(threads, progress, memory, temp_dir, output)

@@ -67,6 +67,7 @@ def compare(
         name: Estimation.of(name, None, {}, reading.reader)
         for name in options.items("smoothings", smoothings)
     }
+    # The name only spares a wait. Once there is a model, its scorer is asked.
     if not orders or not estimations or "stupid-backoff" in estimations:
         raise OptionError("compare needs orders and smoothings; stupid-backoff has no perplexity")
     with job.memory.bounding():

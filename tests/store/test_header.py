@@ -124,6 +124,15 @@ def test_a_mixture_holds_a_mixture(load):
     assert [part["smoothing"] for part in outer.info()["components"]] == ["add-one", "mixture"]
 
 
+@pytest.mark.parametrize("name", ["stupid-backoff", "trial"])
+def test_scores_that_do_not_sum_to_one_are_refused_under_any_name(name, monkeypatch):
+    monkeypatch.setitem(registry.ESTIMATORS, "trial", "stupid_backoff.stupid_backoff")
+    with pytest.raises(ng.OptionError, match="no perplexity"):
+        ng.compare(TEXT, QUERIES, smoothings=[name])
+    with pytest.raises(ng.OptionError, match="a class model"):
+        ng.train_classes(TEXT, classes=2, smoothing=name)
+
+
 def test_options_named_like_a_rules_constants_change_no_score(monkeypatch):
     setting = Setting(0, 1, "")
 

@@ -7,6 +7,7 @@ from _ngram_core.query.opening import OpenModel
 from _ngram_core.query.perplexity import perplexity
 from _ngram_core.query.ranking import UnknownWordCap
 from _ngram_core.runtime.arrays import U32
+from _ngram_core.runtime.errors import OptionError
 from _ngram_core.runtime.job import Job
 from _ngram_core.runtime.words import BOS, UNK
 from _ngram_core.smoothing.estimation import Estimation, lower_order
@@ -28,6 +29,8 @@ def try_each(
         with Output(None, quiet, "index") as out:
             out.write(estimation.apply(lower_order(counts, order), quiet))
         scorer = OpenModel.of(out.open_model().container).scorer
+        if not scorer.sums_to_one:
+            raise OptionError(f"{name} has no perplexity, since its scores do not sum to 1")
         cap = UnknownWordCap.of(scorer)
         for text, ids in texts.items():
             logprobs = scorer.probabilities(ids, log10=True)

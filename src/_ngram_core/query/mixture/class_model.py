@@ -13,7 +13,7 @@ from _ngram_core.query.mixture.kind import CLASS_PREFIX, WORD_PREFIX, LinkedMode
 from _ngram_core.query.mixture.writing import write_mixture
 from _ngram_core.query.opening import OpenModel
 from _ngram_core.runtime.arrays import U32
-from _ngram_core.runtime.errors import DiscountWarning, InputError
+from _ngram_core.runtime.errors import DiscountWarning, InputError, OptionError
 from _ngram_core.runtime.job import Job
 from _ngram_core.runtime.words import MARKERS
 from _ngram_core.smoothing.estimation import Estimation
@@ -46,9 +46,12 @@ def write_class_model(
         # No class is rare, so the lowest orders' discounts nearly always fall back.
         warnings.simplefilter("ignore", DiscountWarning)
         component.write(estimation.apply(count_ngrams(of_classes, order, job), job))
+    model = OpenModel.of(component.open_model().container)
+    if not model.scorer.sums_to_one:
+        raise OptionError("a class model needs a smoothing whose scores sum to 1")
     counts = np.maximum(corpus.word_counts, UNSEEN_COUNT)
     links = make_links(class_ids, counts / np.bincount(class_ids, counts)[class_ids])
-    linked = [LinkedModel(OpenModel.of(component.open_model().container), 1.0, links)]
+    linked = [LinkedModel(model, 1.0, links)]
     smoothing = Smoothing(name="classes", classes=len(of_classes.spellings) - len(MARKERS))
     write_mixture(file, corpus.spellings, corpus.tokenizer, linked, smoothing)
 
