@@ -19,7 +19,7 @@ STATUS = Path("/proc/self/status")
 MB = 1 << 20
 # What the allocator may take or keep. A leak of one object a call would be many times this.
 SLACK = 2 * MB
-# The limit on remembered successors, in ngram_scorer.pyx.
+# The limit on remembered successors, in query/ngram/scorer.pyx.
 CACHE = 256 * MB
 pytestmark = pytest.mark.skipif(not STATUS.exists(), reason="needs Linux's /proc")
 

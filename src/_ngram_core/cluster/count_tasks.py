@@ -119,7 +119,7 @@ def _final_vocabulary(
 
 def _count(text: tuple[U32, Words], corpus: Corpus, order: int) -> Branch:
     ids, words = text
-    new_ids = corpus.spellings.lexicon().ids_of(words.text, words.offsets)
+    new_ids = corpus.spellings.lookup().ids_of(words.text, words.offsets)
     return count_segment(taken(new_ids, ids), len(corpus.spellings), order, Job())
 
 

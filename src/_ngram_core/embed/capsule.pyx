@@ -20,7 +20,7 @@ from _ngram_core.query.frontend cimport Frontend
 from _ngram_core.query.word_encoder cimport WordEncoder, id_at, id_count
 from _ngram_core.query.scorer cimport Scorer, to_log10
 from _ngram_core.store.vocabulary cimport Vocabulary
-from _ngram_core.text.lexicon cimport MOST_TOKENS, Token, set_unpadded_token
+from _ngram_core.text.word_lookup cimport MOST_TOKENS, Token, set_unpadded_token
 
 # The same functions without Cython's check for an exception, which C callers cannot take.
 ctypedef int (*UncheckedLookUp)(void*, const ngf_word*, size_t, word_t*) noexcept nogil

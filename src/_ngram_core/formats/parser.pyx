@@ -11,7 +11,7 @@ from libc.string cimport memchr, memset
 from _ngram_core.runtime.buffer cimport Buffer, append, push, reserve
 from _ngram_core.runtime.digits cimport parse_number
 from _ngram_core.runtime.words cimport MAX_ORDER, word_t
-from _ngram_core.text.lexicon cimport Lexicon, Token
+from _ngram_core.text.word_lookup cimport WordLookup, Token
 from _ngram_core.text.splitter cimport (
     PADDING, WORDS_PER_SCAN, Scan, scan_is_done, scan_words, start_scan
 )
@@ -42,14 +42,14 @@ cdef class LineParser:
     NUMBERS for each line that is not blank.
     """
 
-    cdef Lexicon lexicon
+    cdef WordLookup lookup
     cdef Buffer text, ids, numbers
     cdef Token pending[LOOKUP_BATCH + MAX_FIELDS + WORDS_PER_SCAN + 1]
     cdef size_t pending_count
     cdef readonly size_t lines, position
 
-    def __cinit__(self, Lexicon lexicon not None, const uint8_t[::1] block):
-        self.lexicon = lexicon
+    def __cinit__(self, WordLookup lookup not None, const uint8_t[::1] block):
+        self.lookup = lookup
         with nogil:
             reserve(&self.text, len(block) + PADDING)
             if len(block):
@@ -73,7 +73,7 @@ cdef class LineParser:
     cdef int flush(self) except -1 nogil:
         cdef size_t count = self.pending_count
         self.pending_count = 0
-        return self.lexicon.look_up(
+        return self.lookup.look_up(
             self.pending, count, <word_t*>push(&self.ids, count * sizeof(word_t))
         )
 

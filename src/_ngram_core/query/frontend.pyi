@@ -9,7 +9,7 @@ from _ngram_core.query.state import State
 from _ngram_core.runtime.arrays import F64, U32, AnyArray, Sentence
 from _ngram_core.store.vocabulary import Vocabulary
 from _ngram_core.text.encoder import Encoder
-from _ngram_core.text.lexicon import Lexicon
+from _ngram_core.text.word_lookup import WordLookup
 
 SENTENCE_SCORE: np.dtype[np.void]
 _Subclass = TypeVar("_Subclass", bound=type[Frontend])
@@ -25,7 +25,7 @@ class Frontend:
         self,
         scorer: Scorer,
         vocabulary: Vocabulary,
-        make_encoder: Callable[[Lexicon], Encoder],
+        make_encoder: Callable[[WordLookup], Encoder],
         rewrites_words: bool,
         identity: int,
     ) -> None: ...

@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport uint8_t
 
-from _ngram_core.text.lexicon cimport (
+from _ngram_core.text.word_lookup cimport (
     PyUnicode_DATA,
     PyUnicode_GET_LENGTH,
     PyUnicode_IS_ASCII,

@@ -9,7 +9,7 @@ from libc.string cimport memset
 from _ngram_core.runtime.words cimport BOS, word_t
 from _ngram_core.query.distribution cimport Distribution
 from _ngram_core.store.vocabulary cimport Vocabulary
-from _ngram_core.text.lexicon cimport utf8_of
+from _ngram_core.text.word_lookup cimport utf8_of
 
 
 cdef class Scorer:

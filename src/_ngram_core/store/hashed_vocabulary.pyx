@@ -22,7 +22,7 @@ from _ngram_core.store.buckets cimport (
 )
 from _ngram_core.store.model_bytes cimport ModelBytes, check_unchanged, report_damage
 from _ngram_core.store.vocabulary cimport Vocabulary
-from _ngram_core.text.lexicon cimport (
+from _ngram_core.text.word_lookup cimport (
     INLINE_BYTES, Key, Token, key_hash, same_key, set_unpadded_token
 )
 

@@ -9,7 +9,7 @@ from libc.string cimport memcpy
 from _ngram_core.runtime.words cimport UNK, word_t
 from _ngram_core.store.model_bytes cimport ModelBytes, check_unchanged
 from _ngram_core.store.vocabulary cimport Vocabulary
-from _ngram_core.text.lexicon cimport Token
+from _ngram_core.text.word_lookup cimport Token
 
 
 @cython.final

@@ -95,8 +95,8 @@ def read_table(container: Container, job: Job, *, counts: bool, scores: bool) ->
         raise UnsupportedError(NO_COUNTS)
     if (record := _record_of(container)) is None:
         raise UnsupportedError(
-            "this takes a plain n-gram model, not a mixture or a class model; back-off n-gram "
-            "models mixed with static=True make one"
+            "this takes a plain n-gram model, not a mixture, a class model or another kind; "
+            "back-off n-gram models mixed with static=True make one"
         )
     job.memory.admit_vocabulary(record.ngrams[0])
 

@@ -1,8 +1,8 @@
 from _ngram_core.runtime.words cimport word_t
-from _ngram_core.text.lexicon cimport Lexicon
+from _ngram_core.text.word_lookup cimport WordLookup
 
 
-cdef class Vocabulary(Lexicon):
+cdef class Vocabulary(WordLookup):
     cdef size_t size
     # Once asked for: every word's initials in ascending order, and the ids in that order.
     cdef object initials, by_initials

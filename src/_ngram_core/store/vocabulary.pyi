@@ -3,10 +3,10 @@ from typing import overload
 
 from typing_extensions import disjoint_base
 
-from _ngram_core.text.lexicon import Lexicon
+from _ngram_core.text.word_lookup import WordLookup
 
 @disjoint_base
-class Vocabulary(Lexicon, Sequence[str]):
+class Vocabulary(WordLookup, Sequence[str]):
     def __len__(self) -> int: ...
     @overload
     def __getitem__(self, item: int, /) -> str: ...

@@ -8,10 +8,10 @@ import numpy as np
 from libc.stdint cimport uint64_t
 
 from _ngram_core.runtime.words cimport UNK, word_t
-from _ngram_core.text.lexicon cimport Lexicon, Token, initials_of, set_string_token
+from _ngram_core.text.word_lookup cimport WordLookup, Token, initials_of, set_string_token
 
 
-cdef class Vocabulary(Lexicon):
+cdef class Vocabulary(WordLookup):
     """The words by id: `<unk>`, `<s>`, `</s>`, then by falling frequency."""
 
     cdef bytes spelling(self, word_t word):

@@ -52,9 +52,9 @@ def blend(
 ) -> Table:
     """`links` gives each word of `spellings` its id and its share in each table."""
     tables = [without_placeholders(table, job) for table in tables]
-    lexicon = spellings.lexicon()
-    new_ids = [table.spellings.ids_in(lexicon) for table in tables]
-    del lexicon
+    lookup = spellings.lookup()
+    new_ids = [table.spellings.ids_in(lookup) for table in tables]
+    del lookup
     components = list(map(ComponentScores, tables, links))
 
     def mixed(words: U32) -> F32:

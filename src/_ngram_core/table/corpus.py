@@ -128,7 +128,7 @@ class HeldOut:
     reader: Reader
 
     def ids(self, spellings: Spellings, tokenizer: Tokenizer) -> U32:
-        encoder = tokenizer.encoder(spellings.lexicon(), len(spellings))
+        encoder = tokenizer.encoder(spellings.lookup(), len(spellings))
         chunks = list(_encoded_blocks(self.source, self.reader, encoder))
         if not any(map(len, chunks)):
             raise InputError(f"the held-out text {EMPTY}")

@@ -3,10 +3,10 @@ from typing import final
 from _ngram_core.runtime.arrays import F64, U8, U32
 from _ngram_core.runtime.words import MARKERS as MARKERS
 from _ngram_core.runtime.words import MAX_WORD_BYTES as MAX_WORD_BYTES
-from _ngram_core.text.lexicon import Lexicon
+from _ngram_core.text.word_lookup import WordLookup
 
 @final
-class WordCollector(Lexicon):
+class WordCollector(WordLookup):
     def __len__(self) -> int: ...
     def __getitem__(self, word: int, /) -> str: ...
     @property

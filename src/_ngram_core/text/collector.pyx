@@ -10,10 +10,10 @@ from libc.string cimport memcmp, memcpy
 from _ngram_core.runtime.bits cimport prefetch
 from _ngram_core.runtime.buffer cimport Buffer, append
 from _ngram_core.runtime.words cimport EOS, word_t
-from _ngram_core.text.lexicon cimport (
+from _ngram_core.text.word_lookup cimport (
     INLINE_BYTES,
     Key,
-    Lexicon,
+    WordLookup,
     Token,
     initials_of,
     key_hash,
@@ -52,7 +52,7 @@ cdef int by_bytes(const void* left, const void* right) noexcept nogil:
 
 
 @cython.final
-cdef class WordCollector(Lexicon):
+cdef class WordCollector(WordLookup):
     """Gives each new token the next id. The markers have their usual ids.
 
     Once `close` has named the id for unknown tokens, it stops growing and threads may share it.

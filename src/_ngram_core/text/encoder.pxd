@@ -4,7 +4,7 @@ from libc.stdint cimport uint8_t, uint64_t
 from _ngram_core.runtime.buffer cimport Buffer
 from _ngram_core.runtime.digits cimport NUMBER_BYTES
 from _ngram_core.runtime.words cimport word_t
-from _ngram_core.text.lexicon cimport MOST_TOKENS, Lexicon, Token
+from _ngram_core.text.word_lookup cimport MOST_TOKENS, WordLookup, Token
 from _ngram_core.text.splitter cimport WORDS_PER_SCAN
 
 
@@ -27,7 +27,7 @@ cdef enum Framing:
 
 @cython.final
 cdef class Encoder:
-    cdef Lexicon lexicon
+    cdef WordLookup lookup
     # Whether each character is a token.
     cdef bint characters
     # Whether non-ASCII spaces separate words too.

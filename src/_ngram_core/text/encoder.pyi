@@ -3,7 +3,7 @@ from re import Match
 from typing import Self, final
 
 from _ngram_core.runtime.arrays import U32, Sentence
-from _ngram_core.text.lexicon import Lexicon
+from _ngram_core.text.word_lookup import WordLookup
 
 HAS_SPACE: Callable[[str], Match[str] | None]
 
@@ -12,7 +12,7 @@ class Encoder:
     saw_integers: bool
     def __new__(
         cls,
-        lexicon: Lexicon,
+        lookup: WordLookup,
         characters: bool,
         unicode_spaces: bool,
         normalize: Callable[[str], str] | None,

@@ -19,7 +19,7 @@ from libc.string cimport memchr, memcmp, memmove
 from _ngram_core.runtime.buffer cimport append, push, reserve
 from _ngram_core.runtime.digits cimport NUMBER_BYTES, put_integer
 from _ngram_core.runtime.words cimport BOS, EOS, UNK, word_t
-from _ngram_core.text.lexicon cimport Lexicon, PyUnicode_IS_ASCII, set_token, utf8_of
+from _ngram_core.text.word_lookup cimport WordLookup, PyUnicode_IS_ASCII, set_token, utf8_of
 from _ngram_core.text.splitter cimport PADDING, Scan, scan_is_done, scan_words, start_scan
 from _ngram_core.text.unicode_spaces cimport blank_unicode_spaces, is_ascii_space
 
@@ -88,17 +88,17 @@ cdef list tokens_of(sentence):
 cdef class Encoder:
     """Turns sentences into ids. It is for one thread at a time, and useless after an error.
 
-    Integer tokens are the lexicon's own ids if `id_limit` gives their number, else a tokeniser's.
+    Integer tokens are the lookup's own ids if `id_limit` gives their number, else a tokeniser's.
     """
 
     def __cinit__(
-        self, Lexicon lexicon not None, bint characters, bint unicode_spaces, normalize,
+        self, WordLookup lookup not None, bint characters, bint unicode_spaces, normalize,
         size_t id_limit,
     ):
         self.unicode_spaces = unicode_spaces
         self.normalize = normalize
         self.id_limit = id_limit
-        self.lexicon = lexicon
+        self.lookup = lookup
         self.characters = characters
 
     def __dealloc__(self):
@@ -299,7 +299,7 @@ cdef class Encoder:
         if not count:
             return 0
         self.pending_count = 0
-        return self.lexicon.look_up(
+        return self.lookup.look_up(
             self.pending, count, <word_t*>push(&self.bare_ids, count * sizeof(word_t))
         )
 

@@ -46,7 +46,7 @@ class Spellings:
         """Return each word's id in a collector, which adds those that it lacks."""
         return words.ids_of(self.text, self.offsets)
 
-    def lexicon(self) -> WordCollector:
+    def lookup(self) -> WordCollector:
         """A look-up for these words, in which any other is `<unk>`."""
         words = WordCollector()
         self.ids_in(words)

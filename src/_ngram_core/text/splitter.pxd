@@ -3,7 +3,7 @@
 from libc.stdint cimport uint8_t, uint64_t
 
 from _ngram_core.runtime.bits cimport lowest_bit, space_bits
-from _ngram_core.text.lexicon cimport Token, set_token
+from _ngram_core.text.word_lookup cimport Token, set_token
 
 
 cdef enum:

@@ -9,9 +9,9 @@ from _ngram_core.runtime import options
 from _ngram_core.runtime.errors import InputError, OptionError
 from _ngram_core.runtime.words import MARKERS
 from _ngram_core.text.encoder import Encoder
-from _ngram_core.text.lexicon import Lexicon
 from _ngram_core.text.normalization import SPLITTINGS, Rewrite, choose_steps, normalizer
 from _ngram_core.text.spellings import Spellings
+from _ngram_core.text.word_lookup import WordLookup
 
 UNITS = ("word", "char", "integer")
 
@@ -94,11 +94,11 @@ class Tokenizer:
         # Splitting at spaces could never give a space.
         return replace(self, unit="char") if characters and " " in words else self
 
-    def encoder(self, lexicon: Lexicon, vocabulary_size: int = 0) -> Encoder:
+    def encoder(self, lookup: WordLookup, vocabulary_size: int = 0) -> Encoder:
         """With a model's vocabulary size, integers are its ids, unless it has a tokeniser's."""
         id_limit = 0 if self.integers else vocabulary_size
         return Encoder(
-            lexicon,
+            lookup,
             characters=self.unit == "char",
             unicode_spaces=self.splitting == "unicode",
             normalize=normalizer(self.normalize, self.splitting),

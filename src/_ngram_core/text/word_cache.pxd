@@ -2,7 +2,7 @@ cimport cython
 from libc.stdint cimport uint64_t
 
 from _ngram_core.runtime.words cimport word_t
-from _ngram_core.text.lexicon cimport Key, Lexicon, Token, same_key, set_string_token
+from _ngram_core.text.word_lookup cimport Key, WordLookup, Token, same_key, set_string_token
 
 
 cdef struct CachedWord:
@@ -11,8 +11,8 @@ cdef struct CachedWord:
 
 
 @cython.final
-cdef class WordCache(Lexicon):
-    cdef Lexicon words
+cdef class WordCache(WordLookup):
+    cdef WordLookup words
     cdef CachedWord* slots
     # What takes a 64-bit hash down to a slot's number.
     cdef int shift

@@ -1,7 +1,7 @@
 from typing import Self, final
 
-from _ngram_core.text.lexicon import Lexicon
+from _ngram_core.text.word_lookup import WordLookup
 
 @final
-class WordCache(Lexicon):
-    def __new__(cls, words: Lexicon, bits: int) -> Self: ...
+class WordCache(WordLookup):
+    def __new__(cls, words: WordLookup, bits: int) -> Self: ...

@@ -4,14 +4,14 @@ cimport cython
 from libc.stdlib cimport calloc, free
 
 from _ngram_core.runtime.words cimport word_t
-from _ngram_core.text.lexicon cimport INLINE_BYTES, MOST_TOKENS, Lexicon, Token, same_key
+from _ngram_core.text.word_lookup cimport INLINE_BYTES, MOST_TOKENS, WordLookup, Token, same_key
 
 
 @cython.final
-cdef class WordCache(Lexicon):
-    """A cache of 2^bits slots in front of another lexicon. It is for one thread at a time."""
+cdef class WordCache(WordLookup):
+    """A cache of 2^bits slots in front of another word look-up. It is for one thread at a time."""
 
-    def __cinit__(self, Lexicon words not None, int bits):
+    def __cinit__(self, WordLookup words not None, int bits):
         self.words, self.shift = words, 64 - bits
         self.slots = <CachedWord*>calloc(1 << bits, sizeof(CachedWord))
         if self.slots == NULL:

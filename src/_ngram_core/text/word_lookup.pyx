@@ -9,7 +9,7 @@ from _ngram_core.runtime.words cimport word_t
 from _ngram_core.runtime.errors import InputError
 
 
-cdef class Lexicon:
+cdef class WordLookup:
     """The base class of whatever gives tokens their ids."""
 
     cdef int look_up(self, const Token* tokens, size_t count, word_t* ids) except -1 nogil:

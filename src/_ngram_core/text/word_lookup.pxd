@@ -34,7 +34,7 @@ cdef struct Token:
     size_t length  # in bytes
 
 
-cdef class Lexicon:
+cdef class WordLookup:
     cdef int look_up(self, const Token* tokens, size_t count, word_t* ids) except -1 nogil
 
 
