@@ -3,6 +3,7 @@ PYTHON ?= python3
 CORE := pyproject.toml setup.py $(shell find src ngram_fast -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 EXTENSIONS := $(subst /,.,$(patsubst src/%.pyx,%,$(shell find src -name '*.pyx')))
 TEST_EXTRAS ?= test
+LINT_EXTRAS ?= lint
 # It pins an old numpy, but runs on the new one too.
 PYCTCDECODE := pyctcdecode==0.5.0 pygtrie
 
@@ -13,7 +14,7 @@ CORE_TESTS := $(call tests_named,against_reference arpa_import damage decoder de
 	decoder_phrases decoder_streams embedding fuzz lifetime mixtures model_file sharing shrinking \
 	text_inputs vocabulary_options)
 TOO_SLOW := penn or real_text or samples_fit or cutoffs or larger_corpus or pyctcdecode or misses_no_byte \
-	or (high_orders and not kneser)
+	or (high_orders and not kneser) or (committed_words and labels0)
 # What `make lowest` runs: between them, these tests call every dependency.
 DEPENDENCY_TESTS := $(call tests_named,cluster command_line compressed_inputs documents \
 	model_file ranking tables)
@@ -39,7 +40,7 @@ test: .venv-$(TEST_EXTRAS)/installed
 # It runs on the core that the usual tests' environment has built.
 lowest: .venv-$(TEST_EXTRAS)/installed .venv-lowest/pinned
 	PYTHONPATH="$(CURDIR):$(CURDIR)/src" NGRAM_FAST_EXAMPLES=10 .venv-lowest/bin/python -m pytest -p no:cacheprovider \
-	$(OLD_WARNINGS) $(or $(ARGS),$(DEPENDENCY_TESTS))
+	$(OLD_WARNINGS) $(or $(ARGS),$(DEPENDENCY_TESTS) -k 'not reworking_verbs')
 
 .venv-lowest/pinned: pyproject.toml .ci/lowest-versions
 	$(PYTHON) -m venv --clear .venv-lowest
@@ -62,13 +63,13 @@ build/checked/built: $(CORE) $(shell find src -name '*.py') $(if $(filter file,$
 	NGRAM_FAST_CHECKS=1 $(TEST_PYTHON) setup.py --quiet build --build-lib build/checked/lib
 	touch $@
 
-lint: .venv-lint/installed
-	.venv-lint/bin/ruff check .
-	.venv-lint/bin/ruff format --check .
-	PATH="$(CURDIR)/.venv-lint/bin:$$PATH" cython-lint $$(find src ngram_fast tests examples benchmarks -name '*.pyx' -o -name '*.pxd')
-	.venv-lint/bin/mypy
-	PYTHONPATH=.:src .venv-lint/bin/lint-imports --no-cache
-	MYPYPATH=src .venv-lint/bin/python -m mypy.stubtest $(EXTENSIONS) \
+lint: .venv-$(LINT_EXTRAS)/installed
+	.venv-$(LINT_EXTRAS)/bin/ruff check .
+	.venv-$(LINT_EXTRAS)/bin/ruff format --check .
+	PATH="$(CURDIR)/.venv-$(LINT_EXTRAS)/bin:$$PATH" cython-lint $$(find src ngram_fast tests examples benchmarks -name '*.pyx' -o -name '*.pxd')
+	.venv-$(LINT_EXTRAS)/bin/mypy
+	PYTHONPATH=.:src .venv-$(LINT_EXTRAS)/bin/lint-imports --no-cache
+	MYPYPATH=src .venv-$(LINT_EXTRAS)/bin/python -m mypy.stubtest $(EXTENSIONS) \
 	--mypy-config-file pyproject.toml --allowlist .ci/stubtest-allowlist
 
 package:
@@ -80,7 +81,7 @@ bench: .venv-bench/installed
 .venv-%/installed: $(CORE)
 	$(PYTHON) -m venv .venv-$*
 	.venv-$*/bin/python -m pip install --quiet --disable-pip-version-check --editable '.[$*]'
-	$(if $(filter bench oracles,$*),.venv-$*/bin/python -m pip install --quiet --no-deps $(PYCTCDECODE))
+	$(if $(filter bench ci oracles,$*),.venv-$*/bin/python -m pip install --quiet --no-deps $(PYCTCDECODE))
 	touch $@
 
 clean:

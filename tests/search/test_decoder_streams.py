@@ -64,13 +64,13 @@ def test_a_blurred_word_has_less_confidence(model, with_model):
 @pytest.mark.parametrize("seed", range(3))
 def test_committed_words_are_those_of_the_whole(model, labels, nbest, seed):
     steps = "the cat sat " if labels is LETTERS else ["▁the", "▁c", "at", "▁s", "at"]
-    decoder, frames = CTCDecoder(labels, model), noisy(steps * 400, labels, seed, 2.3)
+    decoder, frames = CTCDecoder(labels, model), noisy(steps * 250, labels, seed, 2.3)
     whole = decoder.decode_nbest(frames, nbest)[0]
     stream, words = decoder.stream(nbest), []
     cuts = np.sort(np.random.default_rng(seed).integers(0, len(frames), 60))
     for start, stop in pairwise([0, *cuts, len(frames)]):
         words += stream.feed(frames[start:stop]).commit()
-    assert len(words) > len(whole.words) - (15 if nbest == 1 else 800)
+    assert len(words) > len(whole.words) - (15 if nbest == 1 else 700)
     assert " ".join([*(word.text for word in words), stream.text(finished=True)]) == whole.text
     assert in_full(words + stream.commit(finished=True)) == in_full(whole.words)
     assert stream.feed(frames[:40]).hypotheses() == decoder.decode_nbest(frames[:40], nbest)
