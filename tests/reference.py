@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter, defaultdict
+from fractions import Fraction
 
 
 def log10(probability):
@@ -169,13 +170,14 @@ class Katz(Reference):
         n = self.counts_of_counts(length)
         for k in 5, 4, 3, 2:
             if all(n[c] for c in range(1, k + 1)) and (k + 1) * n[k + 1] < n[1]:
-                common = (k + 1) * n[k + 1] / n[1]
+                # Exactly, since a count that is not discounted at all must fail the test below.
+                common = Fraction((k + 1) * n[k + 1], n[1])
                 adjusted = {
-                    c: ((c + 1) * n[c + 1] / n[c] - c * common) / (1 - common)
+                    c: (Fraction((c + 1) * n[c + 1], n[c]) - c * common) / (1 - common)
                     for c in range(1, k + 1)
                 }
                 if all(0 < adjusted[c] < c for c in adjusted):
-                    return lambda count: adjusted.get(count, count)
+                    return lambda count: float(adjusted.get(count, count))
         return lambda count: count - 0.5
 
     def distribution(self, context):
