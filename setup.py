@@ -18,7 +18,9 @@ DIRECTIVES = {
     "cdivision": True,
     # Plain method descriptors are the quickest to call.
     "binding": False,
+    # In this format CPython reads a signature from the docstring, for `help` and `inspect`.
     "embedsignature": True,
+    "embedsignature.format": "clinic",
     "auto_pickle": False,
 }
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if CHECKS else []
