@@ -13,6 +13,8 @@ from flashlight.lib.text.dictionary import create_word_dict, load_words
 from _ngram_core.runtime.words import UNK
 from ngram_fast import Model, State
 
+__all__ = ["FlashlightLM"]
+
 DECODERS = (
     "LexiconDecoder",
     "LexiconFreeDecoder",

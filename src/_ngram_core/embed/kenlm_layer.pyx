@@ -18,12 +18,49 @@ from _ngram_core.text.encoder cimport ADD_BOS, ADD_EOS, LITERAL
 from _ngram_core.runtime.errors import OptionError
 
 FullScoreReturn = namedtuple("FullScoreReturn", "log_prob ngram_length oov", module=__name__)
+FullScoreReturn.__doc__ = """One word's score, as a named tuple. `Model.BaseFullScore` returns it.
+
+Attributes
+----------
+log_prob : float
+    The word's log10 probability.
+ngram_length : int
+    The length of the longest n-gram in the model that ends with the word.
+oov : bool
+    Whether the word is out of the vocabulary.
+
+Examples
+--------
+>>> import ngram_fast as ng
+>>> from ngram_fast.compat import kenlm
+>>> ng.train(["the cat sat", "the cat ran"], order=2).save("model.ngf")
+>>> found = kenlm.Model("model.ngf").BaseFullScore(kenlm.State(), "cat", kenlm.State())
+>>> found.ngram_length, found.oov
+(1, False)
+"""
 
 
 @cython.final
 @cython.no_gc
 cdef class State:
-    """A context that calls write into. A new one is the empty context of any model."""
+    """State()
+    --
+
+    A context that a model's calls write into. A new one is the empty context of any model.
+
+    States can be compared, hashed, copied and pickled.
+
+    Examples
+    --------
+    >>> import ngram_fast as ng
+    >>> from ngram_fast.compat import kenlm
+    >>> ng.train(["the cat sat", "the cat ran"], order=2).save("model.ngf")
+    >>> model = kenlm.Model("model.ngf")
+    >>> state = kenlm.State()
+    >>> model.BeginSentenceWrite(state)
+    >>> state == kenlm.State()
+    False
+    """
 
     # As in query/state.pxd. `data` points into one of the two fields after it.
     cdef uint64_t owner
@@ -178,22 +215,115 @@ cdef class KenlmFrontend(Frontend):
         return matched
 
     def BaseScore(self, State in_state not None, word, State out_state not None):
-        """Return log10 P(word | in_state), and write the next state to `out_state`."""
+        """Score one word after a state, and write the state after the word.
+
+        Parameters
+        ----------
+        in_state : State
+            The context.
+        word : str or bytes
+            The word to score.
+        out_state : State
+            Receives the context that ends with the word. It may be `in_state` itself.
+
+        Returns
+        -------
+        float
+            The word's log10 probability.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> from ngram_fast.compat import kenlm
+        >>> ng.train(["the cat sat", "the cat ran"], order=2).save("model.ngf")
+        >>> model = kenlm.Model("model.ngf")
+        >>> state, after = kenlm.State(), kenlm.State()
+        >>> model.BeginSentenceWrite(state)
+        >>> round(model.BaseScore(state, "the", after), 2)
+        -0.43
+        """
         cdef double logprob
         cdef bint unknown
         self.step_into(in_state, as_text(word), out_state, &logprob, &unknown)
         return logprob
 
     def BaseFullScore(self, State in_state not None, word, State out_state not None):
+        """Do as `BaseScore` does, and also say how the word was found.
+
+        Parameters
+        ----------
+        in_state, word, out_state
+            The context, the word, and the state to write into, as in `BaseScore`.
+
+        Returns
+        -------
+        FullScoreReturn
+            The log10 probability, the length of the n-gram found, and whether the word is unknown.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> from ngram_fast.compat import kenlm
+        >>> ng.train(["the cat sat", "the cat ran"], order=2).save("model.ngf")
+        >>> model = kenlm.Model("model.ngf")
+        >>> model.BaseFullScore(kenlm.State(), "bird", kenlm.State()).oov
+        True
+        """
         cdef double logprob
         cdef bint unknown
         matched = self.step_into(in_state, as_text(word), out_state, &logprob, &unknown)
         return FullScoreReturn(logprob, matched, unknown)
 
     def NullContextWrite(self, State state not None):
+        """Set a state to the empty context, for text that does not start a sentence.
+
+        Parameters
+        ----------
+        state : State
+            The state to overwrite.
+
+        Returns
+        -------
+        None
+            The state is changed in place.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> from ngram_fast.compat import kenlm
+        >>> ng.train(["the cat sat", "the cat ran"], order=2).save("model.ngf")
+        >>> model = kenlm.Model("model.ngf")
+        >>> state = kenlm.State()
+        >>> model.NullContextWrite(state)
+        >>> round(model.BaseScore(state, "cat", kenlm.State()), 2)
+        -0.67
+        """
         state.reset(self.identity, self.open_scorer().state_size)
 
     def BeginSentenceWrite(self, State state not None):
+        """Set a state to the start of a sentence, which is the context `<s>`.
+
+        Parameters
+        ----------
+        state : State
+            The state to overwrite.
+
+        Returns
+        -------
+        None
+            The state is changed in place.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> from ngram_fast.compat import kenlm
+        >>> ng.train(["the cat sat", "the cat ran"], order=2).save("model.ngf")
+        >>> model = kenlm.Model("model.ngf")
+        >>> state = kenlm.State()
+        >>> model.BeginSentenceWrite(state)
+        >>> round(model.BaseScore(state, "cat", kenlm.State()), 2)
+        -0.9
+        """
         cdef Scorer scorer = self.open_scorer()
         if self.sentence_start is None:
             Frontend.start(self)
@@ -209,14 +339,62 @@ cdef class KenlmFrontend(Frontend):
         return workspace
 
     def score(self, sentence, bint bos=True, bint eos=True):
-        """Return a sentence's log10 probability. Markers in it are taken literally."""
+        """Return the log10 probability of a sentence.
+
+        Parameters
+        ----------
+        sentence : str or bytes
+            The words, with spaces between them. `<s>` and `</s>` among them are scored as words.
+        bos : bool
+            Whether `<s>` is put before the sentence, as context.
+        eos : bool
+            Whether `</s>` is scored after the sentence.
+
+        Returns
+        -------
+        float
+            The sum of the words' log10 probabilities.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> from ngram_fast.compat import kenlm
+        >>> ng.train(["the cat sat", "the cat ran"], order=2).save("model.ngf")
+        >>> model = kenlm.Model("model.ngf")
+        >>> round(model.score("the cat sat"), 2)
+        -2.0
+        """
         cdef Workspace workspace = self.score_literally(sentence, bos, eos)
         cdef double total = workspace.sum_scores(bos, workspace.ends[0], False)
         self.keep_workspace(workspace)
         return total
 
     def full_scores(self, sentence, bint bos=True, bint eos=True):
-        """Yield (log10, matched length, unknown) for each token."""
+        """Score a sentence word by word.
+
+        Parameters
+        ----------
+        sentence, bos, eos
+            The words, and whether `<s>` and `</s>` are put around them, as in `score`.
+
+        Yields
+        ------
+        tuple of (float, int, bool)
+            Each word's log10 probability, the length of the n-gram found, and whether the word is
+            unknown. With `eos`, the last is for `</s>`.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> from ngram_fast.compat import kenlm
+        >>> ng.train(["the cat sat", "the cat ran"], order=2).save("model.ngf")
+        >>> model = kenlm.Model("model.ngf")
+        >>> for log_prob, ngram_length, oov in model.full_scores("the bird"):
+        ...     print(round(log_prob, 2), ngram_length, oov)
+        -0.43 2 False
+        -0.9 1 True
+        -0.78 1 False
+        """
         cdef Workspace workspace = self.score_literally(sentence, bos, eos)
         cdef size_t i
         scores = [

@@ -48,6 +48,25 @@ SENTENCE_SCORE = np.dtype(
 )
 cdef set HOT_METHODS = {"step", "score", "logprob", "start", "BaseScore", "BeginSentenceWrite"}
 TokenScore = namedtuple("TokenScore", ["logprob", "matched", "unknown"], module=__name__)
+TokenScore.__doc__ = """One token's score, as a named tuple. `Model.token_scores` returns these.
+
+Attributes
+----------
+logprob : float
+    The token's log10 probability after the tokens before it.
+matched : int
+    The length of the longest n-gram in the model that ends with the token.
+unknown : bool
+    Whether the token was scored as `<unk>`.
+
+Examples
+--------
+>>> import ngram_fast as ng
+>>> model = ng.train(["the cat sat", "the cat ran", "a dog ran"], order=2)
+>>> the, bird, end = model.token_scores("the bird")
+>>> the.matched, bird.unknown
+(2, True)
+"""
 
 
 cdef inline int framing(bint bos, bint eos) noexcept:
@@ -76,7 +95,15 @@ cdef class Frontend:
 
     @property
     def vocabulary(self):
-        """The words by id. `in` and `index` are quick."""
+        """The model's words by id, as a `Vocabulary`.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> model = ng.train(["the cat sat", "the cat ran", "a dog ran"], order=2)
+        >>> list(model.vocabulary)
+        ['<unk>', '<s>', '</s>', 'cat', 'ran', 'the', 'a', 'dog', 'sat']
+        """
         self.open_scorer()
         return self.words
 
@@ -120,9 +147,31 @@ cdef class Frontend:
         return number
 
     def score(self, sentence, bint bos=True, bint eos=True):
-        """Return the log10 probability of a sentence: a string or a list of tokens.
+        """Return the log10 probability of a sentence. An unknown word scores as `<unk>`.
 
-        `bos` puts `<s>` before it as context, and `eos` scores `</s>` after it.
+        Parameters
+        ----------
+        sentence : str or sequence
+            A string, which is split as the training text was, or a list of tokens, or their ids.
+            A model that was trained on a tokenizer's integers takes those in place of ids.
+        bos : bool
+            Whether `<s>` is put before the sentence, as context.
+        eos : bool
+            Whether `</s>` is scored after the sentence.
+
+        Returns
+        -------
+        float
+            The sum of the tokens' log10 probabilities.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> model = ng.train(["the cat sat", "the cat ran", "a dog ran"], order=2)
+        >>> round(model.score("the cat sat"), 2)
+        -2.44
+        >>> round(model.score(["cat", "sat"], bos=False, eos=False), 2)
+        -1.52
         """
         cdef Workspace workspace = self.take_workspace()
         workspace.encoder.stage(sentence)
@@ -132,9 +181,32 @@ cdef class Frontend:
         return total
 
     def token_scores(self, sentence, bint bos=True, bint eos=True):
-        """Return (logprob, matched, unknown) for each scored token, `</s>` included.
+        """Score a sentence token by token.
 
-        `matched` is the length of the longest n-gram in the model that ends with the token.
+        Parameters
+        ----------
+        sentence : str or sequence
+            A string, a list of tokens or their ids, as in `score`.
+        bos : bool
+            Whether `<s>` is put before the sentence, as context.
+        eos : bool
+            Whether `</s>` is scored after the sentence.
+
+        Returns
+        -------
+        list of TokenScore
+            One for each token, and with `eos` one for `</s>`. Their `logprob`s add up to `score`.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> model = ng.train(["the cat sat", "the cat ran", "a dog ran"], order=2)
+        >>> for logprob, matched, unknown in model.token_scores("the cat flew"):
+        ...     print(round(logprob, 2), matched, unknown)
+        -0.56 2 False
+        -0.52 2 False
+        -1.0 1 True
+        -0.9 1 False
         """
         cdef Workspace workspace = self.take_workspace()
         cdef size_t i
@@ -221,7 +293,29 @@ cdef class Frontend:
         return 0 if is_plainly_one_word(phrases, word) else phrases.refuse(word)
 
     def logprob(self, word, context=()):
-        """Return log10 P(word | context). `<s>` and `</s>` are taken literally."""
+        """Return the log10 probability of one word after a context.
+
+        No markers are added, so start the context with `<s>` for the start of a sentence.
+
+        Parameters
+        ----------
+        word : str or int
+            One token or its id. To score a phrase, use `score` with `bos=False, eos=False`.
+        context : str or sequence
+            The tokens before the word. By default there are none.
+
+        Returns
+        -------
+        float
+            log10 P(word | context).
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> model = ng.train(["the cat sat", "the cat ran", "a dog ran"], order=2)
+        >>> round(10 ** model.logprob("cat", "<s> the"), 2)
+        0.3
+        """
         cdef double logprob
         self.take_step(self.state_after(context), word, &logprob)
         return logprob
@@ -236,7 +330,26 @@ cdef class Frontend:
         return state
 
     def start(self, bint bos=True):
-        """Return the state at the start of a sentence, or with `bos=False` the empty context."""
+        """Return the state from which `step` scores the first word.
+
+        Parameters
+        ----------
+        bos : bool
+            Whether the word starts a sentence. If not, it has no context at all.
+
+        Returns
+        -------
+        State
+            The state after `<s>`, or that of the empty context.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> model = ng.train(["the cat sat", "the cat ran", "a dog ran"], order=2)
+        >>> logprob, state = model.step(model.start(), "the")
+        >>> logprob == model.logprob("the", "<s>")
+        True
+        """
         cdef word_t marker = BOS
         if not bos:
             return self.state_from(NULL, 0)
@@ -245,9 +358,33 @@ cdef class Frontend:
         return self.sentence_start
 
     def step(self, State state not None, word):
-        """Return a word's log10 probability after `state`, and the state after the word.
+        """Score one more word, and move on to the state after it.
 
-        The word is a string or its id; "</s>" ends the sentence.
+        Parameters
+        ----------
+        state : State
+            What `start` or an earlier `step` of this model returned. It is not changed.
+        word : str or int
+            One token or its id. "</s>" ends the sentence.
+
+        Returns
+        -------
+        logprob : float
+            The word's log10 probability after `state`.
+        state : State
+            The state after the word.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> model = ng.train(["the cat sat", "the cat ran", "a dog ran"], order=2)
+        >>> state = model.start()
+        >>> for word in "the", "cat", "</s>":
+        ...     logprob, state = model.step(state, word)
+        ...     print(word, round(logprob, 2))
+        the -0.56
+        cat -0.52
+        </s> -1.0
         """
         cdef double logprob
         cdef State after = self.take_step(state, word, &logprob)

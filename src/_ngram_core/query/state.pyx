@@ -12,7 +12,21 @@ from _ngram_core.runtime.bits cimport extend_hash
 @cython.no_gc
 @cython.freelist(32)
 cdef class State:
-    """What a model remembers of the words so far. Immutable, hashable and picklable."""
+    """What a model remembers of the words so far. `Model.start` and `Model.step` make one.
+
+    A state is immutable, hashable and picklable, and only its own model takes it. It keeps no more
+    context than the model can use, so a decoder can merge the hypotheses whose states are equal.
+
+    Examples
+    --------
+    >>> import ngram_fast as ng
+    >>> model = ng.train(["the cat sat", "the cat ran", "a dog ran"], order=2)
+    >>> _, after_the = model.step(model.start(), "the")
+    >>> _, after_the_cat = model.step(after_the, "cat")
+    >>> _, after_cat = model.step(model.start(), "cat")
+    >>> after_the_cat == after_cat  # A bigram model remembers one word.
+    True
+    """
 
     def __init__(self):
         raise TypeError("states come from Model.start and Model.step")

@@ -12,7 +12,18 @@ from _ngram_core.text.word_lookup cimport WordLookup, Token, initials_of, set_st
 
 
 cdef class Vocabulary(WordLookup):
-    """The words by id: `<unk>`, `<s>`, `</s>`, then by falling frequency."""
+    """A model's words, as a read-only sequence by id. `Model.vocabulary` gives it.
+
+    The ids 0, 1 and 2 are `<unk>`, `<s>` and `</s>`. The words follow, the commonest first. `in`
+    and `index` look a word up without a search, and take it as it is, without normalising it.
+
+    Examples
+    --------
+    >>> import ngram_fast as ng
+    >>> model = ng.train(["the cat sat", "the cat ran", "a dog ran"], order=2)
+    >>> len(model.vocabulary), model.vocabulary[3], "dog" in model.vocabulary
+    (9, 'cat', True)
+    """
 
     cdef bytes spelling(self, word_t word):
         raise NotImplementedError
@@ -62,12 +73,54 @@ cdef class Vocabulary(WordLookup):
         return f"<Vocabulary of {self.size} words>"
 
     def index(self, word):
-        """Return a word's id, or raise ValueError if the model does not know it."""
+        """Return a word's id.
+
+        Parameters
+        ----------
+        word : str
+            The word as the model spells it.
+
+        Returns
+        -------
+        int
+            Its position in the vocabulary.
+
+        Raises
+        ------
+        ValueError
+            If the model does not know the word.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> model = ng.train(["the cat sat", "the cat ran", "a dog ran"], order=2)
+        >>> model.vocabulary.index("cat")
+        3
+        """
         if word not in self:
             raise ValueError(f"{word!r} is not in the vocabulary")
         return self.id_of(<str>word)
 
     def count(self, word):
+        """Return how often a word is listed. For its count in the text, use `Model.count`.
+
+        Parameters
+        ----------
+        word : str
+            The word as the model spells it.
+
+        Returns
+        -------
+        int
+            1 if the model knows the word, and otherwise 0.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> model = ng.train(["the cat sat", "the cat ran", "a dog ran"], order=2)
+        >>> model.vocabulary.count("cat"), model.vocabulary.count("bird")
+        (1, 0)
+        """
         return int(word in self)
 
 
