@@ -61,7 +61,20 @@ __all__ = [
 
 
 def get_include() -> str:
-    """Return the folder with ngram_fast.h and ngram_fast_api.pxd."""
+    """Return the folder to add to the include path of an extension that uses the C API.
+
+    Returns
+    -------
+    str
+        The folder that holds `ngram_fast.h` for C and C++, and `ngram_fast_api.pxd` for Cython.
+
+    Examples
+    --------
+    >>> import ngram_fast as ng
+    >>> from pathlib import Path
+    >>> Path(ng.get_include(), "ngram_fast.h").is_file()
+    True
+    """
     return os.path.join(os.path.dirname(__file__), "include")
 
 

@@ -42,10 +42,50 @@ def train_classes(
     temp_dir: FilePath | None = None,
     **settings: Any,
 ) -> Model:
-    """Train an n-gram model over word classes. It is at its best mixed with a word model.
+    """Train an n-gram model over classes of words. It is at its best mixed with a word model.
 
-    `classes` is how many to induce, a mapping from words to classes, or a class file from mkcls,
-    Brown clustering or SRILM; a word without a class stands for itself. Each `seed` induces others.
+    A word's probability is that of its class after the context's classes, times the word's share
+    of its class. The model has no counts and no ARPA form.
+
+    Parameters
+    ----------
+    source : path, file or iterable
+        The text: files, sentences or a table, as in `train`.
+    order : int
+        The length of the longest n-gram of classes.
+    classes : int, mapping or path
+        How many classes to induce from the text, up to 8,192; or a mapping from words to classes;
+        or a class file from mkcls, Brown clustering or SRILM. A word without a class stands for
+        itself.
+    smoothing : str
+        Any of the smoothings of `train` but "stupid-backoff".
+    storage : str
+        "both", "index" or "trie", as in `train`.
+    output : path, optional
+        The model file to write, from which the model is then mapped.
+    seed : int, optional
+        Each seed induces other classes. The same seed, or none, always gives the same ones.
+    unit, normalize, vocabulary, min_count, max_vocabulary
+        How the text is split and which words are known, as in `train`.
+    encoding, text_field
+        How the text is read, as in `train`.
+    threads, progress, memory, temp_dir
+        What the call may use, and how it reports progress, as in `train`.
+    **settings
+        The smoothing's own options, as in `train`, except `tune_on`.
+
+    Returns
+    -------
+    Model
+        The class model. Its `classes` method gives each word's class.
+
+    Examples
+    --------
+    >>> import ngram_fast as ng
+    >>> animals = {"cat": "animal", "dog": "animal"}
+    >>> model = ng.train_classes(["the cat sat", "a dog ran"], 2, classes=animals)
+    >>> model.score("the dog sat") == model.score("the cat sat")
+    True
     """
     order = options.integer("order", order, 1, MAX_ORDER)
     seed = None if seed is None else options.integer("seed", seed, 0)

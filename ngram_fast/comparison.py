@@ -24,10 +24,29 @@ SMOOTHINGS = ("add-one", "good-turing", "witten-bell", "absolute", "interpolated
 
 @dataclass(frozen=True)
 class Comparison:
-    """How well one smoothing of one order predicts a held-out text.
+    """How well one smoothing of one order predicts a held-out text. `compare` returns these.
 
-    Rank by `capped_perplexity`, in which no unknown word outscores the model's rarest word.
-    `perplexity` is the textbook's, and favours a model that is generous to `<unk>`.
+    Attributes
+    ----------
+    text : str
+        The name of the held-out text, which is "held-out" if it was given none.
+    smoothing : str
+        The name of the smoothing.
+    order : int
+        The length of the model's longest n-gram.
+    perplexity : float
+        The textbook's perplexity. It favours a model that is generous to `<unk>`.
+    perplexity_without_unknown : float
+        The perplexity over the known words and `</s>` alone.
+    capped_perplexity : float
+        The perplexity if no unknown word may outscore the model's rarest word. Rank by this one.
+
+    Examples
+    --------
+    >>> import ngram_fast as ng
+    >>> (row,) = ng.compare(["the cat sat", "a dog ran"], ["the cat ran"], [2], ["add-one"])
+    >>> row.smoothing, row.order, round(row.capped_perplexity, 1)
+    ('add-one', 2, 5.5)
     """
 
     text: str
@@ -50,10 +69,37 @@ def compare(
     temp_dir: FilePath | None = None,
     **given: Any,
 ) -> list[Comparison]:
-    """Return the perplexity of each held-out text under each order and smoothing.
+    """Find the perplexity of held-out text under each order and smoothing, counting only once.
 
-    `held_out` is one source, or several by name. Other options are `train`'s `unit`, `normalize`,
-    `vocabulary`, `min_count`, `max_vocabulary`, `encoding` and `text_field`.
+    Parameters
+    ----------
+    source : path, file or iterable
+        The text: files, sentences or a table, as in `train`.
+    held_out : source, or mapping from names to sources
+        The text to measure the models on, or several texts by name.
+    orders : list of int
+        The orders to try.
+    smoothings : list of str
+        The smoothings to try, each with its default options. "stupid-backoff" has no perplexity.
+    threads, progress, memory, temp_dir
+        What the call may use, and how it reports progress, as in `train`.
+    **given
+        Any of `unit`, `normalize`, `vocabulary`, `min_count`, `max_vocabulary`, `encoding` and
+        `text_field`, as in `train`.
+
+    Returns
+    -------
+    list of Comparison
+        A row for each smoothing, order and held-out text. `tabulate` and `draw` present them.
+
+    Examples
+    --------
+    >>> import ngram_fast as ng
+    >>> text = ["the cat sat", "the cat ran", "a dog ran"]
+    >>> rows = ng.compare(text, ["a cat ran"], [1, 2], ["add-one", "witten-bell"])
+    >>> best = min(rows, key=lambda row: row.capped_perplexity)
+    >>> best.smoothing, best.order
+    ('witten-bell', 2)
     """
     orders = sorted(
         {
@@ -81,7 +127,29 @@ def compare(
 
 
 def tabulate(rows: list[Comparison]) -> list[str]:
-    """Return what `compare` found as lines of text, a table for each held-out text."""
+    r"""Lay a comparison out as text, with a table for each held-out text.
+
+    Parameters
+    ----------
+    rows : list of Comparison
+        What `compare` returned.
+
+    Returns
+    -------
+    list of str
+        The lines of the tables, without line ends.
+
+    Examples
+    --------
+    >>> import ngram_fast as ng
+    >>> text = ["the cat sat", "the cat ran", "a dog ran"]
+    >>> rows = ng.compare(text, ["a cat ran"], [1, 2], ["add-one", "witten-bell"])
+    >>> print(*ng.tabulate(rows), sep="\n")
+    held-out: perplexity with unknown words capped (and without them)
+                                   order 1               order 2
+    add-one                      6.9 (6.9)             5.4 (5.4)
+    witten-bell                  6.8 (6.8)             3.9 (3.9)
+    """
     orders = sorted({row.order for row in rows})
     lines = []
     for text in dict.fromkeys(row.text for row in rows):
@@ -130,5 +198,21 @@ def chart_saver(path: FilePath) -> Callable[[list[Comparison]], None]:
 
 
 def draw(rows: list[Comparison], path: FilePath) -> None:
-    """Draw what `compare` returned, one panel for each text. It needs matplotlib."""
+    """Save a chart of capped perplexity by order, with a panel for each held-out text.
+
+    It needs matplotlib, which the `plot` extra installs.
+
+    Parameters
+    ----------
+    rows : list of Comparison
+        What `compare` returned.
+    path : path
+        The file to write. Its name must end in .png, .svg or .pdf.
+
+    Examples
+    --------
+    >>> import ngram_fast as ng
+    >>> rows = ng.compare(["the cat sat", "a dog ran"], ["the cat ran"], [1, 2], ["add-one"])
+    >>> ng.draw(rows, "chart.svg")
+    """
     chart_saver(path)(rows)

@@ -28,10 +28,44 @@ def mix(
     memory: int | str | None = None,
     temp_dir: FilePath | None = None,
 ) -> Model:
-    """Return a weighted sum of models, with `weights` given, fitted to `tune_on`, or equal.
+    """Return the weighted sum of several models' probabilities, as one model.
 
-    A word that one model lacks gets an equal share of that model's `<unk>`. With `static`,
-    back-off models become one n-gram model, which can be pruned or written as ARPA.
+    Its vocabulary has the words of them all. In each model, the words that it lacks share its
+    `<unk>` probability equally with `<unk>`. Without `weights` or `tune_on`, all weigh the same.
+
+    Parameters
+    ----------
+    models : list of Model
+        Models that split text alike. Stupid back-off cannot be mixed.
+    weights : list of float, optional
+        A weight for each model. They are scaled to sum to 1.
+    tune_on : source, optional
+        Held-out text to fit the weights to, in any form that `train` takes.
+    static : bool
+        Whether to merge back-off models into one n-gram model, which is quicker and can be pruned
+        or written as ARPA. It is exact for the n-grams that they list, and backs off for the rest.
+    storage : str, optional
+        For a static mixture only: "both", which is the default, "index" or "trie".
+    output : path, optional
+        The file to write the new model to, as in `train`. Only a static mixture can be ARPA.
+    encoding, text_field
+        How `tune_on` is read, as in `train`.
+    threads, progress, memory, temp_dir
+        What the call may use, and how it reports progress, as in `train`.
+
+    Returns
+    -------
+    Model
+        The mixture. Its `weights` are those that were used.
+
+    Examples
+    --------
+    >>> import ngram_fast as ng
+    >>> cats = ng.train(["the cat sat", "the cat ran"], 2, "witten-bell")
+    >>> dogs = ng.train(["a dog sat", "a dog ran"], 2, "witten-bell")
+    >>> mixed = ng.mix([cats, dogs], tune_on=["the cat sat", "the cat ran", "a dog ran"])
+    >>> [round(weight, 1) for weight in mixed.weights]
+    [0.7, 0.3]
     """
     models = checked_models(models, output)
     for model in models:

@@ -16,7 +16,8 @@ from numpy.typing import ArrayLike, NDArray
 from _ngram_core.embed.batches import distribution_rows, pack_states, step_rows, unpack_states
 from _ngram_core.query.bulk_scoring import LineScoring, score_list
 from _ngram_core.query.frontend import Frontend, adopt_hot_methods
-from _ngram_core.query.id_space import TokenizerIds, ids_of, tokens_of
+from _ngram_core.query.id_space import TokenizerIds, ids_of
+from _ngram_core.query.lookups import count_of, likeliest_after
 from _ngram_core.query.opening import OpenModel
 from _ngram_core.query.perplexity import summarise
 from _ngram_core.query.ranking import UnknownWordCap
@@ -29,7 +30,6 @@ from _ngram_core.runtime.words import UNK
 from _ngram_core.store.container import Container, Written
 from _ngram_core.text import sources
 from _ngram_core.text.frame_rows import column_names
-from _ngram_core.text.normalization import normalizer
 from _ngram_core.text.sources import Block, FilePath, Reader, Source
 from ngram_fast.evaluation import Evaluation
 
@@ -39,10 +39,22 @@ if TYPE_CHECKING:
 
 @adopt_hot_methods
 class Model(Frontend):
-    """A language model, from `train` or `load`. Scores are log10. Threads may share it.
+    """A language model. `train`, `load`, `merge`, `mix` and `train_classes` return one.
 
-    It never changes: `resmooth`, `extend`, `prune` and `convert` return a new model, which is
-    mapped from `output` if that is given.
+    Scores are log10 probabilities. A sentence or a context is a string, a list of tokens, or their
+    ids. A model never changes: `resmooth`, `extend`, `prune` and `convert` return a new one.
+
+    Threads may share a model. A saved model pickles as its path, so that processes map the same
+    file, and any other pickles as its bytes. A `with` block closes the model at its end.
+
+    Examples
+    --------
+    >>> import ngram_fast as ng
+    >>> model = ng.train(["the cat sat", "the cat ran", "a dog ran"], order=2)
+    >>> model
+    <Model: add-one word 2-gram>
+    >>> model.score("the cat sat") > model.score("sat cat the")
+    True
     """
 
     def __init__(self, written: Written) -> None:
@@ -78,68 +90,183 @@ class Model(Frontend):
 
     @property
     def order(self) -> int:
-        """The length of the longest n-gram."""
+        """The length of the longest n-gram.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> ng.train(["the cat sat"], order=2).order
+        2
+        """
         return self._order
 
     @property
     def unit(self) -> str:
-        """What a string is split into: "word" or "char"."""
+        """What a string is split into: "word" or "char". A model of integers gives "word".
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> ng.train(["the cat sat"], unit="char").unit
+        'char'
+        """
         return self._tokenizer.unit
 
     @property
     def smoothing(self) -> str:
-        """The smoothing's name, such as "kneser-ney"."""
+        """The smoothing's name, such as "kneser-ney".
+
+        Models that `train` did not make may give "arpa", "mixture", "static-mixture" or "classes".
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> ng.train(["the cat sat"]).smoothing
+        'add-one'
+        """
         return self._smoothing.name
 
     @property
     def storage(self) -> str:
-        """Which stores it has: "both", "trie" or "index". A mixture gives its first model's."""
+        """How the n-grams are kept: "both", "index" or "trie". A mixture gives its first model's.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> ng.train(["the cat sat"]).storage
+        'both'
+        """
         return self._parts().storage
 
     @property
     def path(self) -> str | None:
-        """The model file that this was loaded from or last saved to, if any."""
+        """The full path of the model file that this was loaded from or last saved to, or None.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> ng.train(["the cat sat"], output="model.ngf").path.endswith("model.ngf")
+        True
+        """
         return self._path
 
     @property
     def fingerprint(self) -> str:
-        """A hash of the model file's whole content."""
+        """A hash of the model's content, in hexadecimal. It does not depend on the file's name.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> ng.train(["a cat", "a dog"]).fingerprint == ng.train(["a dog", "a cat"]).fingerprint
+        True
+        """
         return self._fingerprint
 
     @property
     def weights(self) -> list[float] | None:
-        """A mixture's weight for each model, or linear interpolation's for each order."""
+        """The weight of each model in a mixture, or of each order under "interpolated"; else None.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> ng.mix([ng.train(["a cat"]), ng.train(["a dog"])], weights=[3, 1]).weights
+        [0.75, 0.25]
+        """
         return list(self._smoothing.weights or []) or None
 
     def classes(self) -> dict[str, str]:
-        """Return a class model's class for each word."""
+        """Return the classes of a model from `train_classes`.
+
+        Returns
+        -------
+        dict of str to str
+            The class of each word that has one.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> ng.train_classes(["the cat sat"], classes={"cat": "noun"}).classes()
+        {'cat': 'noun'}
+        """
         return self._parts().word_classes()
 
     def token_ids(self) -> NDArray[np.int64]:
-        """Return the integer for each entry of `distribution`, or -1 if the model lacks it."""
+        """Show which of a tokenizer's integers a model that was trained on them knows.
+
+        Returns
+        -------
+        ndarray of int64
+            For each entry of `distribution`, its integer, or -1 if the model does not know that.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> ng.train([[1, 4, 2]]).token_ids().tolist()
+        [-1, 1, 2, -1, 4]
+        """
         columns = self._tokenizer_ids.columns()
         return np.where(columns == UNK, -1, np.arange(len(columns)))
 
     def info(self) -> dict[str, Any]:
-        """Describe the model, in values that JSON can hold."""
+        """Describe the model, as the command `ngram-fast info` does.
+
+        Returns
+        -------
+        dict
+            Values that JSON can hold, such as the smoothing's `parameters`, the size of the
+            `vocabulary`, the number of `ngrams` of each order, and the file's size in `bytes`.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> ng.train(["the cat sat"], order=2).info()["ngrams"]
+        [6, 4]
+        """
         return self._parts().info()
 
     def verify(self) -> None:
-        """Check the whole file now. Otherwise each section is checked when it is used."""
+        """Check the whole file at once. Otherwise each part is checked when it is used.
+
+        Raises
+        ------
+        ModelFileError
+            If the file is damaged.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> ng.train(["the cat sat"], output="model.ngf").verify()
+        """
         self._parts().container.verify()
 
     # Scoring, predicting and sampling. `score`, `step` and the other quick calls are compiled.
 
     def count(self, ngram: Sentence) -> int:
-        """Return how often an n-gram occurs in the training text; `<s>` and `</s>` are literal."""
-        counter = self._parts().counter
-        ids = self._word_ids(ngram := list(ngram) if isinstance(ngram, Iterator) else ngram)
-        if not 1 <= len(ids) <= self.order:
-            raise OptionError(f"this model counts 1 to {self.order} tokens, not {len(ids)}")
-        unknown = ids.tolist().count(UNK)
-        if unknown and unknown != tokens_of(self, ngram, literally=True).count("<unk>"):
-            return 0
-        return int(counter.stored_value(ids) or 0)
+        """Return how often an n-gram occurs in the training text.
+
+        Parameters
+        ----------
+        ngram : str or sequence
+            From one to `order` tokens, which may include `<s>` and `</s>`.
+
+        Returns
+        -------
+        int
+            The count. It is 0 if a word is unknown, or if the n-gram was cut off or pruned.
+
+        Raises
+        ------
+        UnsupportedError
+            If the model has no counts, as when it came from an ARPA file.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> model = ng.train(["the cat sat", "the cat ran", "a dog ran"], order=2)
+        >>> model.count("the cat"), model.count("ran </s>"), model.count("the dog")
+        (2, 2, 0)
+        """
+        return count_of(self, ngram)
 
     def score_batch(
         self,
@@ -150,9 +277,30 @@ class Model(Frontend):
         eos: bool = True,
         text_field: str = "text",
     ) -> NDArray[np.float64]:
-        """Return `score` of each sentence. By default a large batch uses every core.
+        """Score many sentences in one call, which is quicker than `score` for each.
 
-        A data frame or an Arrow table gets a score for each row, of its column `text_field`.
+        Parameters
+        ----------
+        sentences : iterable or table
+            Sentences as `score` takes them, or a data frame or an Arrow table.
+        threads : int, optional
+            How many threads to use. The default is one for each core.
+        bos, eos : bool
+            Whether `<s>` and `</s>` are put around each sentence, as in `score`.
+        text_field : str
+            The column that holds a table's text.
+
+        Returns
+        -------
+        ndarray of float64
+            The log10 probability of each sentence, or of all the lines in each row of a table.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> model = ng.train(["the cat sat", "the cat ran", "a dog ran"], order=2)
+        >>> model.score_batch(["the cat sat", "sat cat the"]).round(2).tolist()
+        [-2.44, -4.0]
         """
         if isinstance(sentences, str):
             raise TypeError("score_batch takes a list of sentences; score takes one")
@@ -176,11 +324,36 @@ class Model(Frontend):
         client: Any = None,
         storage_options: Mapping[str, Any] | None = None,
     ) -> Iterator[NDArray[Any]]:
-        """Score a source of any size, yielding arrays with a row for each line, blank or not.
+        """Score a text of any size, a block at a time, in memory that does not grow with it.
 
-        The fields are `logprob`, `known_logprob`, `tokens` and `unknown`. With one thread, a line
-        from a pipe is answered as soon as it arrives; more threads read ahead. A Dask `client`
-        has its workers do it. A table's row gets one row: the sum over the lines of its text.
+        Parameters
+        ----------
+        source : path, file or iterable
+            The text: files, sentences or a table, as in `train`.
+        bos, eos : bool
+            Whether `<s>` and `</s>` are put around each sentence, as in `score`.
+        encoding, text_field
+            How the text is read, as in `train`.
+        threads : int or None
+            How many threads to use; None means one for each core. With one, a line from a pipe is
+            answered as soon as it arrives. More threads read ahead.
+        client, storage_options
+            A Dask cluster to work on, as in `train`.
+
+        Yields
+        ------
+        ndarray
+            A record for each line, blank or not, or for each row of a table. Its fields are
+            `logprob`, `known_logprob`, which leaves out the unknown words, and the numbers of
+            `tokens` scored and of `unknown` ones.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> model = ng.train(["the cat sat", "the cat ran", "a dog ran"], order=2)
+        >>> for block in model.score_stream(["the cat sat", "a bird"]):
+        ...     print(block["logprob"].round(2).tolist(), block["unknown"].tolist())
+        [-2.44, -2.6] [0, 1]
         """
         reader = Reader(encoding, text_field=text_field, storage_options=storage_options)
         return self._score_lines(LineScoring(reader, bos, eos), source, threads, client)
@@ -205,7 +378,32 @@ class Model(Frontend):
         client: Any = None,
         storage_options: Mapping[str, Any] | None = None,
     ) -> Evaluation:
-        """Return a text's perplexity with and without unknown words, and its counts."""
+        """Measure how well the model predicts a text. Blank lines are skipped.
+
+        Parameters
+        ----------
+        source : path, file or iterable
+            The text: files, sentences or a table, as in `train`.
+        encoding, text_field
+            How the text is read, as in `train`.
+        threads, progress
+            What the call may use, and how it reports progress, as in `train`.
+        client, storage_options
+            A Dask cluster to work on, as in `train`.
+
+        Returns
+        -------
+        Evaluation
+            The perplexity with and without unknown words, and the counts behind it.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> model = ng.train(["the cat sat", "the cat ran", "a dog ran"], order=2)
+        >>> result = model.evaluate(["the cat sat", "a bird ran"])
+        >>> round(result.perplexity, 2), round(result.perplexity_without_unknown, 2)
+        (4.95, 4.55)
+        """
         self._require_probabilities("perplexity")
         reader = Reader(encoding, text_field=text_field, storage_options=storage_options)
         blocks = self._score_lines(LineScoring(reader, skip_blank=True), source, threads, client)
@@ -221,7 +419,31 @@ class Model(Frontend):
         client: Any = None,
         storage_options: Mapping[str, Any] | None = None,
     ) -> float:
-        """Return a text's perplexity over its words and one `</s>` a sentence."""
+        """Return the perplexity of a text. Lower is better, and `evaluate` gives the details.
+
+        Parameters
+        ----------
+        source : path, file or iterable
+            The text: files, sentences or a table, as in `train`.
+        encoding, text_field
+            How the text is read, as in `train`.
+        threads : int, optional
+            How many threads to use. The default is one for each core.
+        client, storage_options
+            A Dask cluster to work on, as in `train`.
+
+        Returns
+        -------
+        float
+            10 to the power of minus the mean log10 of the words and of each sentence's `</s>`.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> model = ng.train(["the cat sat", "the cat ran", "a dog ran"], order=2)
+        >>> round(model.perplexity(["the cat sat", "a dog sat"]), 2)
+        4.79
+        """
         return self.evaluate(
             source,
             encoding=encoding,
@@ -243,24 +465,101 @@ class Model(Frontend):
         return scores
 
     def pack_states(self, states: Iterable[State]) -> NDArray[np.uint64]:
-        """Return states as the rows of an array. Equal states have equal rows."""
+        """Put states into an array, for `step_batch` and `distribution_batch`.
+
+        Parameters
+        ----------
+        states : iterable of State
+            States of this model.
+
+        Returns
+        -------
+        ndarray of uint64
+            A row for each state. Equal states have equal rows.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> model = ng.train(["the cat sat", "the cat ran", "a dog ran"], order=2)
+        >>> len(model.pack_states([model.start(), model.start(bos=False)]))
+        2
+        """
         return pack_states(self, list(states))
 
     def unpack_states(self, rows: NDArray[np.uint64]) -> list[State]:
-        """Return the states that `pack_states` or `step_batch` put in these rows."""
+        """Turn packed states back into those that `step` takes.
+
+        Parameters
+        ----------
+        rows : ndarray of uint64
+            Rows from this model's `pack_states` or `step_batch`.
+
+        Returns
+        -------
+        list of State
+            A state for each row.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> model = ng.train(["the cat sat", "the cat ran", "a dog ran"], order=2)
+        >>> model.unpack_states(model.pack_states([model.start()])) == [model.start()]
+        True
+        """
         return unpack_states(self, _in_place(rows))
 
     def step_batch(
         self, states: State | NDArray[np.uint64], words: ArrayLike
     ) -> tuple[NDArray[np.float64], NDArray[np.uint64]]:
-        """Return `step` for each of these words or ids: their log10s, and the states packed.
+        """Take many steps in one call, as a decoder does for all its hypotheses.
 
-        `states` is one state for all the words, or a packed one for each.
+        Parameters
+        ----------
+        states : State or ndarray of uint64
+            One state for all the words, or packed states with a row for each word.
+        words : list or ndarray
+            The words or their ids. Ids are quicker, since they need no look-up.
+
+        Returns
+        -------
+        logprobs : ndarray of float64
+            The log10 probability of each word after its state.
+        states : ndarray of uint64
+            The packed state after each word.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> model = ng.train(["the cat sat", "the cat ran", "a dog ran"], order=2)
+        >>> logprobs, states = model.step_batch(model.start(), ["the", "a"])
+        >>> logprobs, states = model.step_batch(states, ["cat", "cat"])
+        >>> logprobs.round(2).tolist()
+        [-0.52, -0.95]
         """
         return self._steps(states, words, True)
 
     def score_candidates(self, state: State, words: ArrayLike) -> NDArray[np.float64]:
-        """Return the log10 probability of each of these words or ids after one state."""
+        """Score several words after one state, without making the states that follow them.
+
+        Parameters
+        ----------
+        state : State
+            What `start` or `step` returned.
+        words : list or ndarray
+            The words or their ids.
+
+        Returns
+        -------
+        ndarray of float64
+            The log10 probability of each word.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> model = ng.train(["the cat sat", "the cat ran", "a dog ran"], order=2)
+        >>> model.score_candidates(model.start(), ["the", "cat"]).round(2).tolist()
+        [-0.56, -1.04]
+        """
         return self._steps(state, words, False)[0]
 
     def _steps(
@@ -279,10 +578,27 @@ class Model(Frontend):
     def distribution(
         self, context: Sentence | State = (), *, size: int | None = None
     ) -> NDArray[np.float64]:
-        """Return log10 P(word | context) for every id. The context is some words, or a state.
+        """Return the log10 probability of every word after a context.
 
-        Entry i is what `step` gives for the id i, and -inf for `<s>`. On a model of a tokenizer's
-        integers, `size` is the number of entries; by default they end at its largest integer.
+        Parameters
+        ----------
+        context : str, sequence or State
+            The tokens so far, to which no `<s>` is added, or a state.
+        size : int, optional
+            For a model of a tokenizer's integers only: how many entries to return. By default they
+            end with the largest integer that the model knows.
+
+        Returns
+        -------
+        ndarray of float64
+            Entry i is what `step` gives for the id or integer i. That of `<s>` is -inf.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> model = ng.train(["the cat sat", "the cat ran", "a dog ran"], order=2)
+        >>> model.vocabulary[model.distribution("the").argmax()]
+        'cat'
         """
         state = context if isinstance(context, State) else self._state_after(context)
         logprobs: NDArray[np.float64] = self.distribution_batch([state], size=size)[0]
@@ -291,7 +607,27 @@ class Model(Frontend):
     def distribution_batch(
         self, states: Iterable[State] | NDArray[np.uint64], *, size: int | None = None
     ) -> NDArray[np.float64]:
-        """Return a row with the `distribution` after each state. The states may be packed."""
+        """Return the `distribution` after each of several states.
+
+        Parameters
+        ----------
+        states : iterable of State, or ndarray of uint64
+            The states, which may be packed.
+        size : int, optional
+            For a model of a tokenizer's integers only: how many columns to return.
+
+        Returns
+        -------
+        ndarray of float64
+            Log10 probabilities, with a row for each state and a column for each id.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> model = ng.train(["the cat sat", "the cat ran", "a dog ran"], order=2)
+        >>> model.distribution_batch([model.start(), model.start(bos=False)]).shape
+        (2, 9)
+        """
         rows = states if isinstance(states, np.ndarray) else self.pack_states(states)
         columns = None
         if self._tokenizer.integers or size is not None:
@@ -302,17 +638,30 @@ class Model(Frontend):
     def predict(
         self, context: Sentence = (), k: int = 10, prefix: str = ""
     ) -> list[tuple[str, float]]:
-        """Return the `k` likeliest next words that start with `prefix`, each with its log10.
+        """Return the likeliest next words. They may include `</s>`, but never `<unk>`.
 
-        Start the context with `<s>` for the start of a sentence. `<unk>` is never suggested.
+        Parameters
+        ----------
+        context : str or sequence
+            The tokens so far. Start it with `<s>` for the start of a sentence.
+        k : int
+            The most words to return.
+        prefix : str
+            Return only the words that start with this.
+
+        Returns
+        -------
+        list of (str, float)
+            Each word with its log10 probability, the likeliest first.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> model = ng.train(["the cat sat", "the cat ran", "a dog ran"], order=2)
+        >>> [(word, round(logprob, 2)) for word, logprob in model.predict("<s>", k=2)]
+        [('the', -0.56), ('a', -0.74)]
         """
-        parts = self._parts()
-        k = min(options.integer("k", k, 0), len(parts.vocabulary))
-        normalize = normalizer(tuple(s for s in self._tokenizer.normalize if s != "punctuation"))
-        if not isinstance(prefix, str):
-            raise TypeError(f"prefix must be a string, not {type(prefix).__name__}")
-        prefix = normalize(prefix) if normalize else str(prefix)
-        return parts.scorer.predict(self._word_ids(context), parts.vocabulary, k, prefix)
+        return likeliest_after(self, context, k, prefix)
 
     def sample(
         self,
@@ -326,9 +675,39 @@ class Model(Frontend):
         *,
         unknown: bool = False,
     ) -> list[str]:
-        """Return `n` random sentences, each the prompt and up to `max_length` further tokens.
+        """Draw random sentences from the model.
 
-        `<unk>` is left out and the rest renormalised, unless `unknown` is set.
+        Parameters
+        ----------
+        n : int
+            How many sentences to draw.
+        prompt : str or sequence
+            The tokens with which each sentence starts.
+        seed : int, optional
+            The same seed gives the same sentences. By default each call gives others.
+        temperature : float
+            What the log-probabilities are divided by. Below 1 the text is more predictable, and 0
+            always takes the likeliest word. It applies first, then `top_k`, and then `top_p`.
+        top_k : int, optional
+            Draw each word from only this many of the likeliest.
+        top_p : float, optional
+            Draw each word from the fewest likeliest whose probabilities add up to at least this.
+        max_length : int
+            The most tokens to draw after the prompt.
+        unknown : bool
+            Whether `<unk>` may be drawn. If not, the other words share its probability.
+
+        Returns
+        -------
+        list of str
+            The sentences, without `<s>` and `</s>`. One may be empty.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> model = ng.train(["the cat sat", "the cat ran", "a dog ran"], 2, "mle")
+        >>> model.sample(3, seed=1)
+        ['the cat ran', 'the cat sat', 'the cat ran']
         """
         sentences = self.sample_tokens(
             n, prompt, seed, temperature, top_k, top_p, max_length, unknown=unknown
@@ -336,7 +715,24 @@ class Model(Frontend):
         return list(map(self.join, sentences))
 
     def join(self, tokens: Iterable[str]) -> str:
-        """Return tokens as text: with spaces between words, and nothing between characters."""
+        """Turn tokens into text.
+
+        Parameters
+        ----------
+        tokens : iterable of str
+            Tokens, such as a sentence from `sample_tokens`.
+
+        Returns
+        -------
+        str
+            The tokens with spaces between words, or with nothing between characters.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> ng.train(["the cat sat"], unit="char").join(["c", "a", "t"])
+        'cat'
+        """
         return ("" if self.unit == "char" else " ").join(tokens)
 
     def sample_tokens(
@@ -351,7 +747,25 @@ class Model(Frontend):
         *,
         unknown: bool = False,
     ) -> Iterator[list[str]]:
-        """Like `sample`, but yield each sentence as a list of tokens."""
+        """Draw random sentences one at a time, each as a list of tokens.
+
+        Parameters
+        ----------
+        n, prompt, seed, temperature, top_k, top_p, max_length, unknown
+            How many sentences to draw and in what way, as in `sample`.
+
+        Yields
+        ------
+        list of str
+            The tokens of one sentence, without `<s>` and `</s>`.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> model = ng.train(["the cat sat", "the cat ran", "a dog ran"], order=2)
+        >>> list(model.sample_tokens(prompt="a", temperature=0))
+        [['a', 'dog', 'ran']]
+        """
         from _ngram_core.search.sampling import sample_tokens
 
         return sample_tokens(self, n, prompt, seed, temperature, top_k, top_p, max_length, unknown)
@@ -359,7 +773,21 @@ class Model(Frontend):
     # Making files and other models.
 
     def save(self, path: FilePath) -> None:
-        """Write the model file. Any file at `path` stays whole until the new one replaces it."""
+        """Write the model to a file, which `load` opens again.
+
+        Parameters
+        ----------
+        path : path
+            The file to write. As with `train`'s `output`, a name such as model.arpa gets ARPA, and
+            an earlier model stays whole until the new one replaces it.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> ng.train(["the cat sat"]).save("model.ngf")
+        >>> ng.load("model.ngf").count("the cat")
+        1
+        """
         self._save(path, Job.of(None, None, None, None, path))
 
     def _save(self, path: FilePath, job: Job) -> None:
@@ -384,7 +812,24 @@ class Model(Frontend):
         memory: int | str | None = None,
         temp_dir: FilePath | None = None,
     ) -> None:
-        """Write an ARPA file, compressed if the path ends in .gz, .bz2, .xz or .zst."""
+        """Write the model as an ARPA file, which other toolkits read.
+
+        Stupid back-off, class models and mixtures that are not static have no ARPA form.
+
+        Parameters
+        ----------
+        path : path
+            The file to write. It is compressed if its name ends in .gz, .bz2, .xz or .zst.
+        threads, progress, memory, temp_dir
+            What the call may use, and how it reports progress, as in `train`.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> ng.train(["the cat sat"], 2, "witten-bell").to_arpa("model.arpa.gz")
+        >>> ng.load("model.arpa.gz").order
+        2
+        """
         from _ngram_core.store.rebuilding import export_arpa
 
         job = Job.of(threads, progress, memory, temp_dir, path)
@@ -400,7 +845,22 @@ class Model(Frontend):
         memory: int | str | None = None,
         temp_dir: FilePath | None = None,
     ) -> None:
-        """Write each n-gram, a tab and its count, compressed as in `to_arpa`."""
+        """Write a line for each n-gram, with a tab and its count. `train` reads these back.
+
+        Parameters
+        ----------
+        path : path
+            The file to write. It is compressed if its name ends in .gz, .bz2, .xz or .zst.
+        threads, progress, memory, temp_dir
+            What the call may use, and how it reports progress, as in `train`.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> ng.train(["the cat sat", "the cat ran"]).to_counts("counts.txt")
+        >>> ng.train("counts.txt", counts=True).count("the cat")
+        2
+        """
         from _ngram_core.store.rebuilding import export_counts
 
         job = Job.of(threads, progress, memory, temp_dir, path)
@@ -423,7 +883,40 @@ class Model(Frontend):
         temp_dir: FilePath | None = None,
         **settings: Any,
     ) -> "Model":
-        """Estimate again from the stored counts, at the same order or a lower one."""
+        """Estimate a model again from this one's counts, without reading the text.
+
+        Parameters
+        ----------
+        smoothing : str, optional
+            As in `train`. The default is this model's smoothing, with its options.
+        order : int, optional
+            The new model's order: by default this model's, or else a lower one.
+        storage : str, optional
+            "both", "index" or "trie", as in `train`. The default is this model's.
+        output : path, optional
+            The file to write the new model to, as in `train`.
+        cutoffs : list of int, optional
+            Drop the n-grams that occur at most this often, as in `train`.
+        quantize : int, optional
+            Round the probabilities and back-offs to this many bits, as in `train`.
+        encoding, text_field
+            How the setting `tune_on` is read, as in `train`.
+        threads, progress, memory, temp_dir
+            What the call may use, and how it reports progress, as in `train`.
+        **settings
+            The smoothing's own options, as in `train`.
+
+        Returns
+        -------
+        Model
+            A new model.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> ng.train(["the cat sat"], order=3).resmooth("witten-bell", order=2)
+        <Model: witten-bell word 2-gram>
+        """
         from _ngram_core.store.rebuilding import resmoothed
 
         job = Job.of(threads, progress, memory, temp_dir, output)
@@ -445,7 +938,32 @@ class Model(Frontend):
         memory: int | str | None = None,
         temp_dir: FilePath | None = None,
     ) -> "Model":
-        """Return the model that training on its own text and on `source` would have given."""
+        """Return the model that this one's text and some more would together have given.
+
+        The counts must be complete: without cut-offs, pruning or a limit on the vocabulary.
+
+        Parameters
+        ----------
+        source : path, file or iterable
+            The text: files, sentences or a table, as in `train`.
+        output : path, optional
+            The file to write the new model to, as in `train`.
+        encoding, text_field
+            How the text is read, as in `train`.
+        threads, progress, memory, temp_dir
+            What the call may use, and how it reports progress, as in `train`.
+
+        Returns
+        -------
+        Model
+            A new model, with this one's order, smoothing and storage.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> ng.train(["the cat sat"]).extend(["the cat ran"]).count("the cat")
+        2
+        """
         from _ngram_core.store.rebuilding import extended
 
         job = Job.of(threads, progress, memory, temp_dir, output)
@@ -467,9 +985,37 @@ class Model(Frontend):
         memory: int | str | None = None,
         temp_dir: FilePath | None = None,
     ) -> "Model":
-        """Drop the n-grams whose loss raises perplexity by a fraction of at most `threshold`.
+        """Make a smaller model by dropping the n-grams that matter least, by relative entropy.
 
-        Or keep only the `size` that matter most, unigrams included.
+        It needs a back-off model, so not add-one, add-k, MLE or stupid back-off. Give `threshold`,
+        `size` or both.
+
+        Parameters
+        ----------
+        threshold : float, optional
+            Drop each n-gram whose loss raises perplexity by at most this fraction, such as 1e-8.
+        size : int, optional
+            Keep at most this many n-grams. That includes the unigrams, which always stay.
+        storage : str, optional
+            "both", "index" or "trie", as in `train`. The default is this model's.
+        output : path, optional
+            The file to write the new model to, as in `train`.
+        quantize : int, optional
+            Round the numbers to this many bits, as in `train`. The default is this model's.
+        threads, progress, memory, temp_dir
+            What the call may use, and how it reports progress, as in `train`.
+
+        Returns
+        -------
+        Model
+            A new model, whose probabilities again sum to 1.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> model = ng.train(["the cat sat", "the cat ran", "a dog ran"], 2, "witten-bell")
+        >>> model.info()["ngrams"], model.prune(size=12).info()["ngrams"]
+        ([9, 9], [9, 3])
         """
         from _ngram_core.store.rebuilding import whole_table
         from _ngram_core.table.pruning import prune
@@ -494,7 +1040,30 @@ class Model(Frontend):
         memory: int | str | None = None,
         temp_dir: FilePath | None = None,
     ) -> "Model":
-        """Return the same model in another storage, or with its numbers in `quantize` bits."""
+        """Return the same model in another storage, or with its numbers rounded.
+
+        Parameters
+        ----------
+        storage : str, optional
+            "both", "index" or "trie", as in `train`. The default is this model's.
+        output : path, optional
+            The file to write the new model to, as in `train`.
+        quantize : int, optional
+            Round the probabilities and back-offs to this many bits, as in `train`.
+        threads, progress, memory, temp_dir
+            What the call may use, and how it reports progress, as in `train`.
+
+        Returns
+        -------
+        Model
+            A new model. Unless it is quantised, it gives the same scores.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> ng.train(["the cat sat"]).convert("trie").storage
+        'trie'
+        """
         from _ngram_core.store.rebuilding import whole_table
 
         job = Job.of(threads, progress, memory, temp_dir, output)
@@ -513,7 +1082,18 @@ class Model(Frontend):
     # Closing and pickling.
 
     def close(self) -> None:
-        """Let go of the file. Calls that are running finish or raise; later ones raise."""
+        """Let go of the file. Calls that are running finish or raise, and later ones raise.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> model = ng.train(["the cat sat"])
+        >>> model.close()
+        >>> model.score("the cat")
+        Traceback (most recent call last):
+            ...
+        ngram_fast.UnsupportedError: the model is closed
+        """
         self._open = None
         self._release()
 

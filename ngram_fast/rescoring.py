@@ -22,10 +22,36 @@ class Heard(Protocol):
 def rescore(
     model: Model, nbest: Iterable[tuple[str, float] | Heard], alpha: float = 0.5, beta: float = 0.0
 ) -> list[tuple[str, float]]:
-    """Return (text, score) pairs, the best first. Scores are natural logs, as the decoder's are.
+    """Rank a recogniser's best texts again, with a language model's scores added to their own.
 
-    Each gains `alpha` times the model's log-probability, and `beta` for each word. An unknown word
-    scores no higher than the model's rarest word.
+    An unknown word scores no higher than the model's rarest word. If the model has only one case,
+    the texts are scored in that case.
+
+    Parameters
+    ----------
+    model : Model
+        The language model.
+    nbest : iterable of (str, float) or of Hypothesis
+        Each text with its score as a natural log, or what `CTCDecoder.decode_nbest` returned. Of a
+        `Hypothesis`, only the acoustic score is used.
+    alpha : float
+        What the model's log-probability, as a natural log, is multiplied by.
+    beta : float
+        What is added for each word.
+
+    Returns
+    -------
+    list of (str, float)
+        Each text with its new score, the best first.
+
+    Examples
+    --------
+    >>> import ngram_fast as ng
+    >>> model = ng.train(["the cat sat", "the cat ran", "a dog ran"], order=2)
+    >>> for text, score in ng.rescore(model, [("the cat sad", -3.0), ("the cat sat", -3.2)]):
+    ...     print(text, round(score, 2))
+    the cat sat -6.01
+    the cat sad -6.44
     """
     weight = options.number("alpha", alpha, 0, 1e9) * math.log(10)
     beta = options.number("beta", beta, -1e9, 1e9)

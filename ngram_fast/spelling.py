@@ -29,10 +29,32 @@ _KNOWN: WeakKeyDictionary[Model, Neighbours] = WeakKeyDictionary()
 
 
 def correct(model: Model, sentence: str, edit_cost: float = 2.5) -> str:
-    """Return the sentence with its misspellings mended, also those that are real words.
+    """Mend a sentence's misspellings, also those that happen to be real words.
 
-    A word may become a known one that is up to two edits away. One edit costs `edit_cost`, in
-    log10, and two cost half as much again unless they only touch vowels. Raise it to change less.
+    A word may become any of the model's 100,000 commonest that is up to two edits away, or one
+    edit if it has up to three letters. Acronyms and unknown capitalised words are left alone.
+
+    Parameters
+    ----------
+    model : Model
+        A model of words, at best trained with `normalize="lower,punctuation"`.
+    sentence : str
+        The text as it was typed.
+    edit_cost : float
+        What one edit costs, in log10. Two cost half as much again, unless they only touch vowels.
+        Raise it to change fewer words.
+
+    Returns
+    -------
+    str
+        The likeliest sentence that was meant, with the spacing, case and punctuation as typed.
+
+    Examples
+    --------
+    >>> import ngram_fast as ng
+    >>> model = ng.train(["the cat sat", "the cat ran", "a dog ran"], order=2)
+    >>> ng.correct(model, "The cta sat")
+    'The cat sat'
     """
     match, rewrite = case_of(model), model._tokenizer.rewrite
     if model.unit != "word" or model._tokenizer.integers:

@@ -45,15 +45,105 @@ def train(
     storage_options: Mapping[str, Any] | None = None,
     **settings: Any,
 ) -> Model:
-    """Count a corpus and return its model, mapped from `output` if that is given.
+    """Count the n-grams of a text, smooth the counts, and return the model.
 
-    `source` is a path, an open file, or an iterable of sentences or of `pathlib.Path`s. A file
-    holds one sentence a line, or with `counts` an n-gram and its count, and may be compressed.
-    A table (JSON Lines, JSON, CSV, TSV, Parquet, a data frame or an Arrow table) has its text in
-    the column `text_field`; with `text_field=None` every file is plain text.
-    `settings` go to the smoothing: `k`, `discount`, `alpha`, `weights` or `tune_on`.
-    What does not fit in `memory` goes to `temp_dir`. A Dask `client`'s workers do the counting,
-    and open their files with fsspec's `storage_options`.
+    The same text and options give the same model, byte for byte, whatever `threads` and `memory`
+    are. Other calls share many of these options, and refer to this description of them.
+
+    Parameters
+    ----------
+    source : path, file or iterable
+        The text: a path, an open file, a table, or an iterable of sentences, of `pathlib.Path`s or
+        of tables. A lone string is a path, and the strings in a list are sentences. A sentence may
+        also be a list of tokens or of a tokenizer's integers. A file has one sentence on each
+        line, or is a table, and may be compressed with gzip, bzip2, xz or zstd. A table is a JSON
+        Lines, JSON, CSV, TSV or Parquet file, a data frame, an Arrow table or a list of dicts.
+    order : int
+        The length of the longest n-gram, from 1 to 128.
+    smoothing : str
+        How counts become probabilities: "add-one", "add-k", "mle", "good-turing", "witten-bell",
+        "absolute", "interpolated", "stupid-backoff" or "kneser-ney", which usually predicts best.
+    storage : str
+        How the n-grams are kept. "index" is a hash table, which is the quickest to build and to
+        score with, but keeps the counts only for add-one, add-k and MLE. "trie" is the smallest.
+        "both" scores from an index and keeps the counts in a trie.
+    output : path, optional
+        The file to write, from which the model is then mapped. Without it, the model is not saved.
+        A name that ends in .arpa or .lm, or in that and .gz or the like, gets an ARPA file. An
+        existing file is replaced only if it is empty or a model, and only when the new one is done.
+    unit : str
+        What a string is split into: "word", "char", or "integer" for a tokenizer's ids in decimal.
+    normalize : str or list of str, optional
+        Any of "nfc", "nfkc", "spaces", "lower", "upper", "punctuation" and "digits", in a list or
+        joined by commas. "spaces" splits at every kind of space, "punctuation" makes each mark a
+        token, and "digits" turns each digit into 0. The model does the same to every query.
+    vocabulary : list of str, path or file, optional
+        The only words to know; a file has one on each line. Others count as `<unk>`. It cannot be
+        combined with `min_count` or `max_vocabulary`.
+    min_count : int
+        Words that occur less often than this count as `<unk>`.
+    max_vocabulary : int, optional
+        Know only this many of the commonest words, besides `<unk>`, `<s>` and `</s>`.
+    counts : bool
+        Whether each line of `source` is an n-gram and its count, instead of a sentence.
+    cutoffs : list of int, optional
+        For each order, drop the n-grams that occur at most this often. The first number must be 0,
+        and the last also serves the higher orders. So `[0, 0, 1]` drops what occurs once from the
+        trigrams upwards.
+    quantize : int, optional
+        Round each order's probabilities and back-offs to this many bits, from 4 to 16. With
+        `storage="trie"` it also drops the counts, which gives the smallest file.
+    encoding : str
+        The encoding of the files.
+    text_field : str or None
+        The column that holds a table's text. With None, every file is read as plain text.
+    threads : int, optional
+        How many threads to use. The default is one for each core.
+    progress : callable, optional
+        It is called now and then as `progress(stage, done, total)`, with the name of the stage, how
+        much of it is done, and its size, which is None if that is not known.
+    memory : int or str, optional
+        The most memory to use: bytes, a size such as "2G", or a share of the free memory such as
+        "50%". It must be at least 256M. The default is 80% of what is free.
+    temp_dir : path, optional
+        The folder for what does not fit in `memory`. The default is the folder of `output`, or
+        without one the system's temporary folder.
+    client : distributed.Client, optional
+        A Dask cluster, whose workers then read the text. `source` must be paths, patterns or URLs
+        that every worker can open. This needs the `dask` extra.
+    storage_options : dict, optional
+        What the cluster's workers pass to fsspec when they open `source`, such as credentials.
+    **settings
+        The smoothing's own options. "add-k" takes `k` (0.1), "absolute" takes `discount`
+        (estimated), and "stupid-backoff" takes `alpha` (0.4). "interpolated" takes `weights`, one
+        for each order from the unigrams up, or a held-out source `tune_on` to fit them to. With
+        neither, it fits them to the training text.
+
+    Returns
+    -------
+    Model
+        The trained model.
+
+    Raises
+    ------
+    InputError
+        If the source is missing or empty, or cannot be read as text.
+    OptionError
+        If an option has a value that it cannot take.
+    ResourceError
+        If there is too little memory or disk.
+
+    Examples
+    --------
+    >>> import ngram_fast as ng
+    >>> text = ["The cat sat", "the cat ran", "a dog ran"]
+    >>> model = ng.train(text, order=2, smoothing="witten-bell", normalize="lower")
+    >>> model
+    <Model: witten-bell word 2-gram>
+    >>> model.count("the cat")
+    2
+    >>> round(model.score("The dog sat"), 2)
+    -3.35
     """
     job = Job.of(threads, progress, memory, temp_dir, output)
     reading = CorpusOptions.of(
@@ -90,7 +180,45 @@ def train_arpa(
     client: Any = None,
     **given: Any,
 ) -> list[int]:
-    """Like `train`, but write only an ARPA file; return how many n-grams each order has."""
+    """Train as `train` does, but write only an ARPA file. It is the quickest way to one.
+
+    Parameters
+    ----------
+    source : path, file or iterable
+        The text: files, sentences or a table, as in `train`.
+    output : path
+        The ARPA file to write. It is compressed if its name ends in .gz, .bz2, .xz or .zst.
+    order : int
+        The length of the longest n-gram.
+    smoothing : str
+        Any of the smoothings of `train` but "stupid-backoff", which has no ARPA form.
+    counts : bool
+        Whether each line of `source` is an n-gram and its count, instead of a sentence.
+    cutoffs : list of int, optional
+        Drop the n-grams that occur at most this often, as in `train`.
+    quantize : int, optional
+        Round the probabilities and back-offs to this many bits, as in `train`.
+    threads, progress, memory, temp_dir
+        What the call may use, and how it reports progress, as in `train`.
+    client : distributed.Client, optional
+        A Dask cluster to work on, as in `train`.
+    **given
+        Any of `unit`, `normalize`, `vocabulary`, `min_count`, `max_vocabulary`, `encoding`,
+        `text_field`, `storage_options` and the smoothing's own options, as in `train`.
+
+    Returns
+    -------
+    list of int
+        How many n-grams each order has, from the unigrams up.
+
+    Examples
+    --------
+    >>> import ngram_fast as ng
+    >>> ng.train_arpa(["the cat sat", "the cat ran"], "model.arpa", 2, "witten-bell")
+    [7, 6]
+    >>> ng.load("model.arpa").order
+    2
+    """
     job = Job.of(threads, progress, memory, temp_dir, output)
     names = signature(CorpusOptions.of).parameters.keys() & given.keys()
     reading = CorpusOptions.of(job, output, **{name: given.pop(name) for name in names})
@@ -118,9 +246,43 @@ def merge(
     temp_dir: FilePath | None = None,
     **settings: Any,
 ) -> Model:
-    """Return the model that training on all these models' texts would have given.
+    """Add models' counts together, which gives the model that all their texts would have given.
 
-    The smoothing and the storage are by default those of the first.
+    Parameters
+    ----------
+    models : list of Model
+        Models that split text alike, and whose counts are complete: without cut-offs, pruning or
+        a limit on the vocabulary. To combine any others, use `mix`.
+    smoothing : str, optional
+        As in `train`. The default is the first model's smoothing, with its options.
+    order : int, optional
+        The new model's order, up to the lowest of theirs. It is needed if their orders differ.
+    storage : str, optional
+        "both", "index" or "trie", as in `train`. The default is the first model's.
+    output : path, optional
+        The file to write the new model to, as in `train`.
+    cutoffs : list of int, optional
+        Drop the n-grams that occur at most this often, as in `train`.
+    quantize : int, optional
+        Round the probabilities and back-offs to this many bits, as in `train`.
+    encoding, text_field
+        How the setting `tune_on` is read, as in `train`.
+    threads, progress, memory, temp_dir
+        What the call may use, and how it reports progress, as in `train`.
+    **settings
+        The smoothing's own options, as in `train`.
+
+    Returns
+    -------
+    Model
+        A new model.
+
+    Examples
+    --------
+    >>> import ngram_fast as ng
+    >>> merged = ng.merge([ng.train(["the cat sat"]), ng.train(["the cat ran"])])
+    >>> merged.count("the cat")
+    2
     """
     models = checked_models(models, output)
     if order is None and len(orders := sorted({model.order for model in models})) > 1:

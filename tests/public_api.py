@@ -36,10 +36,14 @@ def public_objects():
             continue
         for name in module.__all__:
             value = getattr(module, name)
-            if callable(value) and value not in found.values():
+            if callable(value) and not _is_alias(name, value, module):
                 found[f"{module_name}.{name}"] = value
                 found |= {f"{module_name}.{name}.{key}": it for key, it in _members(value).items()}
     return found
+
+
+def _is_alias(name, value, module):
+    return value.__name__ != name and value.__name__ in module.__all__
 
 
 def _members(value):

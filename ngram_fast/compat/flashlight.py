@@ -24,12 +24,30 @@ DECODERS = (
 
 
 class FlashlightLM(LM):  # type: ignore[misc]
-    """Scores are log10, like those of flashlight's KenLM. Use one for each decoder.
+    """A model as an `LM` for the decoders of flashlight-text and torchaudio.
 
-    `words` is the decoder's lexicon: the path of its file, or what `load_words` read from that.
-    Its words are numbered as flashlight and torchaudio number them, which is not in the file's
-    order. A decoder with other numbers, such as one without a lexicon, needs its `Dictionary` here,
-    or a list with the word for each number.
+    Scores are log10, like those of flashlight's `KenLM`. Use one for each decoder.
+
+    Parameters
+    ----------
+    model : Model
+        The language model.
+    words : path, dict, Dictionary or list of str
+        The decoder's lexicon: the path of its file, or what `load_words` read from that. Its words
+        are numbered as flashlight and torchaudio number them, which is not in the file's order. A
+        decoder with other numbers, such as one without a lexicon, needs its `Dictionary` here, or
+        a list with the word for each number.
+
+    Examples
+    --------
+    >>> import ngram_fast as ng
+    >>> from ngram_fast.compat.flashlight import FlashlightLM
+    >>> lm = FlashlightLM(ng.train(["the cat"], 2, "mle"), ["cat", "the"])
+    >>> state, the = lm.score(lm.start(False), 1)
+    >>> state, cat = lm.score(state, 0)
+    >>> state, end = lm.finish(state)
+    >>> the + cat + end
+    0.0
     """
 
     def __init__(self, model: Model, words: Any) -> None:
@@ -42,17 +60,85 @@ class FlashlightLM(LM):  # type: ignore[misc]
         self._states: dict[LMState, State] = {}
 
     def start(self, start_with_nothing: bool) -> LMState:
+        """Begin an input, and forget the states of the one before. The decoder calls this.
+
+        Parameters
+        ----------
+        start_with_nothing : bool
+            Whether the first word has no context. If not, its context is `<s>`.
+
+        Returns
+        -------
+        LMState
+            The state before the first word.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> from ngram_fast.compat.flashlight import FlashlightLM
+        >>> lm = FlashlightLM(ng.train(["the cat"], order=2), ["cat", "the"])
+        >>> lm.score(lm.start(False), 1)[1] > lm.score(lm.start(True), 1)[1]
+        True
+        """
         root = LMState()
         self._states = {root: self._model.start(bos=not start_with_nothing)}
         return root
 
     def score(self, state: LMState, index: int) -> tuple[LMState, float]:
+        """Score one word after a state. The decoder calls this.
+
+        Parameters
+        ----------
+        state : LMState
+            What `start` or an earlier `score` returned.
+        index : int
+            The word's number in `words`.
+
+        Returns
+        -------
+        state : LMState
+            The state after the word.
+        logprob : float
+            The word's log10 probability.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> from ngram_fast.compat.flashlight import FlashlightLM
+        >>> lm = FlashlightLM(ng.train(["the cat"], order=2), ["cat", "the"])
+        >>> state, logprob = lm.score(lm.start(False), 1)
+        >>> round(logprob, 2)
+        -0.4
+        """
         child = state.child(index)
         word = "</s>" if index < 0 else self._words[index]
         logprob, self._states[child] = self._model.step(self._states[state], word)
         return child, logprob
 
     def finish(self, state: LMState) -> tuple[LMState, float]:
+        """Score the end of the sentence after a state. The decoder calls this.
+
+        Parameters
+        ----------
+        state : LMState
+            The state after the last word.
+
+        Returns
+        -------
+        state : LMState
+            The state after `</s>`.
+        logprob : float
+            The log10 probability of `</s>`.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> from ngram_fast.compat.flashlight import FlashlightLM
+        >>> lm = FlashlightLM(ng.train(["the cat"], order=2), ["cat", "the"])
+        >>> state, logprob = lm.finish(lm.start(False))
+        >>> round(logprob, 2)
+        -0.7
+        """
         return self.score(state, -1)
 
 

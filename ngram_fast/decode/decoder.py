@@ -20,23 +20,62 @@ from ngram_fast.model import Model
 
 
 class CTCDecoder:
-    """Turns a speech or text recogniser's output into text, by prefix beam search.
+    """Turns the output of a speech or text recogniser into text, by prefix beam search.
 
-    `labels` is a `Labels`, or anything that one is made from: a list of names, a mapping from names
-    to columns, a tokenizer or a label file. `blank`, `delimiter` and `convention` are as there.
-    `model` is a language model of words, characters or labels, or None.
+    A text's score is its acoustic log-probability plus the terms that the options below describe,
+    all in natural logs. `beam` and the options that are floats are also attributes, which may be
+    changed at any time. Threads may share a decoder, and it pickles.
 
-    `hotwords` are phrases to favour: a list, or a mapping from each to its weight, which may be
-    negative. With a `lexicon`, the text consists of its entries only.
+    Parameters
+    ----------
+    labels : Labels, list, mapping, tokenizer or path
+        What the recogniser's columns stand for: a `Labels`, or anything that one is made from.
+    model : Model, optional
+        A language model of words, of characters or of the labels themselves.
+    blank : int, optional
+        The blank's column, as in `Labels`. By default it is found.
+    delimiter : str, optional
+        The label between words, as in `Labels`. By default it is found.
+    beam : int
+        The most hypotheses that the search keeps.
+    convention : str, optional
+        How the labels spell text, as in `Labels`. By default it is told from their names.
+    alpha : float
+        What the model's log-probability is multiplied by.
+    beta : float
+        What is added for each word that the model scores, or each letter in text without spaces.
+    temperature : float
+        What the recogniser's log-probabilities are divided by. Raise it if it is overconfident.
+    blank_penalty : float
+        What is subtracted for each blank frame.
+    unknown_penalty : float
+        What is subtracted for each word that the model does not know.
+    hotwords : list of str, or mapping from str to float
+        Phrases to favour, or each phrase with a weight of its own. A negative one suppresses it.
+    hotword_bonus : float
+        What is added for a hotword without a weight. Among over 100, the common ones get less.
+    lexicon : list of str, optional
+        The only words or phrases of which the text may consist.
+    threshold : float
+        The search drops hypotheses that are this far below the best.
+    label_threshold : float
+        The search ignores labels that are this far below the best of their frame.
 
-    A text scores its acoustic log-probability, plus `alpha` times the model's, plus `beta` for each
-    word, less `unknown_penalty` for each unknown word, plus the weight of each hotword, which by
-    default is `hotword_bonus`. The input's logs are divided by `temperature`, and each blank costs
-    `blank_penalty`. The search keeps `beam` hypotheses, and drops those that are `threshold` below
-    the best, and labels that are `label_threshold` below their frame's best. All scores are natural
-    logs, and all these numbers are attributes that may be changed at any time.
+    Examples
+    --------
+    The recogniser is unsure of one letter here, and the model settles it.
 
-    Threads may share a decoder.
+    >>> import numpy as np
+    >>> import ngram_fast as ng
+    >>> from ngram_fast.decode import CTCDecoder
+    >>> labels = ["<pad>", "|", *"acehrst"]
+    >>> frames = np.eye(len(labels))[[labels.index(letter) for letter in "the|cat|sat"]]
+    >>> frames[4, [3, 4]] = 0.4, 0.6  # "c" or "e"
+    >>> CTCDecoder(labels).decode(frames)
+    'the eat sat'
+    >>> model = ng.train(["the cat sat", "the cat ate a rat", "a rat sat"], 3, "witten-bell")
+    >>> CTCDecoder(labels, model).decode(frames)
+    'the cat sat'
     """
 
     def __init__(
@@ -77,31 +116,111 @@ class CTCDecoder:
 
     @property
     def labels(self) -> Labels:
-        """The labels as they were read. Print them to see what each one writes."""
+        """The `Labels` as they were read. Print them to see what each one writes.
+
+        Examples
+        --------
+        >>> from ngram_fast.decode import CTCDecoder
+        >>> CTCDecoder(["<blank>", " ", "a", "b"]).labels
+        <4 labels: characters, with the blank in column 0>
+        """
         return self._labels
 
     @property
     def model(self) -> Model | None:
+        """The language model that the decoder was made with, or None.
+
+        Examples
+        --------
+        >>> import ngram_fast as ng
+        >>> from ngram_fast.decode import CTCDecoder
+        >>> CTCDecoder(["<blank>", " ", "a", "b"], ng.train(["ab a"])).model
+        <Model: add-one word 3-gram>
+        """
         return self._model
 
     def decode(self, frames: Any, *, context: str = "") -> str:
-        """Return the best text.
+        """Return the best text for one input.
 
-        `frames` has a row for each frame, of logits, log-probabilities or probabilities. `context`
-        is text that came just before, which the model goes on from.
+        Parameters
+        ----------
+        frames : array or tensor
+            A row for each frame and a column for each label, of logits, log-probabilities or
+            probabilities. Input that lies wholly between 0 and 1 is taken for probabilities.
+        context : str
+            Text that came just before, from which the model goes on.
+
+        Returns
+        -------
+        str
+            The text with the highest score.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from ngram_fast.decode import CTCDecoder
+        >>> decoder = CTCDecoder(["<blank>", " ", "a", "b"])
+        >>> decoder.decode(np.eye(4)[[2, 2, 3, 1, 3, 0, 3]])
+        'ab bb'
         """
         return _best_text(self._searcher(), as_rows(frames), _checked(context))
 
     def decode_nbest(self, frames: Any, n: int = 10, *, context: str = "") -> list[Hypothesis]:
-        """Return up to `n` different texts, the best first, with their scores and their words."""
+        """Return the best texts for one input, with their scores and their words.
+
+        Parameters
+        ----------
+        frames : array or tensor
+            A row for each frame and a column for each label, as in `decode`.
+        n : int
+            The most texts to return.
+        context : str
+            Text that came just before, from which the model goes on.
+
+        Returns
+        -------
+        list of Hypothesis
+            Different texts, the best first.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from ngram_fast.decode import CTCDecoder
+        >>> decoder = CTCDecoder(["<blank>", " ", "a", "b"])
+        >>> for found in decoder.decode_nbest([[0, 0, 0.7, 0.3]], n=2):
+        ...     print(found.text, round(found.score, 2))
+        a -0.36
+        b -1.2
+        """
         return self.stream(n, context=context).feed(frames).hypotheses()
 
     def decode_batch(
         self, batch: Iterable[Any], threads: int | None = None, *, lengths: Any = None
     ) -> list[str]:
-        """Return the best text for each input, on all cores or on so many `threads`.
+        """Return the best text for each of several inputs, which are decoded in parallel.
 
-        `lengths` gives each input's number of frames, if the batch is padded.
+        Parameters
+        ----------
+        batch : iterable, array or tensor
+            The inputs, each as `decode` takes it, or one array of inputs, frames and labels.
+        threads : int, optional
+            How many threads to use. The default is one for each core.
+        lengths : list, array or tensor of int, optional
+            Each input's number of frames, if the batch is padded.
+
+        Returns
+        -------
+        list of str
+            The texts, in the order of the inputs.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from ngram_fast.decode import CTCDecoder
+        >>> decoder = CTCDecoder(["<blank>", " ", "a", "b"])
+        >>> frames = np.eye(4)[[2, 3, 1, 3]]
+        >>> decoder.decode_batch([frames, frames], lengths=[4, 2])
+        ['ab b', 'ab']
         """
         searcher = self._searcher()
 
@@ -111,7 +230,28 @@ class CTCDecoder:
         return list(Job(thread_count(threads)).stream(decode, _with_lengths(batch, lengths)))
 
     def stream(self, nbest: int = 1, *, context: str = "") -> Stream:
-        """Start an input that arrives in chunks."""
+        """Start an input that arrives in chunks.
+
+        Parameters
+        ----------
+        nbest : int
+            The most texts that the stream's `hypotheses` returns. Above 1, it commits words later.
+        context : str
+            Text that came just before, from which the model goes on.
+
+        Returns
+        -------
+        Stream
+            A stream to `feed`. It keeps the weights that the decoder has at this moment.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from ngram_fast.decode import CTCDecoder
+        >>> decoder = CTCDecoder(["<blank>", " ", "a", "b"])
+        >>> decoder.stream().feed(np.eye(4)[[2, 3]]).feed(np.eye(4)[[1, 3]]).text()
+        'ab b'
+        """
         return Stream(self._searcher(), options.integer("nbest", nbest, 1), _checked(context))
 
     def tune(
@@ -124,7 +264,33 @@ class CTCDecoder:
     ) -> float:
         """Set `alpha`, `beta`, `temperature` and `blank_penalty` to suit a development set.
 
-        Return its word error rate, or its character error rate if the text has no spaces.
+        Of the weights that do as well as the best, within one standard error, it takes the mildest.
+        The set should have a thousand words or more.
+
+        Parameters
+        ----------
+        batch : iterable, array or tensor
+            The inputs, as in `decode_batch`.
+        transcripts : list of str
+            The right text for each input.
+        threads : int, optional
+            How many threads to use. The default is one for each core.
+        lengths : list, array or tensor of int, optional
+            Each input's number of frames, if the batch is padded.
+
+        Returns
+        -------
+        float
+            The word error rate that results, or the character error rate if the text has no spaces.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import ngram_fast as ng
+        >>> from ngram_fast.decode import CTCDecoder
+        >>> decoder = CTCDecoder(["<blank>", " ", "a", "b"], ng.train(["ab b", "a b"]))
+        >>> decoder.tune([np.eye(4)[[2, 3, 1, 3]]], ["ab b"])
+        0.0
         """
         searcher = self._searcher()
         items = [as_rows(*item) for item in _with_lengths(batch, lengths)]
@@ -137,7 +303,27 @@ class CTCDecoder:
         return error_rate
 
     def with_hotwords(self, hotwords: Hotwords) -> Self:
-        """Return a decoder with these hotwords instead, far sooner than a new one is made."""
+        """Return a copy of the decoder with other hotwords. That is far quicker than a new one.
+
+        Parameters
+        ----------
+        hotwords : list of str, or mapping from str to float
+            The phrases to favour in place of this decoder's, or each phrase with its weight.
+
+        Returns
+        -------
+        CTCDecoder
+            The copy. This decoder is not changed.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from ngram_fast.decode import CTCDecoder
+        >>> decoder = CTCDecoder(["<blank>", " ", "a", "b"])
+        >>> frames = [[0, 0, 0.7, 0.3]]
+        >>> decoder.decode(frames), decoder.with_hotwords(["b"]).decode(frames)
+        ('a', 'b')
+        """
         decoder = self.__copy__()
         decoder._hotwords = weights_by_phrase(hotwords)
         decoder._compiled = self._compiled.with_hotwords(decoder._hotwords)

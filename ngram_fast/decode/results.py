@@ -12,11 +12,33 @@ class _Span(NamedTuple):
 
 
 class Word(_Span):
-    """A word and its frames, `start:end`. It unpacks as `text, start, end`.
+    """A decoded word and where it lies. It unpacks as `text, start, end`.
 
-    `confidence` runs from 0 to 1, and `labels` has the columns of the labels that wrote the word.
-    `continues` is true if a stream has committed the first part of the same word earlier, which
-    happens only in text without spaces.
+    Attributes
+    ----------
+    text : str
+        The word.
+    start : int
+        The first frame of its first label.
+    end : int
+        The frame after the last one of its last label, so that `frames[start:end]` holds the word.
+    confidence : float
+        An estimate, from 0 to 1, of the probability that the word is right.
+    labels : tuple of int
+        The columns of the labels that wrote it.
+    continues : bool
+        Whether a stream has committed the first part of the same word earlier. That happens only in
+        text without spaces.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from ngram_fast.decode import CTCDecoder
+    >>> decoder = CTCDecoder(["<blank>", " ", "a", "b"])
+    >>> (best,) = decoder.decode_nbest(np.eye(4)[[2, 1, 3, 3, 2]], n=1)
+    >>> word = best.words[1]
+    >>> word.text, word.start, word.end, word.labels
+    ('ba', 2, 5, (3, 2))
     """
 
     confidence: float
@@ -45,7 +67,30 @@ class Word(_Span):
 
 @dataclass(frozen=True)
 class Hypothesis:
-    """Scores are natural logs. `score` ranks: it is `acoustic` plus all that the weights add."""
+    """One text that a decoder has found. Its scores are natural logs.
+
+    Attributes
+    ----------
+    text : str
+        The text.
+    score : float
+        What the texts are ranked by: `acoustic` plus all that the model and the hotwords add.
+    acoustic : float
+        The recogniser's log-probability of the text, after `temperature` and `blank_penalty`.
+    language : float
+        The model's log-probability of the text, before `alpha` weighs it.
+    words : list of Word
+        The text's words, with their frames and confidences.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from ngram_fast.decode import CTCDecoder
+    >>> decoder = CTCDecoder(["<blank>", " ", "a", "b"])
+    >>> best, second = decoder.decode_nbest([[0, 0, 0.7, 0.3]], n=2)
+    >>> best.text, round(best.acoustic, 2), len(best.words)
+    ('a', -0.36, 1)
+    """
 
     text: str
     score: float

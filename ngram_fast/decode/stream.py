@@ -15,9 +15,22 @@ from ngram_fast.decode.results import Hypothesis, Word
 
 
 class Stream:
-    """Input that arrives in chunks, for as long as need be. Get one from `CTCDecoder.stream`.
+    """One input that is decoded as its chunks arrive. `CTCDecoder.stream` makes one.
 
-    Feeding it in chunks gives the same result as feeding it whole.
+    The chunks give the same result as the whole input would. Call `commit` now and then, and the
+    stream can run for hours without growing.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from ngram_fast.decode import CTCDecoder
+    >>> decoder = CTCDecoder(["<blank>", " ", "a", "b"])
+    >>> stream, words = decoder.stream(), []
+    >>> for chunk in np.eye(4)[[2, 3, 1]], np.eye(4)[[3, 2]]:
+    ...     words += stream.feed(chunk).commit()
+    >>> words += stream.commit(finished=True)
+    >>> [word.text for word in words]
+    ['ab', 'ba']
     """
 
     def __init__(self, searcher: Searcher, nbest: int, context: str) -> None:
@@ -42,7 +55,26 @@ class Stream:
         self._search: Search = self._searcher.start(self._table, self._context, self._nbest == 1)
 
     def feed(self, frames: Any) -> "Stream":
-        """Take the next frames, and return the stream. If they are refused, nothing changes."""
+        """Decode the next frames. If they are refused with an error, the stream is unchanged.
+
+        Parameters
+        ----------
+        frames : array or tensor
+            Any number of frames, as in `CTCDecoder.decode`.
+
+        Returns
+        -------
+        Stream
+            This stream, so that another call can follow.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from ngram_fast.decode import CTCDecoder
+        >>> decoder = CTCDecoder(["<blank>", " ", "a", "b"])
+        >>> decoder.stream().feed(np.eye(4)[[2, 3]]).text()
+        'ab'
+        """
         rows = as_rows(frames)
         if not len(rows):
             return self
@@ -90,16 +122,48 @@ class Stream:
         return self._search.ranking(finished)
 
     def text(self, finished: bool = False) -> str:
-        """Return the best text so far; or with `finished`, the best if the input ends here.
+        """Return the best text so far, which later frames may still change.
 
-        Words that `commit` has returned are left out.
+        Parameters
+        ----------
+        finished : bool
+            Whether to judge the texts as if the input ended here. The stream can still go on.
+
+        Returns
+        -------
+        str
+            The text, without the words that `commit` has returned.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from ngram_fast.decode import CTCDecoder
+        >>> decoder = CTCDecoder(["<blank>", " ", "a", "b"])
+        >>> stream = decoder.stream()
+        >>> stream.feed(np.eye(4)[[2]]).text(), stream.feed(np.eye(4)[[3]]).text(finished=True)
+        ('a', 'ab')
         """
         with self._lock:
             path = self._search.path(self._ranking(finished)[0][-1])
             return self._table.transcriber.text(path)
 
     def hypotheses(self) -> list[Hypothesis]:
-        """Return the best texts if the input ends here, without the words that were committed."""
+        """Return the best texts as if the input ended here. The stream can still go on.
+
+        Returns
+        -------
+        list of Hypothesis
+            Up to `nbest` texts, the best first, without the words that `commit` has returned.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from ngram_fast.decode import CTCDecoder
+        >>> decoder = CTCDecoder(["<blank>", " ", "a", "b"])
+        >>> stream = decoder.stream(nbest=2).feed([[0, 0, 0.7, 0.3]])
+        >>> [found.text for found in stream.hypotheses()]
+        ['a', 'b']
+        """
         found: dict[str, Hypothesis] = {}
         with self._lock:
             for score, acoustic, language, place in self._ranking(True):
@@ -113,9 +177,29 @@ class Stream:
         return list(found.values())
 
     def commit(self, finished: bool = False) -> list[Word]:
-        """Return the words that no later frame can change, and let go of them.
+        """Return the words that no later frame can change, and free their memory.
 
-        With `finished`, return all the rest. The stream then starts afresh, at frame 0.
+        Parameters
+        ----------
+        finished : bool
+            Whether the input has ended. If so, all the remaining words are returned, and the stream
+            starts afresh, at frame 0 and without a context.
+
+        Returns
+        -------
+        list of Word
+            The words that no earlier call has returned. There may be none.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from ngram_fast.decode import CTCDecoder
+        >>> decoder = CTCDecoder(["<blank>", " ", "a", "b"])
+        >>> stream = decoder.stream().feed(np.eye(4)[[2, 3, 1, 3]])
+        >>> [tuple(word) for word in stream.commit()]
+        [('ab', 0, 2)]
+        >>> [tuple(word) for word in stream.commit(finished=True)]
+        [('b', 3, 4)]
         """
         with self._lock:
             if finished:

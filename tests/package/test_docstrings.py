@@ -3,14 +3,63 @@
 import doctest
 import inspect
 import sys
+from enum import Enum
 
 import numpy as np
 import pytest
 
 import ngram_fast as ng
-from tests.public_api import docstring, public_objects
+from tests.public_api import described, docstring, public_objects, sections
 
 PUBLIC = public_objects()
+CALLS = [name for name, value in PUBLIC.items() if inspect.isroutine(value)]
+CLASSES = [name for name, value in PUBLIC.items() if inspect.isclass(value)]
+# Other calls make these, so their constructors are private.
+MADE_FOR_USERS = {
+    "ngram_fast.Model",
+    "ngram_fast.State",
+    "ngram_fast.Vocabulary",
+    "ngram_fast.decode.Stream",
+}
+
+
+def parameters_of(value):
+    return inspect.signature(value).parameters.keys() - {"self"}
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_a_name_has_a_summary_and_an_example(name):
+    found = sections(PUBLIC[name])
+    assert found["Summary"].split("\n\n")[0].strip().endswith(".")
+    assert ">>>" in found.get("Examples", "")
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_a_call_describes_its_parameters_and_no_others(name):
+    assert described(sections(PUBLIC[name]).get("Parameters", "")) == parameters_of(PUBLIC[name])
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_a_call_says_what_it_returns(name):
+    found = sections(PUBLIC[name])
+    returns_nothing = inspect.signature(PUBLIC[name]).return_annotation in (None, "None")
+    assert returns_nothing or described(found.get("Returns") or found.get("Yields", ""))
+
+
+@pytest.mark.parametrize("name", [name for name in CLASSES if name not in MADE_FOR_USERS])
+def test_a_class_describes_its_parameters_or_its_fields(name):
+    value, found = PUBLIC[name], sections(PUBLIC[name])
+    if issubclass(value, Exception):
+        wanted = set()
+    else:
+        wanted = set(value.__members__) if issubclass(value, Enum) else parameters_of(value)
+    parameters = described(found.get("Parameters", ""))
+    assert parameters <= wanted <= parameters | described(found.get("Attributes", ""))
+
+
+def test_compiled_and_inherited_methods_and_properties_count_as_public():
+    names = "Model.score", "Model.vocabulary", "Vocabulary.index", "compat.kenlm.Model.BaseScore"
+    assert {f"ngram_fast.{name}" for name in names} <= PUBLIC.keys()
 
 
 @pytest.fixture
@@ -25,7 +74,7 @@ def own_modules():
 
 
 @pytest.mark.usefixtures("own_modules")
-@pytest.mark.parametrize("name", [name for name in PUBLIC if ">>>" in docstring(PUBLIC[name])])
+@pytest.mark.parametrize("name", PUBLIC)
 def test_the_examples_print_what_they_show(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"ng": ng, "np": np}

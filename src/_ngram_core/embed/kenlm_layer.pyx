@@ -43,12 +43,10 @@ Examples
 @cython.final
 @cython.no_gc
 cdef class State:
-    """State()
-    --
+    # The docstring starts with a signature for `inspect`, since Cython gives a class none.
+    """State()\n--\n\nA context that a model's calls write into.
 
-    A context that a model's calls write into. A new one is the empty context of any model.
-
-    States can be compared, hashed, copied and pickled.
+    A new one is the empty context of any model. States can be compared, hashed, copied and pickled.
 
     Examples
     --------

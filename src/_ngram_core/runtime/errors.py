@@ -12,37 +12,100 @@ PUBLIC_MODULE = "ngram_fast"
 
 
 class Error(Exception):
-    """A file or some data cannot be used. The message says why."""
+    """The base of the errors for bad files, data and options. The message gives the cause.
+
+    Examples
+    --------
+    >>> import ngram_fast as ng
+    >>> try:
+    ...     ng.train([])
+    ... except ng.Error as error:
+    ...     print(error)
+    the corpus is empty: it has no line or sentence with a word in it
+    """
 
     __module__ = PUBLIC_MODULE
 
 
 class InputError(Error, ValueError):
-    """A corpus or another input is not what the call needs."""
+    """A corpus or another input is not what the call needs. It is also a `ValueError`.
+
+    The error for a file that does not exist is a `FileNotFoundError` as well.
+
+    Examples
+    --------
+    >>> import ngram_fast as ng
+    >>> ng.train([])
+    Traceback (most recent call last):
+        ...
+    ngram_fast.InputError: the corpus is empty: it has no line or sentence with a word in it
+    """
 
     __module__ = PUBLIC_MODULE
 
 
 class OptionError(Error, ValueError):
-    """An option or argument has a value that the call cannot take."""
+    """An option or argument has a value that the call cannot take. It is also a `ValueError`.
+
+    Examples
+    --------
+    >>> import ngram_fast as ng
+    >>> ng.train(["the cat sat"], order=0)
+    Traceback (most recent call last):
+        ...
+    ngram_fast.OptionError: order must be a whole number from 1 to 128; got 0
+    """
 
     __module__ = PUBLIC_MODULE
 
 
 class ModelFileError(Error):
-    """A model file is damaged, too new, or no model at all."""
+    """A model's file is damaged, too new or no model at all, or has changed while in use.
+
+    Examples
+    --------
+    >>> import ngram_fast as ng
+    >>> from pathlib import Path
+    >>> Path("empty.ngf").touch()
+    >>> try:
+    ...     ng.load("empty.ngf")
+    ... except ng.ModelFileError:
+    ...     print("not a model")
+    not a model
+    """
 
     __module__ = PUBLIC_MODULE
 
 
 class UnsupportedError(Error):
-    """This model cannot answer the query."""
+    """This model cannot do what was asked, or it is closed, or an optional package is missing.
+
+    Examples
+    --------
+    >>> import ngram_fast as ng
+    >>> ng.train(["the cat sat"]).classes()
+    Traceback (most recent call last):
+        ...
+    ngram_fast.UnsupportedError: this is not a class model
+    """
 
     __module__ = PUBLIC_MODULE
 
 
 class ResourceError(Error, OSError):
-    """A job needs more memory or disk than it has."""
+    """A job needs more memory or disk than it has. It is also an `OSError`.
+
+    Any earlier file at the job's output is left as it was.
+
+    Examples
+    --------
+    >>> import ngram_fast as ng
+    >>> try:
+    ...     print(ng.train(["the cat sat"], memory="256M"))
+    ... except ng.ResourceError as error:
+    ...     print("give it more memory or disk:", error)
+    <Model: add-one word 3-gram>
+    """
 
     __module__ = PUBLIC_MODULE
 
@@ -51,13 +114,37 @@ class ResourceError(Error, OSError):
 
 
 class DiscountWarning(UserWarning):
-    """The corpus is too small or too regular to estimate some order's discounts."""
+    """The corpus is too small or too regular to estimate some order's discounts.
+
+    The model is trained all the same, with fixed discounts for the orders that the message names.
+
+    Examples
+    --------
+    >>> import ngram_fast as ng
+    >>> import warnings
+    >>> with warnings.catch_warnings(record=True, action="always") as caught:
+    ...     model = ng.train(["the cat sat"], smoothing="kneser-ney")
+    >>> caught[0].category is ng.DiscountWarning
+    True
+    """
 
     __module__ = PUBLIC_MODULE
 
 
 class ArpaWarning(UserWarning):
-    """An ARPA file has a fault that does not keep it from loading."""
+    r"""An ARPA file has a fault that does not keep it from loading, such as a wrong count.
+
+    Examples
+    --------
+    >>> import ngram_fast as ng
+    >>> import warnings
+    >>> with open("odd.arpa", "w") as file:
+    ...     print("\\data\\\nngram 1=9\n\\1-grams:\n-99 <s>\n0 </s>\n\\end\\", file=file)
+    >>> with warnings.catch_warnings(record=True, action="always") as caught:
+    ...     model = ng.load("odd.arpa")
+    >>> caught[0].category is ng.ArpaWarning
+    True
+    """
 
     __module__ = PUBLIC_MODULE
 

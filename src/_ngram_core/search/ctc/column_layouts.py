@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from _ngram_core.runtime.errors import InputError
-from _ngram_core.search.ctc.labels import MAYBE_BLANK, Label, Labels, is_padding_name
+from _ngram_core.search.ctc.labels import MAYBE_BLANK, Label, Labels, check_blank, is_padding_name
 
 # So many frames are looked at to see which column is the blank.
 FRAMES_TO_FIND_BLANK = 200
@@ -141,7 +141,7 @@ def _require_blank(labels: Labels, columns: int) -> None:
     """Every control label acts as a blank, so one of them will do if none is named as the blank."""
     if labels.blank is not None and labels.blank < columns:
         if labels.stated_blank is not None:
-            labels.check_blank()
+            check_blank(labels)
         return
     if labels.stated_blank is not None or not columns:
         raise InputError(_misfit(labels, columns))

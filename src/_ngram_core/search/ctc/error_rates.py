@@ -13,13 +13,53 @@ Split = Callable[[str], Sequence[str]]
 
 
 def wer(references: Texts, transcripts: Texts) -> float:
-    """Return the word error rate of one transcript, or of a list of them."""
+    """Return the word error rate. Words are split at white space, and must match exactly.
+
+    Parameters
+    ----------
+    references : str or list of str
+        The right text, or one for each transcript.
+    transcripts : str or list of str
+        What was recognised.
+
+    Returns
+    -------
+    float
+        The words inserted, deleted or replaced in all the texts, divided by the number of words in
+        the references. It can be above 1.
+
+    Examples
+    --------
+    >>> from ngram_fast.decode import wer
+    >>> wer("the cat sat down", "the cat sad down")
+    0.25
+    """
     edits, length = _edits(references, transcripts, str.split)
     return sum(edits) / length
 
 
 def cer(references: Texts, transcripts: Texts) -> float:
-    """Return the character error rate. Runs of spaces count as one."""
+    """Return the character error rate. A run of white space between words is one character.
+
+    Parameters
+    ----------
+    references : str or list of str
+        The right text, or one for each transcript.
+    transcripts : str or list of str
+        What was recognised.
+
+    Returns
+    -------
+    float
+        The characters inserted, deleted or replaced in all the texts, divided by the number of
+        characters in the references. It can be above 1.
+
+    Examples
+    --------
+    >>> from ngram_fast.decode import cer
+    >>> cer(["a cat", "a dog"], ["a cat", "a fog"])
+    0.1
+    """
     edits, length = _edits(references, transcripts, characters)
     return sum(edits) / length
 

@@ -25,7 +25,24 @@ MAYBE_BLANK = frozenset(["_", "-", "*", "~", "#", "^", "\u03b5", "\u03f5", "\u22
 
 @dataclass(frozen=True)
 class Label:
-    """What one column of a recogniser's output stands for."""
+    """What one column of a recogniser's output stands for. A `Labels` is a sequence of these.
+
+    Attributes
+    ----------
+    name : str
+        The label's name, as the recogniser has it.
+    text : bytes
+        What it writes, in UTF-8, with a space for each word boundary. It may hold part of a
+        character. The blank and the control labels write nothing.
+    joins_next : bool
+        Whether the next label's leading space is dropped, as after the apostrophe in WordPiece.
+
+    Examples
+    --------
+    >>> from ngram_fast.decode import Labels
+    >>> Labels(["<blk>", "▁the", "re"])[1]
+    Label(name='▁the', text=b' the', joins_next=False)
+    """
 
     name: str
     # What it writes, in UTF-8, with a space for each word boundary. It may hold part of a
@@ -36,17 +53,47 @@ class Label:
 
 
 class Labels(Sequence[Label]):
-    """A recogniser's labels and what each of them writes. Print it to see how they were read.
+    """A recogniser's labels and what each of them writes, as a sequence of `Label` by column.
 
-    `source` is a list of names in the order of the columns, a mapping from names to columns, a
-    tokenizer, or the path of a label file; `language` picks from a file with several. The other
-    options overrule what the names suggest:
+    The blank, the delimiter and the convention are told from the labels' names. Print the result to
+    see how they were read, and use the options to overrule that.
 
-    - `blank` is the blank's column.
-    - `delimiter` is the label between words, or "" if there is none.
-    - `convention` is "characters", "words", "sentencepiece", "byte-level", "wordpiece", "@@" or
-      "</w>".
-    - `meanings` maps names to the text that they write, with a space for a word boundary.
+    Parameters
+    ----------
+    source : list, mapping, tokenizer or path
+        The names in the order of the columns; a mapping from names to columns; a tokenizer from
+        `transformers`, `tokenizers` or `sentencepiece`; or a file such as vocab.json or tokens.txt.
+    blank : int, optional
+        The blank's column. A negative one counts from the end. If the blank is a further column
+        that has no label, give 0 for the first or -1 for the last.
+    delimiter : str, optional
+        The label between words, or "" if there is none.
+    convention : str, optional
+        How the labels spell text: "characters", "words", "sentencepiece", "byte-level",
+        "wordpiece", "@@" or "</w>".
+    meanings : mapping, optional
+        For any of the names, the text that it writes, with a space for a word boundary.
+    language : str, optional
+        Which language's labels to take, from a source that has several.
+
+    Attributes
+    ----------
+    blank : int or None
+        The blank's column, or None if it is not among the labels.
+    delimiter : str or None
+        The label between words, if there is one.
+    convention : str
+        How the labels spell text.
+
+    Examples
+    --------
+    >>> from ngram_fast.decode import Labels
+    >>> print(Labels(["<blk>", "▁the", "re", "[noise]"]))
+    4 labels: sentencepiece, with the blank in column 0
+         0  '<blk>'      writes nothing
+         1  '▁the'       writes ' the'
+         2  're'         writes 're'
+         3  '[noise]'    writes nothing
     """
 
     def __init__(
@@ -104,18 +151,7 @@ class Labels(Sequence[Label]):
         ]
         # Column -1 may yet be one more than the labels have.
         if blank is not None and blank != -1:
-            self.check_blank()
-
-    def check_blank(self) -> None:
-        """Refuse a stated blank that is plainly text, where another label is named as the blank."""
-        named = _named_blank([label.name for label in self._labels])
-        if self.blank is None or named is None:
-            return
-        label = self.without_blank[self.blank]
-        if label.text and label.name not in MAYBE_BLANK:
-            raise OptionError(
-                f"blank={self.stated_blank} is {label.name!r}; you probably mean blank={named}"
-            )
+            check_blank(self)
 
     def __len__(self) -> int:
         return len(self._labels)
@@ -138,6 +174,18 @@ class Labels(Sequence[Label]):
                 writes += ", unless the frames have a further column for the blank"
             rows.append(f"{column:>6}  {label.name!r:<12} writes {writes}")
         return "\n".join(rows)
+
+
+def check_blank(labels: Labels) -> None:
+    """Refuse a stated blank that is plainly text, where another label is named as the blank."""
+    named = _named_blank([label.name for label in labels])
+    if labels.blank is None or named is None:
+        return
+    label = labels.without_blank[labels.blank]
+    if label.text and label.name not in MAYBE_BLANK:
+        raise OptionError(
+            f"blank={labels.stated_blank} is {label.name!r}; you probably mean blank={named}"
+        )
 
 
 def is_padding_name(name: str) -> bool:
