@@ -64,14 +64,14 @@ def _a_file(_: click.Context, __: click.Parameter, path: Path) -> Path:
 PATH: dict[str, Any] = {"type": Path, "metavar": "PATH"}
 TEXT: dict[str, Any] = {"type": as_typed, "metavar": "TEXT"}
 FILES_HELP = (
-    "FILES hold a sentence a line, or are tables: JSON Lines, JSON, CSV, TSV or Parquet. "
-    "They may be compressed. With none, or -, it reads its input."
+    "FILES have one sentence on each line, or are tables: JSON Lines, JSON, CSV, TSV or Parquet. "
+    "They may be compressed. With no file, or with -, the text comes from standard input."
 )
 
 model = click.argument("model", type=Path)
 models = click.argument("models", type=Path, nargs=-1, required=True)
 files = click.argument("files", nargs=-1)
-encoding = option("--encoding", default="utf-8", help="The text's encoding.")
+encoding = option("--encoding", default="utf-8", help="The encoding of the files that are read.")
 # Both set the calls' `text_field`.
 text_field = together(
     option(
@@ -91,21 +91,38 @@ text_field = together(
     ),
 )
 reading = together(encoding, text_field)
-threads = option("--threads", type=int, help="Default: every core.")
+threads = option("--threads", type=int, help="How many threads to use. Default: one for each core.")
 scheduler = together(
-    option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster."),
+    option(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="Work on the Dask cluster at this address, such as tcp://host:8786. FILES may then be "
+        "patterns or URLs, and every worker must be able to open them.",
+    ),
     option(
         "--storage-options",
         metavar="JSON",
         callback=_parsed_json,
-        help="For fsspec, which opens the cluster's files.",
+        help="A JSON object that the cluster's workers pass to fsspec when they open FILES.",
     ),
 )
-as_json = option("--json", "as_json", is_flag=True, help="Print JSON, one object a line.")
+as_json = option(
+    "--json", "as_json", is_flag=True, help="Print the results as JSON, one object on each line."
+)
 resources = together(
     threads,
-    option("--memory", metavar="SIZE", help="As in 2G or 50%. Default: 80% of what is free."),
-    option("--temp-dir", **PATH, help="For what memory cannot hold. Default: by the output."),
+    option(
+        "--memory",
+        metavar="SIZE",
+        help="The most memory to use, such as 2G, or 50% of what is free. It must be at least "
+        "256M. Default: 80% of what is free.",
+    ),
+    option(
+        "--temp-dir",
+        **PATH,
+        help="The folder for what does not fit in memory. Default: the output's folder, or without "
+        "one the system's temporary folder.",
+    ),
     as_json,
 )
 output = option(
@@ -114,13 +131,32 @@ output = option(
     **PATH,
     required=True,
     callback=_a_file,
-    help="The model file to write; ARPA if *.arpa or *.lm.",
+    help="The file to write. A name that ends in .arpa or .lm gets an ARPA file, which is "
+    "compressed if .gz, .bz2, .xz or .zst follows.",
 )
-storage = option("--storage", help="both, trie (smallest) or index (quickest to build).")
-quantize = option("--quantize", type=int, help="Round probabilities and back-offs to 4 to 16 bits.")
+storage = option(
+    "--storage",
+    help="How the n-grams are kept: index is the quickest to build, trie is the smallest, and "
+    "both scores from an index and keeps the counts in a trie. Default: both for text and for a "
+    "static mixture, index for ARPA, and otherwise the first model's.",
+)
+quantize = option(
+    "--quantize",
+    type=int,
+    help="Round the probabilities and back-offs to this many bits, from 4 to 16.",
+)
 tokenizing = together(
-    option("--unit", default="word", help="word, char, or integer for a tokeniser's ids."),
-    option("--normalize", metavar="LIST", help=f"Any of {','.join(STEPS)}."),
+    option(
+        "--unit",
+        default="word",
+        help="What the text is split into: word, char, or integer for a tokenizer's ids.",
+    ),
+    option(
+        "--normalize",
+        metavar="LIST",
+        help="How to rewrite the text and every query. Join any of these by commas: "
+        f"{', '.join(STEPS)}.",
+    ),
     encoding,
 )
 

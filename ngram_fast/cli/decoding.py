@@ -95,21 +95,51 @@ def _as_record(found: Hypothesis) -> dict[str, Any]:
 @command()
 @a.model
 @argument("files", type=Path, nargs=-1, required=True)
-@option("--labels", **a.PATH, help="A file of labels, such as vocab.json or tokens.txt.")
-@option("--language", **a.TEXT, help="Which to take from a vocab.json with several.")
-@option("--blank", type=int, help="The blank's column. Default: found by its name.")
-@option("--delimiter", **a.TEXT, help="The label between words. Default: the space, else |.")
-@option("--convention", type=Choice(list(CONVENTIONS)), help="How the labels spell text.")
-@option("--beam", default=100, help="The most hypotheses.")
-@option("--alpha", default=0.6, help="The model's weight.")
-@option("--beta", default=0.5, help="The bonus for each word.")
-@option("--temperature", default=1.0, help="Divides the input's logs.")
-@option("--blank-penalty", default=0.0, help="The cost of each blank.")
-@option("--tune-on", **a.PATH, help="Fit these four on a .npz file with `texts`.")
-@option("--hotword", "hotwords", **a.TEXT, multiple=True, help="A phrase to favour; repeatable.")
-@option("--hotword-bonus", default=5.0, help="The bonus for each of those.")
+@option(
+    "--labels",
+    **a.PATH,
+    help="The recogniser's labels, in a file such as vocab.json or tokens.txt. Default: the "
+    "`labels` in the .npz files.",
+)
+@option(
+    "--language",
+    **a.TEXT,
+    help="Which language's labels to take, from a vocab.json that has several.",
+)
+@option(
+    "--blank",
+    type=int,
+    help="The blank's column, where -1 is the last. Default: found from the labels and frames.",
+)
+@option("--delimiter", **a.TEXT, help="The label between words. Default: the space, or else |.")
+@option(
+    "--convention",
+    type=Choice(list(CONVENTIONS)),
+    help="How the labels spell text. Default: told from their names.",
+)
+@option("--beam", default=100, help="The most hypotheses that the search keeps.")
+@option("--alpha", default=0.6, help="What the model's log-probability is multiplied by.")
+@option("--beta", default=0.5, help="What is added to a text's score for each word.")
+@option(
+    "--temperature", default=1.0, help="What the recogniser's log-probabilities are divided by."
+)
+@option("--blank-penalty", default=0.0, help="What is subtracted for each blank frame.")
+@option(
+    "--tune-on",
+    **a.PATH,
+    help="Fit alpha, beta, the temperature and the blank penalty to this .npz file, which must "
+    "have `texts`. They are printed on standard error.",
+)
+@option(
+    "--hotword",
+    "hotwords",
+    **a.TEXT,
+    multiple=True,
+    help="A phrase to favour. Repeat it for several.",
+)
+@option("--hotword-bonus", default=5.0, help="What is added to a text's score for each hotword.")
 @option("--lexicon", **a.PATH, help="A file of the only words to write, one on each line.")
-@option("--nbest", default=1, help="With --json, how many texts for each input.")
+@option("--nbest", default=1, help="With --json, the most texts to print for each input.")
 @a.together(a.threads, a.as_json)
 def decode(
     model: Path,
@@ -126,10 +156,19 @@ def decode(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Print the text of each input.
+    """Turn a CTC recogniser's output into text.
 
-    FILES are .npy or .npz files of scores by frame and label. Error rates go to standard error if
-    one has `texts`.
+    FILES are .npy files with a row for each frame and a column for each label, or with a batch of
+    such inputs. The numbers may be logits, log-probabilities or probabilities. One line of text is
+    printed for each input.
+
+    A .npz file has that array as `logprobs`. It may also have `labels`, the right `texts`, and
+    `offsets` that cut the frames into inputs and run from 0 to the number of frames. With `texts`,
+    the error rates are printed on standard error.
+
+    \b
+    Example:
+      ngram-fast decode model.ngf frames.npy --labels vocab.json
     """
     development = _read(tune_on) if tune_on else None
     inputs = [_read(path) for path in files]

@@ -51,7 +51,11 @@ class Verbs(click.Group):
 @click.version_option(ng.__version__, message="ngram-fast %(version)s")
 @click.pass_context
 def application(context: click.Context) -> None:
-    """Train, score and sample n-gram language models. A MODEL is a model file or an ARPA file."""
+    """Train, score and sample n-gram language models, and decode with them.
+
+    `ngram-fast COMMAND --help` describes a command and its options, and gives an example. Wherever
+    a command takes a MODEL, that is a model file or any other file that `convert` can read.
+    """
     if context.invoked_subcommand is None:
         print(context.get_help(), flush=True)
 

@@ -18,9 +18,13 @@ reading = a.together(
     a.files,
     a.tokenizing,
     a.text_field,
-    option("--vocabulary", **a.PATH, help="The words to know, one a line."),
-    option("--min-count", default=1, help="Rarer words count as <unk>."),
-    option("--max-vocabulary", type=int, help="Know only this many words."),
+    option(
+        "--vocabulary",
+        **a.PATH,
+        help="A file of the only words to know, one on each line. Others count as <unk>.",
+    ),
+    option("--min-count", default=1, help="Words that occur less often than this count as <unk>."),
+    option("--max-vocabulary", type=int, help="Know only this many of the commonest words."),
 )
 
 
@@ -28,17 +32,33 @@ reading = a.together(
 @a.output
 @estimating
 @reading
-@option("--counts", is_flag=True, default=None, help="The files hold n-grams and counts.")
-@option("--classes", help="A class model: how many to induce, or a file of word and class.")
-@option("--seed", type=int, help="Each seed induces other classes.")
+@option(
+    "--counts",
+    is_flag=True,
+    default=None,
+    help="Read an n-gram and its count from each line, instead of a sentence.",
+)
+@option(
+    "--classes",
+    help="Train a class model. Give how many classes to induce, or a class file from mkcls, "
+    "Brown clustering or SRILM.",
+)
+@option("--seed", type=int, help="With --classes, each seed induces other classes.")
 @a.scheduler
 @a.resources
 def train(
     files: list[str], text_field: str | None, scheduler: str | None, as_json: bool, **options: Any
 ) -> None:
-    """Count a corpus and write its model.
+    """Count the n-grams of a text, and write its model.
 
-    By default it is an add-one trigram, or with --classes a kneser-ney one.
+    By default the order is 3 and the smoothing is add-one, or kneser-ney with --classes. Kneser-ney
+    usually predicts best. A description of the new model is printed.
+
+    \b
+    Examples:
+      ngram-fast train corpus.txt -o model.ngf --order 4 --smoothing kneser-ney
+      ngram-fast train corpus.txt -o model.arpa.gz --smoothing kneser-ney
+      ngram-fast train corpus.txt -o classes.ngf --classes 50
     """
     given = {name: value for name, value in options.items() if value is not None}
     given["text_field"] = text_field
@@ -64,16 +84,40 @@ def train(
 
 
 @command(epilog=a.FILES_HELP)
-@option("--test", required=True, multiple=True, metavar="PATH", help="Held-out text; repeatable.")
-@option("--orders", **a.list_of(int), default="1,2,3")
-@option("--smoothings", **a.list_of(str), default=",".join(SMOOTHINGS))
-@option("--plot", **a.PATH, help="Also draw it to a .png, .svg or .pdf file.")
+@option(
+    "--test",
+    required=True,
+    multiple=True,
+    metavar="PATH",
+    help="A file of held-out text to measure the models on. Repeat it for several.",
+)
+@option("--orders", **a.list_of(int), default="1,2,3", help="The orders to try, joined by commas.")
+@option(
+    "--smoothings",
+    **a.list_of(str),
+    default=",".join(SMOOTHINGS),
+    help="The smoothings to try, joined by commas.",
+)
+@option(
+    "--plot",
+    **a.PATH,
+    help="Also draw a chart, in this .png, .svg or .pdf file. It needs matplotlib.",
+)
 @reading
 @a.resources
 def compare(
     files: list[str], test: list[str], plot: Path | None, as_json: bool, **options: Any
 ) -> None:
-    """Tabulate held-out perplexity by order and smoothing, from one counting pass."""
+    """Print held-out perplexity by order and smoothing.
+
+    FILES are the training text, which is counted only once. Lower figures are better. In the first
+    figure of each cell, no unknown word outscores the model's rarest word. The figure in brackets
+    leaves unknown words out.
+
+    \b
+    Example:
+      ngram-fast compare corpus.txt --test dev.txt --orders 1,2,3 --plot chart.png
+    """
     save_chart = chart_saver(plot) if plot else None
     texts = {str(Path(name)): a.source_of([name]) for name in test}
     with progress_bars() as progress:

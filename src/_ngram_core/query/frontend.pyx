@@ -365,7 +365,7 @@ cdef class Frontend:
         state : State
             What `start` or an earlier `step` of this model returned. It is not changed.
         word : str or int
-            One token or its id. "</s>" ends the sentence.
+            One token or its id. `</s>` ends the sentence.
 
         Returns
         -------

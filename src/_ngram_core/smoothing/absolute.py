@@ -8,7 +8,7 @@ from _ngram_core.smoothing.discounting import DiscountEstimates, interpolate, ra
 from _ngram_core.smoothing.setting import Setting
 from _ngram_core.table.table import Estimator, Table
 
-DISCOUNT = Setting(1e-6, 1, "For absolute. Default: estimated.")
+DISCOUNT = Setting(1e-6, 1, "What absolute subtracts from each count. Default: estimated.")
 
 
 def absolute(discount: Annotated[float | None, DISCOUNT] = None) -> Estimator:

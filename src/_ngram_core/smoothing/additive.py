@@ -7,7 +7,7 @@ from _ngram_core.smoothing.setting import Setting
 from _ngram_core.table.smoothed import Smoothing
 from _ngram_core.table.table import Estimator
 
-K = Setting(1e-100, 1e100, "What add-k adds. Default: 0.1.")
+K = Setting(1e-100, 1e100, "What add-k adds to each count. Default: 0.1.")
 
 
 def add_k(k: Annotated[float, K] = 0.1) -> Estimator:

@@ -12,7 +12,7 @@ from _ngram_core.smoothing.setting import Setting
 from _ngram_core.table.smoothed import Smoothing
 from _ngram_core.table.table import Estimator, Table
 
-ALPHA = Setting(1e-6, 1, "For stupid-backoff. Default: 0.4.")
+ALPHA = Setting(1e-6, 1, "What stupid-backoff multiplies by when it backs off. Default: 0.4.")
 
 
 def stupid_backoff(alpha: Annotated[float, ALPHA] = 0.4) -> Estimator:

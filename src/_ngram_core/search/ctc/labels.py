@@ -70,7 +70,7 @@ class Labels(Sequence[Label]):
         The label between words, or "" if there is none.
     convention : str, optional
         How the labels spell text: "characters", "words", "sentencepiece", "byte-level",
-        "wordpiece", "@@" or "</w>".
+        "wordpiece", "@@" or `"</w>"`.
     meanings : mapping, optional
         For any of the names, the text that it writes, with a space for a word boundary.
     language : str, optional
