@@ -4,6 +4,7 @@ CORE := pyproject.toml setup.py $(shell find src ngram_fast -name '*.pyx' -o -na
 EXTENSIONS := $(subst /,.,$(patsubst src/%.pyx,%,$(shell find src -name '*.pyx')))
 TEST_EXTRAS ?= test
 LINT_EXTRAS ?= lint
+DOCS_EXTRAS ?= docs
 # It pins an old numpy, but runs on the new one too.
 PYCTCDECODE := pyctcdecode==0.5.0 pygtrie
 
@@ -29,10 +30,14 @@ SANITIZED = LD_PRELOAD="$(shell $(CC) -print-file-name=libasan.so) $(shell $(CC)
 	PYTHONPATH="$(CURDIR):$(CURDIR)/build/checked/lib" NGRAM_FAST_CHECKS=1 \
 	$(TEST_PYTHON) -m pytest --capture=sys -p no:cacheprovider --durations=5
 
-.PHONY: demo test lowest sanitize fuzz lint package bench clean
+.PHONY: demo docs test lowest sanitize fuzz lint package bench clean
 
 demo: .venv-demo/installed
 	.venv-demo/bin/python examples/state_of_the_union.py
+
+# The site goes to build/site. Any warning, such as a broken link, is an error.
+docs: .venv-$(DOCS_EXTRAS)/installed
+	.venv-$(DOCS_EXTRAS)/bin/mkdocs build --strict
 
 test: .venv-$(TEST_EXTRAS)/installed
 	.venv-$(TEST_EXTRAS)/bin/python -m pytest $(ARGS)

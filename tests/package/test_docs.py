@@ -1,8 +1,8 @@
 """The code in the manual, and the examples, run as written."""
 
+import doctest
 import os
-import re
-import shlex
+import runpy
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -10,40 +10,26 @@ from pathlib import Path
 
 import pytest
 
-from tests.command import run
+from tests import manual
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES_WITH_EXAMPLES = [page for page in PAGES if any(manual.examples_in(page.read_text("utf-8")))]
 
 
 @pytest.mark.filterwarnings("ignore::ngram_fast.DiscountWarning")
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if BLOCK.search(p.read_text("utf-8"))], ids=lambda p: p.name
-)
-def test_a_page_runs_from_top_to_bottom(page, penn, tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", PAGES_WITH_EXAMPLES, ids=lambda page: page.name)
+def test_a_page_prints_what_it_shows(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    lines = penn["train"]
-    for name, part in ("corpus", lines[:2000]), ("more", lines[2000:3000]), ("dev", lines[-300:]):
-        Path(f"{name}.txt").write_text("\n".join(part))
-    names = {}
-    for language, code in BLOCK.findall(page.read_text("utf-8")):
-        if language == "python":
-            exec(code, names)
-            continue
-        for program, *arguments in (shlex.split(line, True) for line in code.splitlines()):
-            if program == "ngram-fast":
-                result = run(*arguments)
-                assert result.returncode == 0, (arguments, result.stderr)
-
-
-@pytest.mark.parametrize("name", ["decoding.md", "labels.md"])
-def test_a_page_prints_what_its_comments_say(name, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    code = "".join(code for _, code in BLOCK.findall((ROOT / "docs" / name).read_text("utf-8")))
-    exec(code, {})
-    shown = re.findall(r"^(?:print\(.*  )?# (.*)", code, re.MULTILINE)
-    assert capsys.readouterr().out.splitlines() == shown
+    if page.name not in ("README.md", "tutorial.md"):  # These need no file of the reader's.
+        runpy.run_path(ROOT / "examples/sample_texts.py")
+    text, missing = manual.runnable_part(page.read_text("utf-8"))
+    report = []
+    runner = doctest.DocTestRunner(verbose=False, optionflags=manual.FLAGS)
+    if runner.run(manual.as_doctest(text, page), out=report.append).failed:
+        pytest.fail("".join(report), pytrace=False)
+    if missing:
+        pytest.skip(f"the rest of the page needs {', '.join(missing)}")
 
 
 def example(name, *arguments):
