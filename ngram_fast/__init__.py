@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ngram_fast.classes import train_classes
     from ngram_fast.comparison import Comparison, compare, draw, tabulate
     from ngram_fast.evaluation import Evaluation
+    from ngram_fast.filtering import score_documents
     from ngram_fast.loading import load
     from ngram_fast.mixing import mix
     from ngram_fast.model import Model
@@ -53,6 +54,7 @@ __all__ = [
     "merge",
     "mix",
     "rescore",
+    "score_documents",
     "tabulate",
     "train",
     "train_arpa",
@@ -86,6 +88,7 @@ _HOMES = {
     "ngram_fast.classes": ["train_classes"],
     "ngram_fast.comparison": ["Comparison", "compare", "draw", "tabulate"],
     "ngram_fast.evaluation": ["Evaluation"],
+    "ngram_fast.filtering": ["score_documents"],
     "ngram_fast.loading": ["load"],
     "ngram_fast.mixing": ["mix"],
     "ngram_fast.model": ["Model"],

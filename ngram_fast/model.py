@@ -31,6 +31,7 @@ from _ngram_core.store.container import Container, Written
 from _ngram_core.text import sources
 from _ngram_core.text.frame_rows import column_names
 from _ngram_core.text.sources import Block, FilePath, Reader, Source
+from ngram_fast.dispatch import run_anywhere
 from ngram_fast.evaluation import Evaluation
 
 if TYPE_CHECKING:
@@ -361,11 +362,7 @@ class Model(Frontend):
     def _score_lines(
         self, scoring: LineScoring, source: Source, threads: int | None, client: Any
     ) -> Iterator[Any]:
-        if not scoring.reader.is_on_cluster(client):
-            return scoring.run(self, source, threads)
-        from _ngram_core.cluster.score_tasks import on_cluster  # It needs the dask extra.
-
-        return on_cluster(client, self, source, scoring.reader, scoring.run)
+        return run_anywhere(scoring.run, self, [self], source, scoring.reader, threads, client)
 
     def evaluate(
         self,

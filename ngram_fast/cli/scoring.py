@@ -13,15 +13,21 @@ from numpy.typing import NDArray
 
 import ngram_fast as ng
 from _ngram_core.query.bulk_scoring import LineScoring
-from _ngram_core.query.documents import Documents, DocumentScoring
+from _ngram_core.query.document_filter import DocumentFilter, Kept, Limits
+from _ngram_core.query.documents import DIFFERENCE, DocumentScorer, load_splitter
+from _ngram_core.runtime.job import Progress
+from _ngram_core.text import ccnet
 from _ngram_core.text.sources import Reader
 from ngram_fast.cli import arguments as a
 from ngram_fast.cli.arguments import option
 from ngram_fast.cli.console import complain, print_lines, print_record, progress_bars, to_json
 from ngram_fast.cli.timing import time_model
+from ngram_fast.dispatch import run_anywhere
 
-SCORE_FIELDS = ["logprob", "tokens", "unknown"]
-SCORE_RECORD = '{"logprob": %r, "tokens": %d, "unknown": %d}\n'
+# What `--json` prints of a line's scores, where they have it.
+JSON_FIELDS = ["logprob", "tokens", "unknown", "perplexity", DIFFERENCE]
+# The field that each of a document's figures goes into by default.
+TABLE_FIELDS = {"perplexity": "perplexity", "unknown": "unknown_words", DIFFERENCE: DIFFERENCE}
 
 
 @command(epilog=a.FILES_HELP)
@@ -29,10 +35,20 @@ SCORE_RECORD = '{"logprob": %r, "tokens": %d, "unknown": %d}\n'
 @option("--bos/--no-bos", default=True, help="Put <s> before each line.")
 @option("--eos/--no-eos", default=True, help="Score </s> after each line.")
 @option("--jsonl/--no-jsonl", default=None, help="Take every file as JSON Lines, or as plain text.")
-@option("--perplexity-field", **a.TEXT, default="perplexity", help="The field to add.")
-@option("--unknown-field", **a.TEXT, default="unknown_words", help="For its unknown words.")
-@option("--min-perplexity", "least", type=float, help="Drop documents below this.")
-@option("--max-perplexity", "most", type=float, help="Drop documents above this.")
+@option("--sentencepiece", **a.PATH, help="Split raw text with this model, as in en.sp.model.")
+@option(
+    "--normalize",
+    metavar="LIST",
+    help=f"Before SentencePiece: ccnet, none, or any of {', '.join(ccnet.STEPS)}. "
+    "Default: what the model's pieces show.",
+)
+@option("--general-model", **a.PATH, help="Subtract its cross-entropy, as Moore and Lewis do.")
+@option("--min-perplexity", type=float, help="Drop documents below this.")
+@option("--max-perplexity", type=float, help="Drop documents above this.")
+@option("--max-difference", type=float, help="Drop documents above this many bits a token.")
+@option("--perplexity-field", **a.TEXT, default="perplexity", help="The field to add to a row.")
+@option("--unknown-field", **a.TEXT, default=TABLE_FIELDS["unknown"], help="For its unknown words.")
+@option("--difference-field", **a.TEXT, default=DIFFERENCE, help="For its difference.")
 @a.together(a.reading, a.threads, a.scheduler, a.as_json)
 def score(
     model: Path,
@@ -40,19 +56,38 @@ def score(
     bos: bool,
     eos: bool,
     jsonl: bool | None,
+    sentencepiece: Path | None,
+    normalize: str | None,
+    general_model: Path | None,
+    perplexity_field: str,
+    unknown_field: str,
+    difference_field: str,
     encoding: str,
     text_field: str | None,
     threads: int | None,
     scheduler: str | None,
     storage_options: dict[str, Any] | None,
     as_json: bool,
-    **options: Any,
+    **limit_options: float | None,
 ) -> None:
-    """Print each line's log10 probability, or each row of a table as JSON with its perplexity."""
-    documents = DocumentScoring(**options)
-    fields = text_field or "", documents.perplexity_field, documents.unknown_field
-    if len(set(map(str.lower, fields))) < len(fields):
-        raise UsageError("the text, its perplexity and its unknown words need different fields")
+    """Print each line's log10 probability, or each row of a table as JSON with its perplexity.
+
+    With --general-model a line gets the difference of the two cross-entropies instead, and a row
+    gets it too. With a limit, only the lines or rows that are within it are printed.
+    """
+    limits = Limits(**limit_options)
+    fields = {"perplexity": perplexity_field, "unknown": unknown_field}
+    if general_model:
+        fields[DIFFERENCE] = difference_field
+    elif limits.max_difference is not None or difference_field != DIFFERENCE:
+        raise UsageError("a difference needs a second model; name it with --general-model")
+    if len({name.lower() for name in (text_field or "", *fields.values())}) <= len(fields):
+        raise UsageError("the text and each of its figures need different fields")
+    if not (bos and eos) and (limits or sentencepiece or general_model):
+        raise UsageError(
+            "--no-bos and --no-eos do not go with limits, --sentencepiece or --general-model, "
+            "which score whole documents"
+        )
     reader = Reader(
         encoding,
         text_field=None if jsonl is False else text_field,
@@ -60,36 +95,38 @@ def score(
         whole_rows=True,
         storage_options=storage_options,
     )
-    scoring = LineScoring(reader, bos, eos, score_rows=documents.score)
+    work = DocumentFilter(LineScoring(reader, bos, eos), limits, fields).run
+    # Importing a model can take minutes, so this file's faults come first.
+    splitter = load_splitter(sentencepiece, normalize)
     # Whoever writes to a pipe may wait for each line's score, so reading ahead could deadlock.
     if threads is None and not all(map(os.path.isfile, files or ["-"])):
         threads = 1
-    loaded, printed, read = ng.load(model), 0, 0
     with a.connected(scheduler) as client, progress_bars(not sys.stdout.isatty()) as progress:
-        blocks = loaded._score_lines(scoring, a.source_of(files, client), threads, client)
-        for block in _of_one_kind(blocks, documents != DocumentScoring(), not (bos and eos)):
-            if isinstance(block, Documents):
-                print_lines(block.kept)
-                printed, read = printed + len(block.kept), read + block.read
-            else:
-                print(_formatted(block, as_json), end="", flush=True)
-                printed += len(block)
-            if progress:
-                progress("printing lines", printed, None)
-    if documents.filters:
+        loaded = ng.load(model, progress=progress)
+        general = ng.load(general_model, progress=progress) if general_model else None
+        scorer = DocumentScorer.of(loaded, general, splitter, normalize)
+        models, source = filter(None, [loaded, general]), a.source_of(files, client)
+        blocks = run_anywhere(work, scorer, models, source, reader, threads, client)
+        has_named_fields = not fields.items() <= TABLE_FIELDS.items()
+        blocks = _of_one_kind(blocks, has_named_fields, not (bos and eos), bool(limits and as_json))
+        printed, read = _print_blocks(blocks, as_json, progress)
+    if limits:
         complain("note", f"kept {printed:,} of {read:,} documents")
 
 
-def _of_one_kind(blocks: Iterator[Any], needs_table: bool, needs_lines: bool) -> Iterator[Any]:
+def _of_one_kind(
+    blocks: Iterator[Any], has_named_fields: bool, needs_lines: bool, needs_json: bool
+) -> Iterator[Any]:
     """What standard input holds is known only once it is read."""
     kinds = set()
     for block in blocks:
-        kinds.add(is_table := isinstance(block, Documents))
-        if needs_table and not is_table:
+        kinds.add(is_table := isinstance(block, Kept) and block.is_table)
+        if has_named_fields and not is_table:
             raise UsageError(
-                "fields and perplexity limits are for tables such as JSON Lines (--jsonl), "
-                "and this is plain text"
+                "fields are for tables such as JSON Lines (--jsonl), and this is plain text"
             )
+        if needs_json and not is_table:
+            raise UsageError("a limit prints plain text's lines as they are, so leave out --json")
         if needs_lines and is_table:
             raise UsageError("--no-bos and --no-eos are for plain text, and this is a table")
         if len(kinds) > 1:
@@ -97,12 +134,32 @@ def _of_one_kind(blocks: Iterator[Any], needs_table: bool, needs_lines: bool) ->
         yield block
 
 
+def _print_blocks(
+    blocks: Iterator[Any], as_json: bool, progress: Progress | None
+) -> tuple[int, int]:
+    """Return how many lines were printed, and how many documents a filter read."""
+    printed = read = 0
+    for block in blocks:
+        if isinstance(block, Kept):
+            print_lines(block.lines)
+            printed, read = printed + len(block.lines), read + block.read
+        else:
+            print(_formatted(block, as_json), end="", flush=True)
+            printed += len(block)
+        if progress:
+            progress("printing lines", printed, None)
+    return printed, read
+
+
 def _formatted(scores: NDArray[Any], as_json: bool) -> str:
     # One format for the whole block is several times quicker than one for each line.
-    if as_json:
-        values = tuple(chain.from_iterable(scores[SCORE_FIELDS].tolist()))
-        return (SCORE_RECORD * len(scores) % values).replace("-inf", "null")
-    return "%.6f\n" * len(scores) % tuple(scores["logprob"].tolist())
+    fields = [field for field in JSON_FIELDS if field in (scores.dtype.names or ())]
+    if not as_json:
+        figures = scores[DIFFERENCE if DIFFERENCE in fields else "logprob"]
+        return "%.6f\n" * len(scores) % tuple(figures.tolist())
+    record = "{" + ", ".join(f'"{field}": %r' for field in fields) + "}\n"
+    text = record * len(scores) % tuple(chain.from_iterable(scores[fields].tolist()))
+    return text.replace("-inf", "null").replace("inf", "null").replace("nan", "null")
 
 
 @command(epilog=a.FILES_HELP)

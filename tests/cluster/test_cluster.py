@@ -7,14 +7,17 @@ import os
 import signal
 import warnings
 import zipfile
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import ngram_fast as ng
+from tests.ccnet import piece_model
 from tests.command import error, output, records, run
 from tests.corpora import train, zipf_corpus
+from tests.interfaces import call
 from tests.text.test_tables import FILES, saved
 
 distributed = pytest.importorskip("distributed")
@@ -140,6 +143,22 @@ def test_the_command(client, files, tmp_path):
     assert (there.stdout, there.stderr) == (here.stdout, here.stderr)
     assert b" of 9,000 documents" in there.stderr
     assert records("perplexity", model, *files, cluster)[0]["sentences"] == len(TEXT)
+
+
+def test_filtering_with_pieces_and_a_general_model(client, files, tmp_path):
+    sentencepiece = pytest.importorskip("sentencepiece")
+    pieces = piece_model(TEXT[:500], tmp_path / "sp.model", vocab_size=100)
+    split = sentencepiece.SentencePieceProcessor(str(pieces)).encode_as_pieces
+    model, general = train(split(TEXT[:50]), output=tmp_path / "model"), train(split(TEXT[50:900]))
+    options = {"sentencepiece": pieces, "general_model": general}
+    with pytest.raises(ng.OptionError, match="save the model"):
+        ng.score_documents(model, files, client=client, **options)
+    general.save(tmp_path / "general")
+    there = ng.score_documents(model, files, client=client, **options)
+    assert there.tolist() == ng.score_documents(model, TEXT, **options).tolist()
+    arguments = "score", model.path, *files, "--sentencepiece", pieces, "--max-difference=0"
+    kept = call(*arguments, general_model=general.path, scheduler=client.scheduler.address)
+    assert kept == list(compress(TEXT, there["cross_entropy_difference"] <= 0)) != []
 
 
 def test_errors(client, files, tmp_path):

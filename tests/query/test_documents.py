@@ -1,12 +1,15 @@
-"""`score` on tables."""
+"""Scoring and filtering documents."""
 
 import datetime
 import gzip
+import io
 import json
 import math
 
+import numpy as np
 import pytest
 
+import ngram_fast as ng
 from tests import command
 from tests.corpora import train
 from tests.interfaces import Refusal, call
@@ -78,9 +81,60 @@ def test_bad_documents(model, line, message):
         score(model, f'{{"text": "w1"}}\n\n{line}\n')
 
 
-def test_a_limit_needs_documents(model):
-    with pytest.raises(Refusal, match="--jsonl"):
-        call("score", model.path, stdin=b"w1", max_perplexity=100)
+def test_a_limit_keeps_plain_lines_as_they_are(model):
+    limit = model.perplexity(["w1 w2"]) + 1
+    stdin = b"qq zz\n\nW1  w2\r\nw1 w2"
+    assert call("score", model.path, stdin=stdin, max_perplexity=limit) == ["W1  w2", "w1 w2"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--perplexity-field=ppl"], "--jsonl"),
+        (["--unknown-field=Text"], "different fields"),
+        (["--max-perplexity=9", "--json"], "leave out --json"),
+        (["--max-perplexity=9", "--no-eos"], "whole documents"),
+        (["--max-difference=0"], "--general-model"),
+        (["--normalize=lower"], "--sentencepiece"),
+    ],
+)
+def test_options_that_do_not_fit(model, options, message):
+    with pytest.raises(Refusal, match=message):
+        call("score", model.path, *options, stdin=b"w1")
+
+
+def test_the_library_takes_documents_in_every_form(model, held_out, tmp_path):
+    texts = ["\n".join(held_out[i : i + i % 5 + 1]) for i in range(100)] + ["w1\rw2", " ", None]
+    rows = [{"body": text} for text in texts]
+    path = saved(tmp_path, "a.jsonl", FILES["a.jsonl"](rows))
+    printed = [json.loads(line) for line in call("score", model.path, path, text_field="body")]
+    for source in texts, iter(texts), rows, path, [path]:
+        scores = ng.score_documents(model, source, text_field="body")
+        assert scores["perplexity"][:-2].tolist() == [row["perplexity"] for row in printed[:-2]]
+        assert scores["unknown"].tolist() == [row["unknown_words"] for row in printed]
+        assert np.isnan(scores["perplexity"][-2:]).all()
+    lines = ng.score_documents(model, io.StringIO("\n".join(["", *held_out])))
+    assert lines["logprob"] == pytest.approx(model.score_batch(["", *held_out]))
+    assert ng.score_documents(model, [])["perplexity"].shape == (0,)
+    with pytest.raises(TypeError, match="a document is a string"):
+        ng.score_documents(model, [["w1", "w2"]])
+    with pytest.raises(TypeError, match="from train or load"):
+        ng.score_documents(model, texts, general_model=model.path)
+
+
+def test_documents_are_read_as_they_are_scored(model):
+    read, lags = [], []
+
+    def documents():
+        for _ in range(50_000):
+            read.append(None)
+            yield "w1"
+
+    def progress(stage, done, total):
+        lags.append(len(read) - done)
+
+    assert len(ng.score_documents(model, documents(), threads=2, progress=progress)) == 50_000
+    assert max(lags) < 25_000
 
 
 def test_scoring_again_leaves_the_rest_as_written(model):

@@ -18,18 +18,19 @@ Result = TypeVar("Result")
 
 def on_cluster(
     client: Client,
-    model: Any,
+    models: Iterable[Any],
+    scorer: Any,
     source: Source,
     reader: Reader,
     work: Callable[[Any, Source, int], Iterable[Result]],
 ) -> Iterator[Result]:
     """Yield what `work` yields for each part, in order, with only a few parts under way."""
     threads = thread_total(client)
-    if model.path is None or not os.path.exists(model.path):
+    if any(model.path is None or not os.path.exists(model.path) for model in models):
         raise OptionError("save the model, as .ngf, where every worker can map it at the same path")
     parts = plan_parts(source, reader, threads)
-    # As a task's result it is opened once on each worker, since it travels as its path.
-    mapped = client.submit(pickle.loads, pickle.dumps(model), retries=RETRIES)
+    # As a task's result it is opened once on each worker, since a model travels as its path.
+    mapped = client.submit(pickle.loads, pickle.dumps(scorer), retries=RETRIES)
 
     def results() -> Iterator[Result]:
         running: deque[Future[list[Result]]] = deque()
@@ -44,6 +45,6 @@ def on_cluster(
 
 
 def _run(
-    work: Callable[[Any, Source, int], Iterable[Result]], model: Any, part: FilePart
+    work: Callable[[Any, Source, int], Iterable[Result]], scorer: Any, part: FilePart
 ) -> list[Result]:
-    return list(work(model, part.opened(), 1))
+    return list(work(scorer, part.opened(), 1))

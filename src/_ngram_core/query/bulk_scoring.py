@@ -30,7 +30,7 @@ def score_list(
     model: Queryable, sentences: list[Sentence], threads: int | None, bos: bool, eos: bool
 ) -> F64:
     totals = np.empty(len(sentences))
-    job = _job_for(model, threads)
+    job = Job(thread_count(threads))
     share = len(sentences) // (TASKS_PER_THREAD * job.threads)
     step = min(max(share, LEAST_SENTENCES_PER_TASK), MOST_SENTENCES_PER_TASK)
     job.map(
@@ -38,11 +38,6 @@ def score_list(
         slices(len(sentences), step),
     )
     return totals
-
-
-def _job_for(model: Queryable, threads: int | None) -> Job:
-    count = thread_count(threads)
-    return Job(1 if model._parts().scorer.needs_gil else count)
 
 
 @dataclass(frozen=True)
@@ -55,14 +50,14 @@ class LineScoring:
     # For totals: blank lines get no score, and each line of a table's row gets its own.
     skip_blank: bool = False
     # Gives a table's rows something other than their scores.
-    score_rows: Callable[[Queryable, Rows], Any] | None = None
+    score_rows: Callable[[Rows], Any] | None = None
 
     def run(self, model: Queryable, source: Source, threads: int | None) -> Iterator[Any]:
         reader = self.reader
         if self.bos and self.eos:
             reader = replace(reader, regroup=partial(self._lines_and_long_ones, model))
         blocks = reader.blocks(source) if self.skip_blank else reader.blocks_and_rows(source)
-        return _job_for(model, threads).stream(partial(self._score, model), blocks)
+        return Job(thread_count(threads)).stream(partial(self._score, model), blocks)
 
     def _score(self, model: Queryable, block: Block | Rows | AnyArray) -> Any:
         if isinstance(block, np.ndarray):
@@ -70,7 +65,7 @@ class LineScoring:
         if not isinstance(block, Rows):
             return model._score_block(block, self.bos, self.eos, self.skip_blank)
         if self.score_rows:
-            return self.score_rows(model, block)
+            return self.score_rows(block)
         return sum_by_row(self._score(model, block.lines()), block, self.eos)
 
     def _lines_and_long_ones(

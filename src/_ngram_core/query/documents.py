@@ -1,98 +1,107 @@
-"""Giving each row of a table its perplexity, and filtering by it."""
+"""Giving each document of a source the figures by which it is filtered."""
 
-import base64
-import json
 import math
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from _ngram_core.query.bulk_scoring import sum_by_row
+from _ngram_core.query.moore_lewis import MooreLewis
 from _ngram_core.query.perplexity import perplexity
+from _ngram_core.query.piece_fitting import fitted_splitter
 from _ngram_core.query.queryable import Queryable
-from _ngram_core.runtime import options
-from _ngram_core.text.json_rows import DECODER
-from _ngram_core.text.rows import Row, Rows
+from _ngram_core.runtime.arrays import AnyArray
+from _ngram_core.runtime.errors import OptionError
+from _ngram_core.runtime.job import Job, thread_count
+from _ngram_core.text.files import short_lines, whole_lines
+from _ngram_core.text.pieces import PieceSplitter
+from _ngram_core.text.rows import Row, Rows, in_blocks, plain_newlines
+from _ngram_core.text.sources import FilePath, Reader, Source
 
-SEPARATOR = re.compile(r"[:,}][ \t]*")
+FIELDS = [("logprob", "f8"), ("tokens", "i8"), ("unknown", "i8"), ("perplexity", "f8")]
+DIFFERENCE = "cross_entropy_difference"
 
 
-class Documents(NamedTuple):
-    """The JSON objects that are kept, and the number that were read."""
-
-    kept: list[str]
-    read: int
+class Lines(Rows):
+    """Lines of plain text, each of which is a document."""
 
 
 @dataclass(frozen=True)
-class DocumentScoring:
-    """Adds its perplexity to each document, and drops those outside the limits.
+class DocumentScorer:
+    """A model, with what splits raw text for it and what compares it with a general model."""
 
-    A document is a table's row, and its text has a sentence a line.
-    """
+    model: Queryable
+    splitter: PieceSplitter | None = None
+    moore_lewis: MooreLewis | None = None
 
-    perplexity_field: str = "perplexity"
-    unknown_field: str = "unknown_words"
-    least: float | None = None
-    most: float | None = None
-
-    def __post_init__(self) -> None:
-        for limit in self.least, self.most:
-            if limit is not None:
-                options.number("a limit on perplexity", limit, 0, math.inf)
+    @classmethod
+    def of(
+        cls,
+        model: Queryable,
+        general_model: Queryable | None,
+        splitter: PieceSplitter | None,
+        normalize: str | Iterable[str] | None,
+    ) -> "DocumentScorer":
+        models, moore_lewis = {"the model": model._parts()}, None
+        if general_model is not None:
+            models["the general model"] = general_model._parts()
+            moore_lewis = MooreLewis.of(model, general_model)
+        splitter = splitter and fitted_splitter(splitter, models, normalize)
+        return cls(model, splitter, moore_lewis)
 
     @property
-    def filters(self) -> bool:
-        return self.least is not None or self.most is not None
+    def dtype(self) -> np.dtype[np.void]:
+        return np.dtype([*FIELDS, (DIFFERENCE, "f8")] if self.moore_lewis else FIELDS)
 
-    def score(self, model: Queryable, rows: Rows) -> Documents:
-        model._require_probabilities("perplexity")
-        scores = sum_by_row(model._ranking_scores(rows.lines()), rows, eos=True)
-        perplexities = perplexity(scores["logprob"], scores["tokens"])
+    def score(self, rows: Rows) -> AnyArray:
+        """Return a record for each row. Each line of its text that has a word is a sentence."""
+        self.model._require_probabilities("perplexity")
+        rows = self.splitter.split(rows) if self.splitter else rows
+        lines = rows.lines()
+        totals = sum_by_row(self.model._ranking_scores(lines), rows, eos=True)
+        scores = np.empty(len(totals), self.dtype)
+        for field in "logprob", "tokens", "unknown":
+            scores[field] = totals[field]
         # A document without words has no perplexity, and so passes no limit.
-        perplexities[scores["tokens"] == 1] = math.nan
-        results = zip(rows.rows, perplexities.tolist(), scores["unknown"].tolist(), strict=True)
-        perplexity_key, unknown_key = map(json.dumps, (self.perplexity_field, self.unknown_field))
-        kept = [
-            f"{self._opening(row)}, {perplexity_key}: {value if math.isfinite(value) else 'null'}, "
-            f"{unknown_key}: {unknown}}}"
-            for row, value, unknown in results
-            if (self.least is None or value >= self.least)
-            and (self.most is None or value <= self.most)
-        ]
-        return Documents(kept, len(rows.rows))
-
-    def _opening(self, row: Row) -> str:
-        """Return the document up to its closing brace. JSON is passed on as it was written."""
-        written = row.json or json.dumps(_for_json(row.cells), ensure_ascii=False)
-        added = self.perplexity_field, self.unknown_field
-        if row.cells.keys().isdisjoint(added):
-            return written[:-1]
-        return "{" + ", ".join(member for key, member in _members(written) if key not in added)
+        has_words = totals["tokens"] > 1
+        perplexities = perplexity(totals["logprob"], totals["tokens"])
+        scores["perplexity"] = np.where(has_words, perplexities, math.nan)
+        if self.moore_lewis:
+            scores[DIFFERENCE] = self.moore_lewis.differences(lines, totals["tokens"] * has_words)
+        return scores
 
 
-def _for_json(value: Any) -> Any:
-    """Parquet has dates, decimals, bytes and NaN, and JSON has none of them."""
-    if isinstance(value, dict):
-        return {key: _for_json(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_for_json, value))
-    if isinstance(value, bytes):
-        return base64.b64encode(value).decode()
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    if isinstance(value, str):
-        # Half of a surrogate pair cannot be printed.
-        return value.encode(errors="replace").decode()
-    return value if isinstance(value, int | None) else str(value)
+def load_splitter(
+    sentencepiece: FilePath | None, normalize: str | Iterable[str] | None
+) -> PieceSplitter | None:
+    if sentencepiece is None and normalize is not None:
+        raise OptionError(
+            "normalize prepares text for SentencePiece, so give sentencepiece= (--sentencepiece) "
+            "too; a model of words applies the normalisation that it was trained or loaded with"
+        )
+    return None if sentencepiece is None else PieceSplitter.load(sentencepiece)
 
 
-def _members(line: str) -> Iterator[tuple[str, str]]:
-    """Yield each key of a valid object that has some, and the member as it is written."""
-    at = line.index('"')
-    while at < len(line):
-        key, end = DECODER.raw_decode(line, at)
-        _, end = DECODER.raw_decode(line, next(SEPARATOR.finditer(line, end)).end())
-        yield key, line[at:end]
-        at = next(SEPARATOR.finditer(line, end)).end()
+def score_source(
+    reader: Reader, scorer: DocumentScorer, source: Source, threads: int | None
+) -> Iterator[AnyArray]:
+    return Job(thread_count(threads)).stream(scorer.score, read_documents(reader, source))
+
+
+def read_documents(reader: Reader, source: Source) -> Iterator[Rows]:
+    """A document is a table's row, a line of a plain file, or a string of a list."""
+    reader = replace(reader, regroup=lambda text, name: whole_lines(short_lines(text, name)))
+    for block in reader.blocks_and_rows(source):
+        if isinstance(block, Rows):
+            yield block
+        elif isinstance(block, bytes):
+            yield Lines([Row(line, {}) for line in block.decode().split("\n")[:-1]])
+        else:
+            yield from in_blocks(map(_as_row, block))
+
+
+def _as_row(document: object) -> Row:
+    if not isinstance(document, str | None):
+        raise TypeError(f"a document is a string, not {type(document).__name__}")
+    return Row(plain_newlines(document or ""), {})

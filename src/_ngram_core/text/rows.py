@@ -42,6 +42,10 @@ class Rows:
         return np.cumsum([0, *(row.text.count("\n") + 1 for row in self.rows[:-1])])
 
 
+def plain_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
 def in_blocks(rows: Iterable[Row]) -> Iterator[Rows]:
     block, characters = [], 0
     for row in rows:
@@ -81,9 +85,7 @@ class TextColumn:
         cell = cells[name]
         if not isinstance(cell, str):
             cell = self._as_text(cell, number)
-        if "\r" in cell:
-            cell = cell.replace("\r\n", "\n").replace("\r", "\n")
-        return Row(cell, cells, json)
+        return Row(plain_newlines(cell), cells, json)
 
     def _as_text(self, cell: object, number: int) -> str:
         # Pandas marks a missing string with NaN.
