@@ -15,6 +15,7 @@ theme:
 
 hooks:
   - docs/site/repository_pages.py
+  - docs/site/command_help.py
 
 plugins:
   - search
@@ -24,6 +25,20 @@ plugins:
           paths: [., src]
           options:
             docstring_style: numpy
+            docstring_section_style: list
+            # Compiled modules are read from their stubs, which have the types.
+            allow_inspection: false
+            extensions: [docs/site/compiled_docstrings.py]
+            preload_modules: [_ngram_core]
+            inherited_members: true
+            filters: ["!^_"]
+            merge_init_into_class: true
+            separate_signature: true
+            line_length: 80
+            show_bases: false
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
 
 markdown_extensions:
   - pymdownx.highlight
@@ -50,6 +65,15 @@ nav:
       - migrating.md
   - Reference:
       - api.md
+      - Calls and classes:
+          - reference/making.md
+          - reference/model.md
+          - reference/results.md
+          - reference/tools.md
+          - reference/decode.md
+          - reference/kenlm.md
+          - reference/flashlight.md
+          - reference/errors.md
       - command.md
       - guarantees.md
       - benchmarks.md

@@ -49,11 +49,11 @@ def train_classes(
 
     Parameters
     ----------
-    source : path, file or iterable
+    source : path or file or iterable
         The text: files, sentences or a table, as in `train`.
     order : int
         The length of the longest n-gram of classes.
-    classes : int, mapping or path
+    classes : int or mapping or path
         How many classes to induce from the text, up to 8,192; or a mapping from words to classes;
         or a class file from mkcls, Brown clustering or SRILM. A word without a class stands for
         itself.
@@ -65,12 +65,28 @@ def train_classes(
         The model file to write, from which the model is then mapped.
     seed : int, optional
         Each seed induces other classes. The same seed, or none, always gives the same ones.
-    unit, normalize, vocabulary, min_count, max_vocabulary
-        How the text is split and which words are known, as in `train`.
-    encoding, text_field
-        How the text is read, as in `train`.
-    threads, progress, memory, temp_dir
-        What the call may use, and how it reports progress, as in `train`.
+    unit : str
+        What a string is split into: "word", "char" or "integer", as in `train`.
+    normalize : str or list of str, optional
+        How the text and every query are rewritten, as in `train`.
+    vocabulary : list of str or path or file, optional
+        The only words to know, as in `train`.
+    min_count : int
+        Words that occur less often than this count as `<unk>`.
+    max_vocabulary : int, optional
+        Know only this many of the commonest words.
+    encoding : str
+        The encoding of the files, as in `train`.
+    text_field : str or None
+        The column that holds a table's text, as in `train`.
+    threads : int, optional
+        How many threads to use, as in `train`.
+    progress : callable, optional
+        A function that is told how far the work is, as in `train`.
+    memory : int or str, optional
+        The most memory to use, as in `train`.
+    temp_dir : path, optional
+        The folder for what does not fit in memory, as in `train`.
     **settings
         The smoothing's own options, as in `train`, except `tune_on`.
 

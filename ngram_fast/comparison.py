@@ -73,16 +73,22 @@ def compare(
 
     Parameters
     ----------
-    source : path, file or iterable
+    source : path or file or iterable
         The text: files, sentences or a table, as in `train`.
-    held_out : source, or mapping from names to sources
+    held_out : source or mapping from names to sources
         The text to measure the models on, or several texts by name.
     orders : list of int
         The orders to try.
     smoothings : list of str
         The smoothings to try, each with its default options. "stupid-backoff" has no perplexity.
-    threads, progress, memory, temp_dir
-        What the call may use, and how it reports progress, as in `train`.
+    threads : int, optional
+        How many threads to use, as in `train`.
+    progress : callable, optional
+        A function that is told how far the work is, as in `train`.
+    memory : int or str, optional
+        The most memory to use, as in `train`.
+    temp_dir : path, optional
+        The folder for what does not fit in memory, as in `train`.
     **given
         Any of `unit`, `normalize`, `vocabulary`, `min_count`, `max_vocabulary`, `encoding` and
         `text_field`, as in `train`.

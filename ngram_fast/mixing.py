@@ -48,10 +48,18 @@ def mix(
         For a static mixture only: "both", which is the default, "index" or "trie".
     output : path, optional
         The file to write the new model to, as in `train`. Only a static mixture can be ARPA.
-    encoding, text_field
-        How `tune_on` is read, as in `train`.
-    threads, progress, memory, temp_dir
-        What the call may use, and how it reports progress, as in `train`.
+    encoding : str
+        The encoding of `tune_on`, as in `train`.
+    text_field : str or None
+        The column that holds the text of `tune_on`, if that is a table.
+    threads : int, optional
+        How many threads to use, as in `train`.
+    progress : callable, optional
+        A function that is told how far the work is, as in `train`.
+    memory : int or str, optional
+        The most memory to use, as in `train`.
+    temp_dir : path, optional
+        The folder for what does not fit in memory, as in `train`.
 
     Returns
     -------

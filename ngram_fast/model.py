@@ -158,7 +158,7 @@ class Model(Frontend):
         Examples
         --------
         >>> import ngram_fast as ng
-        >>> ng.train(["a cat", "a dog"]).fingerprint == ng.train(["a dog", "a cat"]).fingerprint
+        >>> ng.train(["a", "b"]).fingerprint == ng.train(["b", "a"]).fingerprint
         True
         """
         return self._fingerprint
@@ -286,8 +286,10 @@ class Model(Frontend):
             Sentences as `score` takes them, or a data frame or an Arrow table.
         threads : int, optional
             How many threads to use. The default is one for each core.
-        bos, eos : bool
-            Whether `<s>` and `</s>` are put around each sentence, as in `score`.
+        bos : bool
+            Whether `<s>` is put before each sentence, as context.
+        eos : bool
+            Whether `</s>` is scored after each sentence.
         text_field : str
             The column that holds a table's text.
 
@@ -329,17 +331,23 @@ class Model(Frontend):
 
         Parameters
         ----------
-        source : path, file or iterable
+        source : path or file or iterable
             The text: files, sentences or a table, as in `train`.
-        bos, eos : bool
-            Whether `<s>` and `</s>` are put around each sentence, as in `score`.
-        encoding, text_field
-            How the text is read, as in `train`.
+        bos : bool
+            Whether `<s>` is put before each sentence, as context.
+        eos : bool
+            Whether `</s>` is scored after each sentence.
+        encoding : str
+            The encoding of the files, as in `train`.
+        text_field : str or None
+            The column that holds a table's text, as in `train`.
         threads : int or None
             How many threads to use; None means one for each core. With one, a line from a pipe is
             answered as soon as it arrives. More threads read ahead.
-        client, storage_options
+        client : distributed.Client, optional
             A Dask cluster to work on, as in `train`.
+        storage_options : dict, optional
+            What the cluster's workers pass to fsspec, as in `train`.
 
         Yields
         ------
@@ -379,14 +387,20 @@ class Model(Frontend):
 
         Parameters
         ----------
-        source : path, file or iterable
+        source : path or file or iterable
             The text: files, sentences or a table, as in `train`.
-        encoding, text_field
-            How the text is read, as in `train`.
-        threads, progress
-            What the call may use, and how it reports progress, as in `train`.
-        client, storage_options
+        encoding : str
+            The encoding of the files, as in `train`.
+        text_field : str or None
+            The column that holds a table's text, as in `train`.
+        threads : int, optional
+            How many threads to use, as in `train`.
+        progress : callable, optional
+            A function that is told how far the work is, as in `train`.
+        client : distributed.Client, optional
             A Dask cluster to work on, as in `train`.
+        storage_options : dict, optional
+            What the cluster's workers pass to fsspec, as in `train`.
 
         Returns
         -------
@@ -420,14 +434,18 @@ class Model(Frontend):
 
         Parameters
         ----------
-        source : path, file or iterable
+        source : path or file or iterable
             The text: files, sentences or a table, as in `train`.
-        encoding, text_field
-            How the text is read, as in `train`.
+        encoding : str
+            The encoding of the files, as in `train`.
+        text_field : str or None
+            The column that holds a table's text, as in `train`.
         threads : int, optional
             How many threads to use. The default is one for each core.
-        client, storage_options
+        client : distributed.Client, optional
             A Dask cluster to work on, as in `train`.
+        storage_options : dict, optional
+            What the cluster's workers pass to fsspec, as in `train`.
 
         Returns
         -------
@@ -579,7 +597,7 @@ class Model(Frontend):
 
         Parameters
         ----------
-        context : str, sequence or State
+        context : str or sequence or State
             The tokens so far, to which no `<s>` is added, or a state.
         size : int, optional
             For a model of a tokenizer's integers only: how many entries to return. By default they
@@ -608,7 +626,7 @@ class Model(Frontend):
 
         Parameters
         ----------
-        states : iterable of State, or ndarray of uint64
+        states : iterable of State or ndarray of uint64
             The states, which may be packed.
         size : int, optional
             For a model of a tokenizer's integers only: how many columns to return.
@@ -748,8 +766,22 @@ class Model(Frontend):
 
         Parameters
         ----------
-        n, prompt, seed, temperature, top_k, top_p, max_length, unknown
-            How many sentences to draw and in what way, as in `sample`.
+        n : int
+            How many sentences to draw.
+        prompt : str or sequence
+            The tokens with which each sentence starts.
+        seed : int, optional
+            The same seed gives the same sentences as it does in `sample`.
+        temperature : float
+            What the log-probabilities are divided by, as in `sample`.
+        top_k : int, optional
+            Draw each word from only this many of the likeliest.
+        top_p : float, optional
+            Draw each word from the likeliest that have this much probability, as in `sample`.
+        max_length : int
+            The most tokens to draw after the prompt.
+        unknown : bool
+            Whether `<unk>` may be drawn.
 
         Yields
         ------
@@ -817,8 +849,14 @@ class Model(Frontend):
         ----------
         path : path
             The file to write. It is compressed if its name ends in .gz, .bz2, .xz or .zst.
-        threads, progress, memory, temp_dir
-            What the call may use, and how it reports progress, as in `train`.
+        threads : int, optional
+            How many threads to use, as in `train`.
+        progress : callable, optional
+            A function that is told how far the work is, as in `train`.
+        memory : int or str, optional
+            The most memory to use, as in `train`.
+        temp_dir : path, optional
+            The folder for what does not fit in memory, as in `train`.
 
         Examples
         --------
@@ -848,8 +886,14 @@ class Model(Frontend):
         ----------
         path : path
             The file to write. It is compressed if its name ends in .gz, .bz2, .xz or .zst.
-        threads, progress, memory, temp_dir
-            What the call may use, and how it reports progress, as in `train`.
+        threads : int, optional
+            How many threads to use, as in `train`.
+        progress : callable, optional
+            A function that is told how far the work is, as in `train`.
+        memory : int or str, optional
+            The most memory to use, as in `train`.
+        temp_dir : path, optional
+            The folder for what does not fit in memory, as in `train`.
 
         Examples
         --------
@@ -896,10 +940,18 @@ class Model(Frontend):
             Drop the n-grams that occur at most this often, as in `train`.
         quantize : int, optional
             Round the probabilities and back-offs to this many bits, as in `train`.
-        encoding, text_field
-            How the setting `tune_on` is read, as in `train`.
-        threads, progress, memory, temp_dir
-            What the call may use, and how it reports progress, as in `train`.
+        encoding : str
+            The encoding of `tune_on`, as in `train`.
+        text_field : str or None
+            The column that holds the text of `tune_on`, if that is a table.
+        threads : int, optional
+            How many threads to use, as in `train`.
+        progress : callable, optional
+            A function that is told how far the work is, as in `train`.
+        memory : int or str, optional
+            The most memory to use, as in `train`.
+        temp_dir : path, optional
+            The folder for what does not fit in memory, as in `train`.
         **settings
             The smoothing's own options, as in `train`.
 
@@ -941,14 +993,22 @@ class Model(Frontend):
 
         Parameters
         ----------
-        source : path, file or iterable
+        source : path or file or iterable
             The text: files, sentences or a table, as in `train`.
         output : path, optional
             The file to write the new model to, as in `train`.
-        encoding, text_field
-            How the text is read, as in `train`.
-        threads, progress, memory, temp_dir
-            What the call may use, and how it reports progress, as in `train`.
+        encoding : str
+            The encoding of the files, as in `train`.
+        text_field : str or None
+            The column that holds a table's text, as in `train`.
+        threads : int, optional
+            How many threads to use, as in `train`.
+        progress : callable, optional
+            A function that is told how far the work is, as in `train`.
+        memory : int or str, optional
+            The most memory to use, as in `train`.
+        temp_dir : path, optional
+            The folder for what does not fit in memory, as in `train`.
 
         Returns
         -------
@@ -999,8 +1059,14 @@ class Model(Frontend):
             The file to write the new model to, as in `train`.
         quantize : int, optional
             Round the numbers to this many bits, as in `train`. The default is this model's.
-        threads, progress, memory, temp_dir
-            What the call may use, and how it reports progress, as in `train`.
+        threads : int, optional
+            How many threads to use, as in `train`.
+        progress : callable, optional
+            A function that is told how far the work is, as in `train`.
+        memory : int or str, optional
+            The most memory to use, as in `train`.
+        temp_dir : path, optional
+            The folder for what does not fit in memory, as in `train`.
 
         Returns
         -------
@@ -1047,8 +1113,14 @@ class Model(Frontend):
             The file to write the new model to, as in `train`.
         quantize : int, optional
             Round the probabilities and back-offs to this many bits, as in `train`.
-        threads, progress, memory, temp_dir
-            What the call may use, and how it reports progress, as in `train`.
+        threads : int, optional
+            How many threads to use, as in `train`.
+        progress : callable, optional
+            A function that is told how far the work is, as in `train`.
+        memory : int or str, optional
+            The most memory to use, as in `train`.
+        temp_dir : path, optional
+            The folder for what does not fit in memory, as in `train`.
 
         Returns
         -------

@@ -52,7 +52,7 @@ def train(
 
     Parameters
     ----------
-    source : path, file or iterable
+    source : path or file or iterable
         The text: a path, an open file, a table, or an iterable of sentences, of `pathlib.Path`s or
         of tables. A lone string is a path, and the strings in a list are sentences. A sentence may
         also be a list of tokens or of a tokenizer's integers. A file has one sentence on each
@@ -77,7 +77,7 @@ def train(
         Any of "nfc", "nfkc", "spaces", "lower", "upper", "punctuation" and "digits", in a list or
         joined by commas. "spaces" splits at every kind of space, "punctuation" makes each mark a
         token, and "digits" turns each digit into 0. The model does the same to every query.
-    vocabulary : list of str, path or file, optional
+    vocabulary : list of str or path or file, optional
         The only words to know; a file has one on each line. Others count as `<unk>`. It cannot be
         combined with `min_count` or `max_vocabulary`.
     min_count : int
@@ -184,7 +184,7 @@ def train_arpa(
 
     Parameters
     ----------
-    source : path, file or iterable
+    source : path or file or iterable
         The text: files, sentences or a table, as in `train`.
     output : path
         The ARPA file to write. It is compressed if its name ends in .gz, .bz2, .xz or .zst.
@@ -198,8 +198,14 @@ def train_arpa(
         Drop the n-grams that occur at most this often, as in `train`.
     quantize : int, optional
         Round the probabilities and back-offs to this many bits, as in `train`.
-    threads, progress, memory, temp_dir
-        What the call may use, and how it reports progress, as in `train`.
+    threads : int, optional
+        How many threads to use, as in `train`.
+    progress : callable, optional
+        A function that is told how far the work is, as in `train`.
+    memory : int or str, optional
+        The most memory to use, as in `train`.
+    temp_dir : path, optional
+        The folder for what does not fit in memory, as in `train`.
     client : distributed.Client, optional
         A Dask cluster to work on, as in `train`.
     **given
@@ -265,10 +271,18 @@ def merge(
         Drop the n-grams that occur at most this often, as in `train`.
     quantize : int, optional
         Round the probabilities and back-offs to this many bits, as in `train`.
-    encoding, text_field
-        How the setting `tune_on` is read, as in `train`.
-    threads, progress, memory, temp_dir
-        What the call may use, and how it reports progress, as in `train`.
+    encoding : str
+        The encoding of `tune_on`, as in `train`.
+    text_field : str or None
+        The column that holds the text of `tune_on`, if that is a table.
+    threads : int, optional
+        How many threads to use, as in `train`.
+    progress : callable, optional
+        A function that is told how far the work is, as in `train`.
+    memory : int or str, optional
+        The most memory to use, as in `train`.
+    temp_dir : path, optional
+        The folder for what does not fit in memory, as in `train`.
     **settings
         The smoothing's own options, as in `train`.
 

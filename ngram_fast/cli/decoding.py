@@ -115,7 +115,8 @@ def _as_record(found: Hypothesis) -> dict[str, Any]:
 @option(
     "--convention",
     type=Choice(list(CONVENTIONS)),
-    help="How the labels spell text. Default: told from their names.",
+    metavar="NAME",
+    help=f"How the labels spell text: {', '.join(CONVENTIONS)}. Default: told from their names.",
 )
 @option("--beam", default=100, help="The most hypotheses that the search keeps.")
 @option("--alpha", default=0.6, help="What the model's log-probability is multiplied by.")

@@ -32,7 +32,7 @@ class FlashlightLM(LM):  # type: ignore[misc]
     ----------
     model : Model
         The language model.
-    words : path, dict, Dictionary or list of str
+    words : path or dict or Dictionary or list of str
         The decoder's lexicon: the path of its file, or what `load_words` read from that. Its words
         are numbered as flashlight and torchaudio number them, which is not in the file's order. A
         decoder with other numbers, such as one without a lexicon, needs its `Dictionary` here, or

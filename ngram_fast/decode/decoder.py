@@ -28,7 +28,7 @@ class CTCDecoder:
 
     Parameters
     ----------
-    labels : Labels, list, mapping, tokenizer or path
+    labels : Labels or list or mapping or tokenizer or path
         What the recogniser's columns stand for: a `Labels`, or anything that one is made from.
     model : Model, optional
         A language model of words, of characters or of the labels themselves.
@@ -50,7 +50,7 @@ class CTCDecoder:
         What is subtracted for each blank frame.
     unknown_penalty : float
         What is subtracted for each word that the model does not know.
-    hotwords : list of str, or mapping from str to float
+    hotwords : list of str or mapping from str to float
         Phrases to favour, or each phrase with a weight of its own. A negative one suppresses it.
     hotword_bonus : float
         What is added for a hotword without a weight. Among over 100, the common ones get less.
@@ -201,11 +201,11 @@ class CTCDecoder:
 
         Parameters
         ----------
-        batch : iterable, array or tensor
+        batch : iterable or array or tensor
             The inputs, each as `decode` takes it, or one array of inputs, frames and labels.
         threads : int, optional
             How many threads to use. The default is one for each core.
-        lengths : list, array or tensor of int, optional
+        lengths : list or array or tensor of int, optional
             Each input's number of frames, if the batch is padded.
 
         Returns
@@ -269,13 +269,13 @@ class CTCDecoder:
 
         Parameters
         ----------
-        batch : iterable, array or tensor
+        batch : iterable or array or tensor
             The inputs, as in `decode_batch`.
         transcripts : list of str
             The right text for each input.
         threads : int, optional
             How many threads to use. The default is one for each core.
-        lengths : list, array or tensor of int, optional
+        lengths : list or array or tensor of int, optional
             Each input's number of frames, if the batch is padded.
 
         Returns
@@ -307,7 +307,7 @@ class CTCDecoder:
 
         Parameters
         ----------
-        hotwords : list of str, or mapping from str to float
+        hotwords : list of str or mapping from str to float
             The phrases to favour in place of this decoder's, or each phrase with its weight.
 
         Returns

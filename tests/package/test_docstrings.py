@@ -2,15 +2,18 @@
 
 import doctest
 import inspect
+import re
 import sys
 from enum import Enum
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import ngram_fast as ng
-from tests.public_api import described, docstring, public_objects, sections
+from tests.public_api import MODULES, described, docstring, public_objects, sections
 
+REFERENCE = Path(__file__).parents[2] / "docs/reference"
 PUBLIC = public_objects()
 CALLS = [name for name, value in PUBLIC.items() if inspect.isroutine(value)]
 CLASSES = [name for name, value in PUBLIC.items() if inspect.isclass(value)]
@@ -60,6 +63,13 @@ def test_a_class_describes_its_parameters_or_its_fields(name):
 def test_compiled_and_inherited_methods_and_properties_count_as_public():
     names = "Model.score", "Model.vocabulary", "Vocabulary.index", "compat.kenlm.Model.BaseScore"
     assert {f"ngram_fast.{name}" for name in names} <= PUBLIC.keys()
+
+
+def test_the_reference_has_every_name():
+    pages = "".join(page.read_text("utf-8") for page in REFERENCE.glob("*.md"))
+    # A class brings its members with it.
+    names = {name for name in PUBLIC if name.rpartition(".")[0] in MODULES}
+    assert names - set(re.findall(r"^::: (\S+)", pages, re.MULTILINE)) == set()
 
 
 @pytest.fixture

@@ -9,8 +9,6 @@ from pathlib import Path
 import pytest
 
 import ngram_fast as ng
-from ngram_fast import decode
-from ngram_fast.cli.main import VERBS
 from tests.corpora import train
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -42,16 +40,6 @@ def test_a_program_imports_only_what_it_uses(tmp_path):
 def test_a_name_that_does_not_exist():
     with pytest.raises(AttributeError, match="no attribute 'trian'"):
         _ = ng.trian
-
-
-def test_the_reference_names_everything():
-    named = set(re.findall(r"[`.](\w+)", (DOCS / "api.md").read_text()))
-    methods = {name for name in dir(ng.Model) if not name.startswith("_")}
-    assert {*ng.__all__, *decode.__all__, *methods} - named == set()
-    assert (
-        VERBS.keys() - re.findall(r"(?:ngram-fast |`)(\w+)", (DOCS / "command.md").read_text())
-        == set()
-    )
 
 
 def test_compiled_modules_keep_to_the_layers_too():

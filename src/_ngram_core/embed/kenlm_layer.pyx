@@ -250,8 +250,12 @@ cdef class KenlmFrontend(Frontend):
 
         Parameters
         ----------
-        in_state, word, out_state
-            The context, the word, and the state to write into, as in `BaseScore`.
+        in_state : State
+            The context.
+        word : str or bytes
+            The word to score.
+        out_state : State
+            Receives the context that ends with the word.
 
         Returns
         -------
@@ -372,8 +376,12 @@ cdef class KenlmFrontend(Frontend):
 
         Parameters
         ----------
-        sentence, bos, eos
-            The words, and whether `<s>` and `</s>` are put around them, as in `score`.
+        sentence : str or bytes
+            The words, with spaces between them.
+        bos : bool
+            Whether `<s>` is put before the sentence, as context.
+        eos : bool
+            Whether `</s>` is scored after the sentence.
 
         Yields
         ------

@@ -60,7 +60,7 @@ class Labels(Sequence[Label]):
 
     Parameters
     ----------
-    source : list, mapping, tokenizer or path
+    source : list or mapping or tokenizer or path
         The names in the order of the columns; a mapping from names to columns; a tokenizer from
         `transformers`, `tokenizers` or `sentencepiece`; or a file such as vocab.json or tokens.txt.
     blank : int, optional
