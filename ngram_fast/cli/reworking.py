@@ -55,38 +55,90 @@ def convert(model: Path, counts: bool, **options: Any) -> None:
 @command()
 @a.together(a.model, a.output, estimating, a.reading, a.resources)
 def resmooth(model: Path, **options: Any) -> None:
-    """Estimate a model again from its counts."""
+    """Estimate a model again from its counts.
+
+    The text is not needed. By default the new model has this one's order and smoothing. Its order
+    may also be lower.
+
+    \b
+    Example:
+      ngram-fast resmooth model.ngf -o katz.ngf --smoothing good-turing --cutoffs 0,0,1
+    """
     _make(_load([model], options)[0].resmooth, **options)
 
 
 @command()
 @a.together(a.models, a.output, estimating, a.reading, a.resources)
 def merge(models: list[Path], **options: Any) -> None:
-    """Add models' counts together, as if trained on all their text."""
+    """Add models' counts together, as if trained on all their text.
+
+    The counts must be complete: without cut-offs, pruning or a limit on the vocabulary. The default
+    smoothing is the first model's. If the orders differ, give the lowest as --order.
+
+    \b
+    Example:
+      ngram-fast merge model.ngf other.ngf -o merged.ngf
+    """
     _make(ng.merge, _load(models, options), **options)
 
 
 @command(epilog=a.FILES_HELP)
 @a.together(a.model, a.files, a.output, a.reading, a.resources)
 def extend(model: Path, files: list[str], **options: Any) -> None:
-    """Add text to a model, as if it had been trained on all of it."""
+    """Add text to a model, as if it had been trained on all of it.
+
+    The model's counts must be complete: without cut-offs, pruning or a limit on the vocabulary.
+
+    \b
+    Example:
+      ngram-fast extend model.ngf more.txt -o larger.ngf
+    """
     _make(_load([model], options)[0].extend, a.source_of(files), **options)
 
 
 @command()
 @a.together(a.model, a.output)
-@option("--threshold", type=float, help="As in SRILM; try 1e-8.")
-@option("--size", type=int, help="Keep at most this many n-grams.")
+@option(
+    "--threshold",
+    type=float,
+    help="Drop each n-gram whose loss raises perplexity by at most this fraction, such as 1e-8.",
+)
+@option(
+    "--size",
+    type=int,
+    help="Keep at most this many n-grams, including the unigrams, which always stay.",
+)
 @a.together(a.storage, a.quantize, a.resources)
 def prune(model: Path, **options: Any) -> None:
-    """Drop the n-grams that matter least, by relative entropy."""
+    """Drop the n-grams that matter least, by relative entropy.
+
+    Give --threshold, --size or both. It needs a back-off model, so not add-one, add-k, mle or
+    stupid-backoff.
+
+    \b
+    Example:
+      ngram-fast prune model.ngf -o pruned.arpa --threshold 1e-6
+    """
     _make(_load([model], options)[0].prune, **options)
 
 
 @command()
 @a.together(a.models, a.output, weighting)
-@option("--static", is_flag=True, help="Merge them into one back-off model.")
+@option(
+    "--static",
+    is_flag=True,
+    help="Merge them into one back-off model, which is quicker and can be pruned or written as "
+    "ARPA.",
+)
 @a.together(a.storage, a.reading, a.resources)
 def mix(models: list[Path], **options: Any) -> None:
-    """Interpolate models, with weights given, fitted on held-out text, or equal."""
+    """Interpolate several models.
+
+    The weights are those of --weights, or are fitted to --tune-on, or else are equal. The models
+    must split text alike.
+
+    \b
+    Example:
+      ngram-fast mix model.ngf other.ngf -o mixed.ngf --tune-on dev.txt
+    """
     _make(ng.mix, _load(models, options), **options)

@@ -35,20 +35,48 @@ TABLE_FIELDS = {"perplexity": "perplexity", "unknown": "unknown_words", DIFFEREN
 @option("--bos/--no-bos", default=True, help="Put <s> before each line.")
 @option("--eos/--no-eos", default=True, help="Score </s> after each line.")
 @option("--jsonl/--no-jsonl", default=None, help="Take every file as JSON Lines, or as plain text.")
-@option("--sentencepiece", **a.PATH, help="Split raw text with this model, as in en.sp.model.")
+@option(
+    "--sentencepiece",
+    **a.PATH,
+    help="Split the text with this SentencePiece model, such as en.sp.model.",
+)
 @option(
     "--normalize",
     metavar="LIST",
     help=f"Before SentencePiece: ccnet, none, or any of {', '.join(ccnet.STEPS)}. "
     "Default: what the model's pieces show.",
 )
-@option("--general-model", **a.PATH, help="Subtract its cross-entropy, as Moore and Lewis do.")
-@option("--min-perplexity", type=float, help="Drop documents below this.")
-@option("--max-perplexity", type=float, help="Drop documents above this.")
-@option("--max-difference", type=float, help="Drop documents above this many bits a token.")
-@option("--perplexity-field", **a.TEXT, default="perplexity", help="The field to add to a row.")
-@option("--unknown-field", **a.TEXT, default=TABLE_FIELDS["unknown"], help="For its unknown words.")
-@option("--difference-field", **a.TEXT, default=DIFFERENCE, help="For its difference.")
+@option(
+    "--general-model",
+    **a.PATH,
+    help="A model of general text, whose cross-entropy is subtracted from MODEL's, as Moore "
+    "and Lewis do.",
+)
+@option("--min-perplexity", type=float, help="Drop the documents whose perplexity is below this.")
+@option("--max-perplexity", type=float, help="Drop the documents whose perplexity is above this.")
+@option(
+    "--max-difference",
+    type=float,
+    help="Drop the documents whose difference is above this many bits for each token.",
+)
+@option(
+    "--perplexity-field",
+    **a.TEXT,
+    default="perplexity",
+    help="The field to add to a table's rows for the perplexity.",
+)
+@option(
+    "--unknown-field",
+    **a.TEXT,
+    default=TABLE_FIELDS["unknown"],
+    help="The field to add for the number of unknown words.",
+)
+@option(
+    "--difference-field",
+    **a.TEXT,
+    default=DIFFERENCE,
+    help="The field to add for the difference of the cross-entropies.",
+)
 @a.together(a.reading, a.threads, a.scheduler, a.as_json)
 def score(
     model: Path,
@@ -70,10 +98,18 @@ def score(
     as_json: bool,
     **limit_options: float | None,
 ) -> None:
-    """Print each line's log10 probability, or each row of a table as JSON with its perplexity.
+    """Score each line of a text, or filter documents.
+
+    For plain text it prints each line's log10 probability. For a table it prints each row as JSON,
+    with its perplexity and its number of unknown words.
 
     With --general-model a line gets the difference of the two cross-entropies instead, and a row
     gets it too. With a limit, only the lines or rows that are within it are printed.
+
+    \b
+    Examples:
+      ngram-fast score model.ngf dev.txt
+      ngram-fast score model.ngf crawl.jsonl --max-perplexity 500
     """
     limits = Limits(**limit_options)
     fields = {"perplexity": perplexity_field, "unknown": unknown_field}
@@ -167,7 +203,15 @@ def _formatted(scores: NDArray[Any], as_json: bool) -> str:
 def perplexity(
     model: Path, files: list[str], scheduler: str | None, as_json: bool, **options: Any
 ) -> None:
-    """Print a text's perplexity, with and without unknown words."""
+    """Print a text's perplexity, with and without unknown words.
+
+    Lower is better. The tokens are the words and one </s> for each sentence. Blank lines are
+    skipped.
+
+    \b
+    Example:
+      ngram-fast perplexity model.ngf dev.txt --json
+    """
     with a.connected(scheduler) as client, progress_bars() as progress:
         source = a.source_of(files, client)
         evaluation = ng.load(model).evaluate(source, progress=progress, client=client, **options)
@@ -176,10 +220,22 @@ def perplexity(
 
 @command(epilog=a.FILES_HELP)
 @a.together(a.model, a.files)
-@option("--seconds", type=FloatRange(0, 3600), default=0.5, help="How long to time each call.")
+@option(
+    "--seconds",
+    type=FloatRange(0, 3600),
+    default=0.5,
+    help="For how many seconds to time each call.",
+)
 @a.together(a.reading, a.as_json)
 def bench(model: Path, files: list[str], seconds: float, as_json: bool, **reading: Any) -> None:
-    """Time a model's calls on up to 8 MiB of a text, in nanoseconds."""
+    """Time a model's calls on your own text.
+
+    It reads about the first 8 MiB of the text, and prints each call's best time in nanoseconds.
+
+    \b
+    Example:
+      ngram-fast bench model.ngf dev.txt --seconds 0.01
+    """
     times = time_model(model, a.source_of(files), Reader(**reading), seconds)
     rows = (f"{call.replace('_', ' '):36}{ns:14,.0f} ns" for call, ns in times.items())
     print_lines([to_json(times)] if as_json else rows)
