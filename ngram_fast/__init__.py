@@ -1,4 +1,8 @@
-"""Fast n-gram language models: train, map, score and sample."""
+"""Fast n-gram language models: train, map, score and sample.
+
+`train` makes a `Model` from text, and `load` opens a saved one or another toolkit's. The speech and
+OCR decoder is in `ngram_fast.decode`, and `ngram_fast.compat` has the APIs of other packages.
+"""
 
 import os
 from importlib import import_module

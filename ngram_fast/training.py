@@ -63,14 +63,16 @@ def train(
     smoothing : str
         How counts become probabilities: "add-one", "add-k", "mle", "good-turing", "witten-bell",
         "absolute", "interpolated", "stupid-backoff" or "kneser-ney", which usually predicts best.
+        The scores of "stupid-backoff" do not sum to 1, so it has no perplexity and cannot sample.
     storage : str
         How the n-grams are kept. "index" is a hash table, which is the quickest to build and to
         score with, but keeps the counts only for add-one, add-k and MLE. "trie" is the smallest.
         "both" scores from an index and keeps the counts in a trie.
     output : path, optional
         The file to write, from which the model is then mapped. Without it, the model is not saved.
-        A name that ends in .arpa or .lm, or in that and .gz or the like, gets an ARPA file. An
-        existing file is replaced only if it is empty or a model, and only when the new one is done.
+        A name that ends in .arpa or .lm gets an ARPA file, which is compressed if .gz, .bz2, .xz or
+        .zst follows. An existing file is replaced only if it is empty or a model, and it stays
+        whole until the new one is complete.
     unit : str
         What a string is split into: "word", "char", or "integer" for a tokenizer's ids in decimal.
     normalize : str or list of str, optional

@@ -45,7 +45,7 @@ class CTCDecoder:
     beta : float
         What is added for each word that the model scores, or each letter in text without spaces.
     temperature : float
-        What the recogniser's log-probabilities are divided by. Raise it if it is overconfident.
+        What the recogniser's log-probabilities are divided by. Above 1, they count for less.
     blank_penalty : float
         What is subtracted for each blank frame.
     unknown_penalty : float
