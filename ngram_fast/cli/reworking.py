@@ -20,7 +20,7 @@ def _resources(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _load(paths: Sequence[Path], options: dict[str, Any]) -> list[ng.Model]:
-    # A model that came from ARPA does not remember its path, so the library cannot check it.
+    # An imported model does not remember its path, so the library cannot check it.
     for path in paths:
         refuse_same(options["output"], path)
     require_writable(options["output"])
@@ -38,9 +38,10 @@ def _make(make: Callable[..., ng.Model], *arguments: Any, as_json: bool, **optio
 @a.together(a.model, a.output, a.storage, a.quantize, a.tokenizing)
 @option("--counts", is_flag=True, help="Write n-grams and their counts.")
 @option("--unknown-logprob", default=-100.0, help="For an ARPA file without <unk>.")
+@option("--vocabulary", **a.PATH, help="The words of a KenLM binary that has none.")
 @a.resources
 def convert(model: Path, counts: bool, **options: Any) -> None:
-    """Turn ARPA into a model file, or a model into ARPA, counts or another storage."""
+    """Import ARPA or a KenLM binary, or turn a model into ARPA, counts or another storage."""
     if not counts:
         _make(ng.load, model, **options)
         return

@@ -130,8 +130,6 @@ def test_other_encodings(load, encoding, line):
         ("", "is empty"),
         ("version https://git-lfs.github.com/spec/v1\noid sha256:0\n", "Git LFS"),
         ("iARPA\n\n" + CLEAN, "IRSTLM"),
-        (b"mmap lm http://kheafield.com/code format version 5\n\0\0\xff", "KenLM binary"),
-        (b"mmap lm http://kheafield.com/code format version 5\n\0\0EIRT", "DeepSpeech scorer"),
         (CLEAN.replace("-0.75\t</s>", "-2\t</s>\n-0.75\t</s>"), "line (9|10): .*twice"),
         ('\n# ngram_fast tokenizer: {"unit": "byte"\n' + CLEAN, "line 2: these settings"),
         (

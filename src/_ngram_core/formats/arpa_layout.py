@@ -20,10 +20,6 @@ SECTION = re.compile(rb"\\(\d{1,9})-grams:|\\end\\")
 OTHER_FILES = {
     rb"iARPA[ \t]*\n": "in IRSTLM's iARPA format; convert it with `compile-lm --text=yes`",
     rb"qARPA[ \t\d]*\n": "in IRSTLM's qARPA format; use the ARPA file that it was made from",
-    signatures.KENLM_BINARY: (
-        "a KenLM binary, or a DeepSpeech scorer that holds one; use the ARPA file that it was "
-        "built from"
-    ),
     signatures.LFS_POINTER: "a Git LFS pointer; fetch the file with `git lfs pull`",
     signatures.MODEL: "a compressed ngram_fast model; decompress it, so that it can be mapped",
     rb"\s*\Z": "empty",

@@ -1,35 +1,32 @@
 """From an ARPA file to a table."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
-from typing import IO, Any
 
 import numpy as np
 
 from _ngram_core.formats.arpa_layout import ArpaLayout
 from _ngram_core.formats.arpa_settings import import_tokenizer, recorded_tokenizer
 from _ngram_core.formats.file_words import as_meant
+from _ngram_core.formats.imported_levels import ROUNDING_NOISE, ranked_unigrams, set_start_aside
 from _ngram_core.formats.parser import LineParser
 from _ngram_core.runtime.arrays import F32, U32, AnyArray
 from _ngram_core.runtime.errors import ArpaWarning, ModelFileError
-from _ngram_core.runtime.job import Job, slices
+from _ngram_core.runtime.job import Job
 from _ngram_core.runtime.memory_budget import GrowingColumn
 from _ngram_core.runtime.notices import warn
 from _ngram_core.runtime.words import BOS, EOS, MARKERS, MISSING, UNK
-from _ngram_core.table.assembly import WORDS_PER_TASK, arrange
+from _ngram_core.table.assembly import arrange
 from _ngram_core.table.row_loops import gather
 from _ngram_core.table.smoothed import Smoothing
-from _ngram_core.table.start_logprobs import StartLogprobs
-from _ngram_core.table.table import Level, Table, ngram_ids
+from _ngram_core.table.table import Level, Table
 from _ngram_core.text.collector import WordCollector
-from _ngram_core.text.files import read_text, whole_lines, wrong_encoding
-from _ngram_core.text.spellings import Spellings, rank_words
+from _ngram_core.text.files import whole_lines, wrong_encoding
+from _ngram_core.text.spellings import Spellings
 from _ngram_core.text.tokenizer import Tokenizer
 
-# A log-probability up to this far above zero is taken for a rounding error.
-ROUNDING_NOISE = 1e-3
 # For each run of lines: its first line, and its entries' lines from there, or how many it has if
 # they follow one another.
 LineNumbers = list[tuple[int, U32 | int]]
@@ -49,9 +46,14 @@ class Lines:
 
 
 def read_arpa(
-    file: IO[Any], name: str, encoding: str, tokenizer: Tokenizer, unknown_logprob: float, job: Job
+    text: Iterator[bytes],
+    name: str,
+    encoding: str,
+    tokenizer: Tokenizer,
+    unknown_logprob: float,
+    job: Job,
 ) -> Table:
-    layout = ArpaLayout(whole_lines(read_text(file, name, encoding, strict=False)), name)
+    layout = ArpaLayout(whole_lines(text), name)
     recorded = recorded_tokenizer(layout.preamble, name)
     reader = ArpaReader(name, layout.first_line, job)
     for order, pieces in groupby(layout.pieces(), lambda piece: piece[0]):
@@ -75,7 +77,7 @@ def read_arpa(
         import_tokenizer(recorded, tokenizer, reader.spellings, name),
         levels,
         smoothing=Smoothing(name="arpa"),
-        start_logprobs=StartLogprobs.of(reader.start_logprobs),
+        start_logprobs=set_start_aside(levels),
     )
 
 
@@ -91,7 +93,6 @@ class ArpaReader:
         self.levels: list[Level] = []
         self.sizes: dict[int, int] = {}
         self.clamped = 0
-        self.start_logprobs: list[tuple[U32, F32]] = []
 
     def warn(self, message: str) -> None:
         warn(f"{self._name}: {message}", ArpaWarning)
@@ -195,18 +196,10 @@ class ArpaReader:
         values = np.array([np.full(len(words), np.nan), np.zeros(len(words))], np.float32)
         values[:, listed] = logprobs, backoffs
         self._refuse_conflict((values[:, listed] != [logprobs, backoffs]).any(0), lines)
-        for marker, effect in (BOS, "start with no context"), (EOS, "end as if in an unknown word"):
-            if np.isnan(values[0, marker]):
-                self.warn(f"it has no {MARKERS[marker]}, so sentences {effect}")
         values[0, UNK] = floor if np.isnan(values[0, UNK]) else values[0, UNK]
-        values[0, EOS] = values[0, UNK] if np.isnan(values[0, EOS]) else values[0, EOS]
-
-        self.spellings, new_ids = rank_words(words, values[0])
+        self.spellings, new_ids, unigrams = ranked_unigrams(words, values, self._name)
         self._new_ids = new_ids[ids]
-        values[:, new_ids] = values.copy()
-        logprobs, backoffs = values
-        self.levels.append(Level.of_words(len(words), logprobs=logprobs, backoffs=backoffs))
-        self._set_start_aside()
+        self.levels.append(unigrams)
 
     def read_ngrams(self, order: int, blocks: Iterable[memoryview]) -> None:
         if len(self.levels) < order - 1:
@@ -225,19 +218,6 @@ class ArpaReader:
             if arrangement.runs is not None:
                 self._refuse_conflict(values != columns[name][arrangement.rows()], lines)
         self.levels.append(arrangement.level.with_columns(**columns))
-        self._set_start_aside()
-
-    def _set_start_aside(self) -> None:
-        """Give <s> probability 0 in the last level, and keep the numbers that say otherwise."""
-        level = self.levels[-1]
-        for span in slices(len(level), WORDS_PER_TASK // len(self.levels)):
-            logprobs, ends_in_start = level.logprobs[span], level.words[span] == BOS
-            if not ends_in_start.any():
-                continue
-            listed = ends_in_start & np.isfinite(logprobs) & (logprobs != -99)
-            if listed.any():
-                self.start_logprobs.append((ngram_ids(self.levels, span)[listed], logprobs[listed]))
-            logprobs[ends_in_start] = -np.inf
 
 
 def _line_of(entry: int, lines: LineNumbers) -> int:

@@ -33,7 +33,14 @@ def read_text(file: IO[Any], name: str, encoding: str, *, strict: bool = True) -
 
     Unless `strict`, bytes that are not UTF-8 pass, and the file may hold anything in `short_lines`.
     """
-    chunks = checked_start(content(file, name), name, encoding, strict=strict)
+    return text_of(content(file, name), name, encoding, strict=strict)
+
+
+def text_of(
+    chunks: Iterator[bytes | str], name: str, encoding: str, *, strict: bool = True
+) -> Iterator[bytes]:
+    """`read_text`, for content that the caller has begun to read."""
+    chunks = checked_start(chunks, name, encoding, strict=strict)
     blocks = decode(chunks, name, encoding, strict=strict)
     return blocks if strict else short_lines(blocks, name)
 
@@ -46,8 +53,8 @@ def decode(
     chunks: Iterable[bytes | str], name: str, encoding: str, *, strict: bool = True
 ) -> Iterator[bytes]:
     """Yield a file's content as UTF-8, with every line end an LF and no byte order marks."""
-    errors = "strict" if strict or _codec(encoding).name != "utf-8" else "surrogateescape"
-    decoder = _codec(encoding).incrementaldecoder(errors)
+    errors = "strict" if strict or codec(encoding).name != "utf-8" else "surrogateescape"
+    decoder = codec(encoding).incrementaldecoder(errors)
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     line, at_line_start = 1, True
     for chunk in chain(chunks, [b""]):
@@ -73,7 +80,7 @@ def _without_marks(text: str, at_line_start: bool) -> str:
     return re.sub(f"\n{BYTE_ORDER_MARK}+", "\n", text)
 
 
-def _codec(encoding: str) -> codecs.CodecInfo:
+def codec(encoding: str) -> codecs.CodecInfo:
     try:
         "".encode(encoding)
         return codecs.lookup(encoding)
@@ -104,7 +111,7 @@ def checked_start(
 
 
 def _refuse_utf16(start: bytes, name: str, encoding: str) -> None:
-    declared = _codec(encoding).name
+    declared = codec(encoding).name
     for likely, pattern in UTF16.items():
         if re.match(pattern, start) and not declared.startswith((likely, "utf-32")):
             raise wrong_encoding(f"{name}, line 1", encoding, f"probably {likely}")

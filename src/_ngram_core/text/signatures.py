@@ -18,7 +18,7 @@ START_BYTES = 4096
 ARPA_MODEL = "an ARPA model; open it with load()"
 NOT_TEXT = {
     MODEL: "an ngram_fast model; open it with load()",
-    KENLM_BINARY: "a KenLM binary model; load() the ARPA file it was built from",
+    KENLM_BINARY: "a KenLM binary model; open it with load()",
     TAR: "a tar archive; unpack it first",
     ZIP: "a zip archive or an office document; save it as plain text first",
     rb"7z\xbc\xaf\x27\x1c|\x04\x22\x4d\x18": "compressed with 7-Zip or LZ4; unpack it first",

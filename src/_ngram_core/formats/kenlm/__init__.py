@@ -1,0 +1,1 @@
+"""From one of KenLM's binary files to a table."""

@@ -1,0 +1,3 @@
+from _ngram_core.runtime.arrays import U8, U32
+
+def unpack(data: U8, first_bit: int, stride: int, width: int, count: int) -> U32: ...

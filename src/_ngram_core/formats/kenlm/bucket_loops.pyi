@@ -1,0 +1,3 @@
+from _ngram_core.runtime.arrays import U8, U64
+
+def occupied(buckets: U8, first: int, table_size: int) -> tuple[U64, U64] | None: ...

@@ -1,0 +1,3 @@
+from _ngram_core.runtime.arrays import U64
+
+def word_hashes(words: list[bytes]) -> U64: ...
