@@ -117,7 +117,7 @@ class Model(Frontend):
     def smoothing(self) -> str:
         """The smoothing's name, such as "kneser-ney".
 
-        Models that `train` did not make may give "arpa", "mixture", "static-mixture" or "classes".
+        An import gives "arpa" or "kenlm", and others give "mixture", "static-mixture" or "classes".
 
         Examples
         --------
@@ -258,7 +258,7 @@ class Model(Frontend):
         Raises
         ------
         UnsupportedError
-            If the model has no counts, as when it came from an ARPA file.
+            If the model has no counts, as when it was imported.
 
         Examples
         --------

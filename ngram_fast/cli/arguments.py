@@ -138,7 +138,7 @@ storage = option(
     "--storage",
     help="How the n-grams are kept: index is the quickest to build, trie is the smallest, and "
     "both scores from an index and keeps the counts in a trie. Default: both for text and for a "
-    "static mixture, index for ARPA, and otherwise the first model's.",
+    "static mixture, index for an import, and otherwise the first model's.",
 )
 quantize = option(
     "--quantize",

@@ -54,7 +54,7 @@ def application(context: click.Context) -> None:
     """Train, score and sample n-gram language models, and decode with them.
 
     `ngram-fast COMMAND --help` describes a command and its options, and gives an example. Wherever
-    a command takes a MODEL, that is a model file or any other file that `convert` can read.
+    a command takes a MODEL, that is a model file, an ARPA file or a KenLM binary.
     """
     if context.invoked_subcommand is None:
         print(context.get_help(), flush=True)

@@ -36,12 +36,31 @@ def _make(make: Callable[..., ng.Model], *arguments: Any, as_json: bool, **optio
 
 @command()
 @a.together(a.model, a.output, a.storage, a.quantize, a.tokenizing)
-@option("--counts", is_flag=True, help="Write n-grams and their counts.")
-@option("--unknown-logprob", default=-100.0, help="For an ARPA file without <unk>.")
-@option("--vocabulary", **a.PATH, help="The words of a KenLM binary that has none.")
+@option("--counts", is_flag=True, help="Write each n-gram and its count, instead of a model.")
+@option(
+    "--unknown-logprob",
+    default=-100.0,
+    help="The log10 probability of an unknown word, if an ARPA file has no <unk>.",
+)
+@option(
+    "--vocabulary",
+    **a.PATH,
+    help="A file with the words of a KenLM binary that has only their hashes.",
+)
 @a.resources
 def convert(model: Path, counts: bool, **options: Any) -> None:
-    """Import ARPA or a KenLM binary, or turn a model into ARPA, counts or another storage."""
+    """Import a model, or write it in another form.
+
+    MODEL is a model file, an ARPA file or a KenLM binary. The output is a model file, which opens
+    at once, unless its name is that of an ARPA file or --counts is given. Other tools' files do not
+    record --unit and --normalize, so give those when you import one.
+
+    \b
+    Examples:
+      ngram-fast convert model.arpa.gz -o small.ngf --storage trie --quantize 8
+      ngram-fast convert model.ngf -o model.arpa.gz
+      ngram-fast convert model.ngf -o counts.gz --counts
+    """
     if not counts:
         _make(ng.load, model, **options)
         return
