@@ -30,6 +30,8 @@ CHECKED = ["-Og", "-g1", "-fno-wrapv", "-DNGRAM_NO_SSE2", *SANITIZERS]
 LEVEL = CHECKED if CHECKS else ["-O3", "-g0"]
 # Fused multiply-adds would make scores, and so model files, differ between processors.
 FLAGS = [] if sys.platform == "win32" else [*LEVEL, "-ffp-contract=off", "-fno-math-errno"]
+FIRST_HEADER = "_ngram_core/runtime/foreign_threads.h"
+FLAGS += [f"/FI{FIRST_HEADER}"] if sys.platform == "win32" else ["-include", FIRST_HEADER]
 # Cython's memoryview support, compiled once instead of into every module.
 SHARED = "_ngram_core.runtime._cython"
 INCLUDE = ["src", "ngram_fast/include"]
