@@ -29,9 +29,7 @@ def piece_model(lines, path, **options):
     """Train a SentencePiece model, and return its path."""
     from sentencepiece import SentencePieceTrainer
 
-    content = io.BytesIO()
-    SentencePieceTrainer.train(
-        sentence_iterator=iter(lines), model_writer=content, minloglevel=2, num_threads=1, **options
-    )
+    content, options = io.BytesIO(), {"num_threads": 1, "minloglevel": 2, **options}
+    SentencePieceTrainer.train(sentence_iterator=iter(lines), model_writer=content, **options)
     path.write_bytes(content.getvalue())
     return path
