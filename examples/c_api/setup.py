@@ -1,4 +1,4 @@
-"""Build both examples with `python setup.py build_ext --inplace`."""
+"""Build both extensions with `python setup.py build_ext --inplace`."""
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
