@@ -54,15 +54,22 @@ validation:
 
 nav:
   - Overview: index.md
-  - Guides:
+  - Tutorial: tutorial.md
+  - Making models:
       - training.md
-      - scoring.md
+      - text.md
+      - smoothing.md
       - modelling.md
-      - interchange.md
       - large-corpora.md
+  - Using models:
+      - scoring.md
       - decoding.md
       - labels.md
+      - rescoring.md
+  - With other tools:
+      - interchange.md
       - migrating.md
+      - Other decoders: other-decoders.md
   - Reference:
       - api.md
       - Calls and classes:

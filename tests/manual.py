@@ -22,7 +22,8 @@ import sys
 from importlib.util import find_spec
 
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-BLOCK = re.compile(r"^```(?P<language>\w*).*\n(?P<body>(?s:.*?))^```", re.MULTILINE)
+BLOCK = re.compile(r"^```(?P<language>\w*)(?P<options>.*)\n(?P<body>(?s:.*?))^```", re.MULTILINE)
+TITLE = re.compile(r'title="(.*?)"')
 NEEDS = re.compile(r"<!-- needs: (.*?) -->")
 # A command goes on to the next line after a backslash or a pipe.
 COMMAND = re.compile(
@@ -77,6 +78,12 @@ def examples_of(block, following):
     elif language == "python":
         output = following["body"] if following and following["language"] == "text" else ""
         yield doctest.Example(f"exec({body!r})", output)
+
+
+def titled_blocks(text):
+    """The code of each block that has a `title="..."`, by that title."""
+    titles = ((TITLE.search(block["options"]), block) for block in BLOCK.finditer(text))
+    return {title[1]: block["body"] for title, block in titles if title}
 
 
 def as_doctest(text, page):
