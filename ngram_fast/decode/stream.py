@@ -6,9 +6,9 @@ from typing import Any
 from _ngram_core.runtime.errors import InputError
 from _ngram_core.search.ctc import column_layouts
 from _ngram_core.search.ctc.column_layouts import FRAMES_TO_FIND_BLANK, Layout
-from _ngram_core.search.ctc.frames import Rows, as_rows
+from _ngram_core.search.ctc.frames import Rows, as_rows, feed
 from _ngram_core.search.ctc.search import Search
-from _ngram_core.search.ctc.searcher import LabelTable, Searcher, feed
+from _ngram_core.search.ctc.searcher import LabelTable, Searcher
 from _ngram_core.search.ctc.sparse_frames import SparseFrames
 from _ngram_core.search.ctc.transcript import Path
 from ngram_fast.decode.results import Hypothesis, Word

@@ -24,6 +24,9 @@ MADE_FOR_USERS = {
     "ngram_fast.Vocabulary",
     "ngram_fast.decode.Stream",
 }
+INSTALLED_BY_EXAMPLES = ["kenlm", "pyctcdecode"] + [
+    f"pyctcdecode.{name}" for name in ("alphabet", "constants", "decoder", "language_model")
+]
 
 
 def parameters_of(value):
@@ -75,7 +78,7 @@ def test_the_reference_has_every_name():
 @pytest.fixture
 def own_modules():
     """Undo what the examples of `install` do."""
-    saved = {name: sys.modules.get(name) for name in ("kenlm", "pyctcdecode")}
+    saved = {name: sys.modules.get(name) for name in INSTALLED_BY_EXAMPLES}
     yield
     for name, module in saved.items():
         sys.modules.pop(name, None)

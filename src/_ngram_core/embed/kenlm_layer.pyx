@@ -416,6 +416,14 @@ cdef class KenlmFrontend(Frontend):
             return word_id(self, as_text(word)) != UNK
         return UNK not in self._ids([as_text(word)])
 
+    def _state_as_bytes(self, State state not None):
+        return bytes(state.copy_for(self.identity, self.open_scorer().state_size))
+
+    def _state_from_bytes(self, bytes data not None):
+        cdef State state = State()
+        state.__setstate__((self.identity, data))
+        return state
+
     def _share(self, Frontend model not None, start_logprob):
         self.start_logprob = start_logprob
         Frontend.__init__(

@@ -1,6 +1,6 @@
 """A recogniser's output, from whatever array the caller has."""
 
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,12 @@ Rows = NDArray[Any]
 
 # So many scores are converted to float32 at a time. Between these, Ctrl-C can get through.
 SCORES_AT_ONCE = 1 << 20
+# The same for the frames that a search takes at a time.
+FRAMES_AT_ONCE = 2000
+
+
+class TakesFrames(Protocol):
+    def feed(self, frames: SparseFrames, start: int, stop: int) -> None: ...
 
 
 def as_rows(frames: Any, length: int | None = None) -> Rows:
@@ -45,14 +51,22 @@ def sparse(
     most_labels: int,
     temperature: float,
     may_be_probabilities: bool = True,
+    skips_padding: bool = True,
 ) -> SparseFrames:
     """Keep each frame's likely labels. Frames wholly between 0 and 1 are probabilities."""
     columns = rows.shape[1]
-    frames = SparseFrames(columns, may_be_probabilities, label_threshold, most_labels, temperature)
+    frames = SparseFrames(
+        columns, may_be_probabilities, label_threshold, most_labels, temperature, skips_padding
+    )
     for span in slices(len(rows), SCORES_AT_ONCE // columns + 1):
         if not frames.add(_as_float32(rows[span])):
-            return sparse(rows, label_threshold, most_labels, temperature, False)
+            return sparse(rows, label_threshold, most_labels, temperature, False, skips_padding)
     return frames
+
+
+def feed(search: TakesFrames, frames: SparseFrames) -> None:
+    for span in slices(len(frames), FRAMES_AT_ONCE):
+        search.feed(frames, span.start, span.stop)
 
 
 def _as_float32(rows: Rows) -> NDArray[np.float32]:

@@ -8,11 +8,10 @@ import numpy as np
 
 from _ngram_core.query.opening import OpenModel
 from _ngram_core.runtime import options
-from _ngram_core.runtime.job import slices
 from _ngram_core.runtime.words import MISSING
 from _ngram_core.search.ctc.column_layouts import Layout, by_column
 from _ngram_core.search.ctc.fitting import FittedModel
-from _ngram_core.search.ctc.frames import Rows, sparse
+from _ngram_core.search.ctc.frames import Rows, feed, sparse
 from _ngram_core.search.ctc.hotwords import HotwordList, PhraseWeights, word_list
 from _ngram_core.search.ctc.labels import Label, Labels
 from _ngram_core.search.ctc.search import Search
@@ -21,8 +20,6 @@ from _ngram_core.search.ctc.text_scorer import LABEL, LABEL_FLAGS, TextScorer
 from _ngram_core.search.ctc.transcript import Transcriber
 from _ngram_core.search.ctc.word_list import WordList
 
-# Between these, Ctrl-C can get through.
-FRAMES_AT_ONCE = 2000
 # A frame offers this many labels at most, or as many as the beam is wide.
 MOST_LABELS = 64
 # The entry that was meant can be far from what the recogniser saw, so a search that is held to a
@@ -98,11 +95,6 @@ def _flags(label: Label, token: int, model: FittedModel | None) -> int:
         "unfamiliar": model and model.alphabet.is_unfamiliar(label),
     }
     return sum(LABEL_FLAGS[name] for name in holds if holds[name])
-
-
-def feed(search: Search, frames: SparseFrames) -> None:
-    for span in slices(len(frames), FRAMES_AT_ONCE):
-        search.feed(frames, span.start, span.stop)
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ cdef class SparseFrames:
     cdef Buffer frames, candidates, block_tops
     cdef readonly size_t columns
     cdef readonly bint are_probabilities
+    cdef bint skips_padding
     cdef size_t blocks, most_labels
     cdef float label_threshold, temperature
 

@@ -11,6 +11,7 @@ class SparseFrames:
         label_threshold: float,
         most_labels: int,
         temperature: float,
+        skips_padding: bool,
     ) -> None: ...
     @property
     def columns(self) -> int: ...

@@ -84,19 +84,20 @@ cdef inline void sort_candidates(Candidate* items, size_t count) noexcept nogil:
 cdef class SparseFrames:
     """Keeps up to `most_labels` labels of each frame, within `label_threshold` of its best.
 
-    With a `temperature` of 0 the softmax is left out: ranking texts does not need it.
+    With a `temperature` of 0 the softmax is left out: ranking texts does not need it. With
+    `skips_padding`, a frame whose scores are all the same has no labels.
     """
 
     def __init__(
         self, size_t columns, bint are_probabilities, float label_threshold, size_t most_labels,
-        float temperature,
+        float temperature, bint skips_padding,
     ):
         if not columns:
             raise ValueError("a frame needs labels")
         self.columns, self.blocks = columns, (columns + BLOCK - 1) // BLOCK
         self.are_probabilities = are_probabilities
         self.label_threshold, self.most_labels = label_threshold, most_labels
-        self.temperature = temperature
+        self.temperature, self.skips_padding = temperature, skips_padding
         reserve(&self.block_tops, self.blocks * sizeof(float))
 
     def __dealloc__(self):
@@ -127,7 +128,7 @@ cdef class SparseFrames:
         cdef float* block_tops = <float*>self.block_tops.data
         cdef float block_top, top = -INFINITY
         cdef size_t block, start
-        if not is_constant(row, self.columns):
+        if not (self.skips_padding and is_constant(row, self.columns)):
             for block in range(self.blocks):
                 start = block * BLOCK
                 block_top = largest(row + start, min(<size_t>BLOCK, self.columns - start))
@@ -135,6 +136,8 @@ cdef class SparseFrames:
                     return NOT_FINITE
                 block_tops[block] = block_top
                 top = max(top, block_top)
+            if top == -INFINITY:
+                return NOT_FINITE
             if self.are_probabilities and (
                 not 0 < top <= MOST_PROBABILITY or has_negatives(row, self.columns)
             ):
