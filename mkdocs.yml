@@ -1,7 +1,7 @@
 site_name: ngram_fast
 site_description: Fast n-gram language models for Python
 site_dir: build/site
-# The pages then open from a folder, without a server.
+# The pages then also open from a folder, though the search needs a server.
 use_directory_urls: false
 exclude_docs: |
   *.py
@@ -12,6 +12,9 @@ theme:
   # The default fonts come from another host.
   font: false
   features: [navigation.sections, navigation.footer, search.highlight]
+
+extra_css:
+  - site/style.css
 
 hooks:
   - docs/site/repository_pages.py
