@@ -18,7 +18,7 @@ TOO_SLOW := penn or real_text or samples_fit or cutoffs or larger_corpus or pyct
 	or (high_orders and not kneser) or (committed_words and labels0)
 # What `make lowest` runs: between them, these tests call every dependency.
 DEPENDENCY_TESTS := $(call tests_named,cluster command_line compressed_inputs documents \
-	model_file ranking tables)
+	model_file pieces ranking tables)
 # Old releases warn about their use of one another.
 OLD_WARNINGS := -W ignore::DeprecationWarning
 TEST_PYTHON ?= .venv-$(TEST_EXTRAS)/bin/python

@@ -95,7 +95,7 @@ def score_documents(
         raise TypeError("model and general_model must be models from train or load")
     reader = Reader(encoding, text_field=text_field, storage_options=storage_options)
     splitter = load_splitter(sentencepiece, normalize)
-    scorer = DocumentScorer.of(model, general_model, splitter, normalize)
+    scorer = DocumentScorer.of(model, general_model, splitter)
     work = partial(score_source, reader)
     job, blocks, done = Job(progress=progress), [np.empty(0, scorer.dtype)], 0
     for scores in run_anywhere(work, scorer, models, source, reader, threads, client):

@@ -43,8 +43,8 @@ TABLE_FIELDS = {"perplexity": "perplexity", "unknown": "unknown_words", DIFFEREN
 @option(
     "--normalize",
     metavar="LIST",
-    help=f"Before SentencePiece: ccnet, none, or any of {', '.join(ccnet.STEPS)}. "
-    "Default: what the model's pieces show.",
+    help="How to rewrite text for SentencePiece: ccnet, none, or any of CCNet's steps, which are "
+    f"{', '.join(ccnet.STEPS)}. The default is ccnet, unless MODEL was trained on other text.",
 )
 @option(
     "--general-model",
@@ -140,7 +140,7 @@ def score(
     with a.connected(scheduler) as client, progress_bars(not sys.stdout.isatty()) as progress:
         loaded = ng.load(model, progress=progress)
         general = ng.load(general_model, progress=progress) if general_model else None
-        scorer = DocumentScorer.of(loaded, general, splitter, normalize)
+        scorer = DocumentScorer.of(loaded, general, splitter)
         models, source = filter(None, [loaded, general]), a.source_of(files, client)
         blocks = run_anywhere(work, scorer, models, source, reader, threads, client)
         has_named_fields = not fields.items() <= TABLE_FIELDS.items()

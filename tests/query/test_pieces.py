@@ -4,6 +4,8 @@ import gzip
 import json
 import math
 import random
+import shutil
+import subprocess
 import sys
 from dataclasses import dataclass
 from functools import partial
@@ -101,6 +103,14 @@ def test_perplexities_are_those_of_ccnet(pair, documents, tmp_path):
     assert [json.loads(line)["perplexity"] or math.nan for line in lines] == expected
 
 
+@pytest.mark.skipif(not shutil.which("build_binary"), reason="needs KenLM's build_binary")
+def test_a_binary_as_ccnet_publishes_them(pair, documents, tmp_path):
+    pair.model.to_arpa(arpa := tmp_path / "en.arpa")
+    subprocess.run(["build_binary", arpa, binary := tmp_path / "en.arpa.bin"], check=True)
+    found = ng.score_documents(ng.load(binary), documents, sentencepiece=pair.pieces)["perplexity"]
+    assert found == pytest.approx(pair.score(documents)["perplexity"], 1e-5, nan_ok=True)
+
+
 def test_text_without_a_piece_is_looked_up_as_it_is_written(pair):
     """SentencePiece gives all such text one id, but the language model may know some of it."""
     words = [word for word in pair.model.vocabulary[3:] if not pair.processor.piece_to_id(word)]
@@ -180,6 +190,14 @@ def test_a_model_that_had_only_some_of_the_steps_needs_them_named(raw, pair, tmp
     assert cased.score([text], normalize=steps)["perplexity"].tolist() == pytest.approx([expected])
     with pytest.raises(ng.OptionError, match="normalize must be one of ccnet, none, lower"):
         cased.score(raw, normalize="nfc")
+
+
+def test_marks_that_sentencepiece_brings_back_do_not_hide_ccnet(tmp_path):
+    rng = random.Random(1)
+    words = ["ทำ", "คำสั่ง", "น้ำ", "ไม่", "จำนวน", "แฟ้ม", "2020", "File"]
+    lines = [" ".join(rng.choices(words, k=6)) for _ in range(200)]
+    pair = trained(list(map(reference.normalized, lines)), tmp_path, hard_vocab_limit=False)
+    assert pair.score(lines).tolist() == pair.score(lines, normalize="ccnet").tolist()
 
 
 def test_both_models_get_the_pieces(pair, raw, documents):

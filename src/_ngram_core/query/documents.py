@@ -37,17 +37,13 @@ class DocumentScorer:
 
     @classmethod
     def of(
-        cls,
-        model: Queryable,
-        general_model: Queryable | None,
-        splitter: PieceSplitter | None,
-        normalize: str | Iterable[str] | None,
+        cls, model: Queryable, general_model: Queryable | None, splitter: PieceSplitter | None
     ) -> "DocumentScorer":
         models, moore_lewis = {"the model": model._parts()}, None
         if general_model is not None:
             models["the general model"] = general_model._parts()
             moore_lewis = MooreLewis.of(model, general_model)
-        splitter = splitter and fitted_splitter(splitter, models, normalize)
+        splitter = splitter and fitted_splitter(splitter, models)
         return cls(model, splitter, moore_lewis)
 
     @property
@@ -80,7 +76,7 @@ def load_splitter(
             "normalize prepares text for SentencePiece, so give sentencepiece= (--sentencepiece) "
             "too; a model of words applies the normalisation that it was trained or loaded with"
         )
-    return None if sentencepiece is None else PieceSplitter.load(sentencepiece)
+    return None if sentencepiece is None else PieceSplitter.load(sentencepiece, normalize)
 
 
 def score_source(

@@ -5,7 +5,7 @@ Neither file says how its training text was normalised, but the commonest pieces
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -23,18 +23,18 @@ LEAST_SHARE_OF_PIECES = 0.9
 MOST_STRAY_SHARE = 0.02
 # It also makes digits of superscripts. In text that keeps its digits, most are not 0.
 MOST_STRAY_SHARE_OF_DIGITS = 0.5
+# And it splits these marks off the Thai and Lao vowel "am".
+STRAY_MARKS = "\u0e4d\u0ecd"
 BYTE_PIECE = re.compile(r"<0x[0-9A-F]{2}>")
-DIGIT = re.compile(r"\d")
+DIGIT, DIGIT_BUT_ZERO = re.compile(r"\d"), re.compile(r"[^\D0]")
 
 
-def fitted_splitter(
-    splitter: PieceSplitter, models: dict[str, OpenModel], normalize: str | Iterable[str] | None
-) -> PieceSplitter:
+def fitted_splitter(splitter: PieceSplitter, models: dict[str, OpenModel]) -> PieceSplitter:
     """Return a splitter that writes what these models, which go by their keys, were trained on."""
     splitter = replace(splitter, as_ids=any(model.tokenizer.integers for model in models.values()))
     pieces = [_common_pieces(splitter, model, name) for name, model in models.items()]
-    if normalize is not None:
-        return replace(splitter, steps=ccnet.choose_steps(normalize))
+    if splitter.steps is not None:
+        return splitter
     first, *others = map(_steps_shown, pieces)
     if any(other != first for other in others):
         raise OptionError(
@@ -46,6 +46,8 @@ def fitted_splitter(
 
 def _common_pieces(splitter: PieceSplitter, model: OpenModel, name: str) -> list[tuple[str, float]]:
     """Return the model's likeliest words as pieces, each with its probability."""
+    if model.tokenizer.unit == "char":
+        raise OptionError(f"{name} is one of characters, not of the pieces of {splitter.file_name}")
     probabilities = 10 ** model.scorer.unigrams()[len(MARKERS) :]
     likeliest = np.argsort(-probabilities, kind="stable")[:EXAMINED_WORDS]
     pieces, strangers = [], []
@@ -55,8 +57,6 @@ def _common_pieces(splitter: PieceSplitter, model: OpenModel, name: str) -> list
             strangers.append(word)
         else:
             pieces.append((piece, float(probabilities[index])))
-    if model.tokenizer.unit == "char":
-        raise OptionError(f"{name} is one of characters, not of the pieces of {splitter.file_name}")
     if sum(p for _, p in pieces) < LEAST_SHARE_OF_PIECES * probabilities[likeliest].sum():
         raise OptionError(
             f"{name} was not trained on the pieces of {splitter.file_name}, which lacks its common "
@@ -75,23 +75,20 @@ def _steps_shown(pieces: list[tuple[str, float]]) -> tuple[str, ...]:
     with_case = mass(lambda piece: piece.lower() != piece.upper())
     keeps_case = mass(lambda piece: piece != piece.lower()) > MOST_STRAY_SHARE * with_case
     keeps_accents = mass(_has_accent) > MOST_STRAY_SHARE * mass(bool)
-    with_digits, with_others = (
-        mass(DIGIT.search),
-        mass(lambda piece: set(DIGIT.findall(piece)) - {"0"}),
-    )
-    keeps_digits = with_others > MOST_STRAY_SHARE_OF_DIGITS * with_digits
+    with_digits = mass(DIGIT.search)
+    keeps_digits = mass(DIGIT_BUT_ZERO.search) > MOST_STRAY_SHARE_OF_DIGITS * with_digits
     if not (keeps_case or keeps_accents or keeps_digits):
         return ccnet.STEPS
     if with_digits and not keeps_digits:
-        kept = {"lower"} if keeps_case else set()
-        kept |= {"accents"} if keeps_case or keeps_accents else set()
-        likely = ",".join(step for step in ccnet.STEPS if step not in kept)
+        left_out = ("lower", "accents") if keeps_case else ("accents",)
+        likely = ",".join(step for step in ccnet.STEPS if step not in left_out)
         raise OptionError(
             "the model's pieces show that its text went through only some of CCNet's "
             f"normalisation; name the steps with normalize= (--normalize), probably {likely}"
         )
-    return () if keeps_case or not with_case else ("lower",)
+    return () if keeps_case else ("lower",)
 
 
 def _has_accent(piece: str) -> bool:
-    return "Mn" in map(unicodedata.category, unicodedata.normalize("NFD", piece))
+    characters = set(unicodedata.normalize("NFD", piece)).difference(STRAY_MARKS)
+    return "Mn" in map(unicodedata.category, characters)

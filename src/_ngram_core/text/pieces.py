@@ -22,13 +22,14 @@ class PieceSplitter:
 
     processor: Any
     file_name: str
-    # Some of `ccnet.STEPS`.
-    steps: tuple[str, ...] = ()
+    # Some of `ccnet.STEPS`, or None while they are still to be chosen.
+    steps: tuple[str, ...] | None
     # Whether to write the pieces' ids. Otherwise unknown text stays as it is, as in `spm_encode`.
     as_ids: bool = False
 
     @classmethod
-    def load(cls, path: FilePath) -> "PieceSplitter":
+    def load(cls, path: FilePath, normalize: str | Iterable[str] | None) -> "PieceSplitter":
+        steps = None if normalize is None else ccnet.choose_steps(normalize)
         if not isinstance(path, str | os.PathLike):
             raise OptionError(f"sentencepiece must be the path of its model's file; got {path!r}")
         name = os.fsdecode(path)
@@ -48,7 +49,7 @@ class PieceSplitter:
                 f"{name} is not a SentencePiece model, or it is damaged; "
                 "such a file has a name like en.sp.model"
             ) from None
-        return cls(processor, name)
+        return cls(processor, name, steps)
 
     def piece_for(self, word: str) -> str | None:
         """Return the piece that a word of a language model stands for, if it is one."""
@@ -60,7 +61,7 @@ class PieceSplitter:
     def split(self, rows: Rows) -> Rows:
         # JSON can spell half of a surrogate pair, which SentencePiece refuses.
         texts = (row.text.encode(errors="replace").decode() for row in rows.rows)
-        documents = [list(_runs(ccnet.normalize(text, self.steps))) for text in texts]
+        documents = [list(_runs(ccnet.normalize(text, self.steps or ()))) for text in texts]
         pieces = self._encode(run for runs in documents for _, run in runs)
         return Rows(
             [Row("".join(before + next(pieces) for before, _ in runs), {}) for runs in documents]
