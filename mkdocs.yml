@@ -69,10 +69,12 @@ nav:
       - decoding.md
       - labels.md
       - rescoring.md
+      - filtering.md
   - With other tools:
       - interchange.md
       - migrating.md
       - Other decoders: other-decoders.md
+      - c-api.md
   - Reference:
       - api.md
       - Calls and classes:
