@@ -31,7 +31,7 @@ plugins:
             docstring_section_style: list
             # Compiled modules are read from their stubs, which have the types.
             allow_inspection: false
-            extensions: [docs/site/compiled_docstrings.py]
+            extensions: [docs/site/docstrings.py]
             preload_modules: [_ngram_core]
             inherited_members: true
             filters: ["!^_"]
@@ -84,6 +84,7 @@ nav:
           - reference/tools.md
           - reference/decode.md
           - reference/kenlm.md
+          - reference/pyctcdecode.md
           - reference/flashlight.md
           - reference/errors.md
       - command.md

@@ -75,6 +75,7 @@ def load(
     Returns
     -------
     Model
+        The model. That of an import has no counts.
 
     Raises
     ------
@@ -85,6 +86,7 @@ def load(
 
     Examples
     --------
+    >>> import ngram_fast as ng
     >>> trained = ng.train(["the cat sat", "the dog sat"], 2, "witten-bell")
     >>> trained.to_arpa("pets.arpa")
     >>> imported = ng.load("pets.arpa", output="pets.ngf")

@@ -7,13 +7,11 @@ from importlib import import_module
 
 import ngram_fast.compat
 
+LAYERS = pkgutil.walk_packages(ngram_fast.compat.__path__, "ngram_fast.compat.")
 MODULES = [
     "ngram_fast",
     "ngram_fast.decode",
-    *(
-        f"ngram_fast.compat.{each.name}"
-        for each in pkgutil.iter_modules(ngram_fast.compat.__path__)
-    ),
+    *(layer.name for layer in LAYERS if "._" not in layer.name),
 ]
 OUR_PACKAGES = ("ngram_fast", "_ngram_core")
 HEADING = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.MULTILINE)
@@ -34,16 +32,17 @@ def public_objects():
             if error.name.startswith(OUR_PACKAGES):
                 raise
             continue
-        for name in module.__all__:
+        for name in getattr(module, "__all__", ()):
             value = getattr(module, name)
-            if callable(value) and not _is_alias(name, value, module):
+            if _is_defined_as(name, value) and value not in found.values():
                 found[f"{module_name}.{name}"] = value
                 found |= {f"{module_name}.{name}.{key}": it for key, it in _members(value).items()}
     return found
 
 
-def _is_alias(name, value, module):
-    return value.__name__ != name and value.__name__ in module.__all__
+def _is_defined_as(name, value):
+    """Whether it is a call or a class of that name, and not a constant or an alias."""
+    return (inspect.isroutine(value) or inspect.isclass(value)) and value.__name__ == name
 
 
 def _members(value):

@@ -7,14 +7,15 @@ import sys
 from enum import Enum
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import ngram_fast as ng
 from tests.public_api import MODULES, described, docstring, public_objects, sections
 
 REFERENCE = Path(__file__).parents[2] / "docs/reference"
-PUBLIC = public_objects()
+# The members of these have only a summary, since pyctcdecode's `LanguageModel` has them in full.
+LIKE_LANGUAGE_MODEL = re.compile(r"\.(Abstract|Multi)LanguageModel\.")
+PUBLIC = {name: it for name, it in public_objects().items() if not LIKE_LANGUAGE_MODEL.search(name)}
 CALLS = [name for name, value in PUBLIC.items() if inspect.isroutine(value)]
 CLASSES = [name for name, value in PUBLIC.items() if inspect.isclass(value)]
 # Other calls make these, so their constructors are private.
@@ -90,8 +91,8 @@ def own_modules():
 @pytest.mark.parametrize("name", PUBLIC)
 def test_the_examples_print_what_they_show(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names = {"ng": ng, "np": np}
-    examples = doctest.DocTestParser().get_doctest(docstring(PUBLIC[name]), names, name, None, 0)
+    # No name is given, so an example runs as it is pasted.
+    examples = doctest.DocTestParser().get_doctest(docstring(PUBLIC[name]), {}, name, None, 0)
     report = []
     results = doctest.DocTestRunner(verbose=False).run(examples, out=report.append)
     assert not results.failed, "".join(report)

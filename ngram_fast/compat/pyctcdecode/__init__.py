@@ -19,6 +19,7 @@ def install() -> None:
 
     Examples
     --------
+    >>> import numpy as np
     >>> import ngram_fast.compat.pyctcdecode
     >>> ngram_fast.compat.pyctcdecode.install()
     >>> from pyctcdecode import build_ctcdecoder

@@ -14,6 +14,7 @@ class AbstractLanguageModel(ABC):
 
     Examples
     --------
+    >>> import numpy as np
     >>> from ngram_fast.compat.pyctcdecode import Alphabet, BeamSearchDecoderCTC, language_model
     >>> class AvoidsA(language_model.AbstractLanguageModel):
     ...     order = 1

@@ -49,6 +49,7 @@ class BeamSearchDecoderCTC:
 
     Examples
     --------
+    >>> import numpy as np
     >>> from ngram_fast.compat.pyctcdecode import Alphabet, BeamSearchDecoderCTC
     >>> decoder = BeamSearchDecoderCTC(Alphabet.build_alphabet(["<pad>", "|", "a"]))
     >>> decoder.decode(np.eye(3)[[2, 2, 1, 2, 0, 2]])
@@ -98,6 +99,7 @@ class BeamSearchDecoderCTC:
 
         Examples
         --------
+        >>> import numpy as np
         >>> from ngram_fast.compat.pyctcdecode import build_ctcdecoder
         >>> decoder, frames = build_ctcdecoder(["", "a", "b"]), np.array([[0, 0.6, 0.4]])
         >>> decoder.decode(frames), decoder.decode(frames, hotwords=["b"])
@@ -149,6 +151,7 @@ class BeamSearchDecoderCTC:
 
         Examples
         --------
+        >>> import numpy as np
         >>> from ngram_fast.compat.pyctcdecode import build_ctcdecoder
         >>> build_ctcdecoder(["", " ", "a"]).decode_beams(np.eye(3)[[2, 2, 1, 2]])
         [('a a', None, [('a', (0, 2)), ('a', (3, 4))], 0.0, 0.0)]
@@ -186,6 +189,7 @@ class BeamSearchDecoderCTC:
 
         Examples
         --------
+        >>> import numpy as np
         >>> from ngram_fast.compat.pyctcdecode import build_ctcdecoder
         >>> build_ctcdecoder(["", "a", "b"]).decode_batch(None, [np.eye(3), np.eye(3)[::-1]])
         ['ab', 'ba']
@@ -222,6 +226,7 @@ class BeamSearchDecoderCTC:
 
         Examples
         --------
+        >>> import numpy as np
         >>> from ngram_fast.compat.pyctcdecode import build_ctcdecoder
         >>> build_ctcdecoder(["", "a", "b"]).decode_beams_batch(None, [np.eye(3)])
         [[('ab', [('ab', (1, 3))], 0.0, 0.0)]]
@@ -250,6 +255,8 @@ class BeamSearchDecoderCTC:
 
         Examples
         --------
+        >>> import numpy as np
+        >>> import ngram_fast as ng
         >>> from ngram_fast.compat.pyctcdecode import build_ctcdecoder
         >>> ng.train(["b b b a"], 2, "witten-bell").save("lm.ngf")
         >>> decoder = build_ctcdecoder(["", "a", "b"], "lm.ngf", lm_score_boundary=False)
@@ -320,6 +327,7 @@ class BeamSearchDecoderCTC:
 
         Examples
         --------
+        >>> import numpy as np
         >>> from ngram_fast.compat.pyctcdecode import BeamSearchDecoderCTC, build_ctcdecoder
         >>> build_ctcdecoder(["", "a", "b"]).save_to_dir("saved")
         >>> BeamSearchDecoderCTC.load_from_dir("saved").decode(np.eye(3))

@@ -75,6 +75,8 @@ def build_ctcdecoder(
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import ngram_fast as ng
     >>> from ngram_fast.compat.pyctcdecode import build_ctcdecoder
     >>> ng.train(["a cat", "a cab"], 2, "witten-bell").save("lm.ngf")
     >>> frames = np.eye(6)[[2, 1, 3, 2, 5]]

@@ -51,6 +51,7 @@ def load_unigram_set_from_arpa(arpa_path: FilePath) -> set[str]:
 
     Examples
     --------
+    >>> import ngram_fast as ng
     >>> from ngram_fast.compat.pyctcdecode.language_model import load_unigram_set_from_arpa
     >>> ng.train(["the cat sat"], 2, "witten-bell").to_arpa("lm.arpa")
     >>> "cat" in load_unigram_set_from_arpa("lm.arpa")
@@ -90,6 +91,7 @@ class LanguageModel(AbstractLanguageModel):
 
     Examples
     --------
+    >>> import ngram_fast as ng
     >>> from ngram_fast.compat import kenlm, pyctcdecode
     >>> ng.train(["the cat sat"], 2, "witten-bell").save("lm.ngf")
     >>> pyctcdecode.LanguageModel(kenlm.Model("lm.ngf"), ["the", "cat"], alpha=0.7).order
@@ -133,6 +135,7 @@ class LanguageModel(AbstractLanguageModel):
 
         Examples
         --------
+        >>> import ngram_fast as ng
         >>> from ngram_fast.compat import kenlm, pyctcdecode
         >>> ng.train(["the cat sat"], 2, "witten-bell").save("lm.ngf")
         >>> pyctcdecode.LanguageModel(kenlm.Model("lm.ngf")).order
@@ -146,6 +149,7 @@ class LanguageModel(AbstractLanguageModel):
 
         Examples
         --------
+        >>> import ngram_fast as ng
         >>> from ngram_fast.compat import kenlm, pyctcdecode
         >>> ng.train(["the cat sat"], 2, "witten-bell").save("lm.ngf")
         >>> pyctcdecode.LanguageModel(kenlm.Model("lm.ngf")).serializable_attrs
@@ -163,6 +167,7 @@ class LanguageModel(AbstractLanguageModel):
 
         Examples
         --------
+        >>> import ngram_fast as ng
         >>> from ngram_fast.compat import kenlm, pyctcdecode
         >>> ng.train(["the cat sat"], 2, "witten-bell").save("lm.ngf")
         >>> model = pyctcdecode.LanguageModel(kenlm.Model("lm.ngf"))
@@ -183,6 +188,7 @@ class LanguageModel(AbstractLanguageModel):
 
         Examples
         --------
+        >>> import ngram_fast as ng
         >>> from ngram_fast.compat import kenlm, pyctcdecode
         >>> ng.train(["the cat sat"], 2, "witten-bell").save("lm.ngf")
         >>> model = pyctcdecode.LanguageModel(kenlm.Model("lm.ngf"), score_boundary=False)
@@ -210,6 +216,7 @@ class LanguageModel(AbstractLanguageModel):
 
         Examples
         --------
+        >>> import ngram_fast as ng
         >>> from ngram_fast.compat import kenlm, pyctcdecode
         >>> ng.train(["the cat sat"], 2, "witten-bell").save("lm.ngf")
         >>> model = pyctcdecode.LanguageModel(kenlm.Model("lm.ngf"), ["the", "cat", "sat"])
@@ -241,6 +248,7 @@ class LanguageModel(AbstractLanguageModel):
 
         Examples
         --------
+        >>> import ngram_fast as ng
         >>> from ngram_fast.compat import kenlm, pyctcdecode
         >>> ng.train(["the cat sat"], 2, "witten-bell").save("lm.ngf")
         >>> model = pyctcdecode.LanguageModel(kenlm.Model("lm.ngf"))
@@ -268,6 +276,7 @@ class LanguageModel(AbstractLanguageModel):
 
         Examples
         --------
+        >>> import ngram_fast as ng
         >>> from ngram_fast.compat import kenlm, pyctcdecode
         >>> ng.train(["the cat sat"], 2, "witten-bell").save("lm.ngf")
         >>> pyctcdecode.LanguageModel(kenlm.Model("lm.ngf")).save_to_dir("saved")
@@ -295,6 +304,7 @@ class LanguageModel(AbstractLanguageModel):
 
         Examples
         --------
+        >>> import ngram_fast as ng
         >>> from ngram_fast.compat import kenlm, pyctcdecode
         >>> ng.train(["the cat sat"], 2, "witten-bell").save("lm.ngf")
         >>> pyctcdecode.LanguageModel(kenlm.Model("lm.ngf")).save_to_dir("saved")
@@ -321,6 +331,7 @@ class LanguageModel(AbstractLanguageModel):
 
         Examples
         --------
+        >>> import ngram_fast as ng
         >>> from ngram_fast.compat import kenlm, pyctcdecode
         >>> ng.train(["the cat sat"], 2, "witten-bell").save("lm.ngf")
         >>> pyctcdecode.LanguageModel(kenlm.Model("lm.ngf"), beta=2.0).save_to_dir("saved")
@@ -347,6 +358,7 @@ class MultiLanguageModel(AbstractLanguageModel):
 
     Examples
     --------
+    >>> import ngram_fast as ng
     >>> from ngram_fast.compat import kenlm
     >>> from ngram_fast.compat.pyctcdecode.language_model import LanguageModel, MultiLanguageModel
     >>> ng.train(["the cat sat"], 2, "witten-bell").save("cats.ngf")
@@ -363,17 +375,21 @@ class MultiLanguageModel(AbstractLanguageModel):
 
     @property
     def order(self) -> int:
+        """The highest of the models' orders."""
         return int(max(model.order for model in self._language_models))
 
     def get_start_state(self) -> list[Any]:
+        """Return a list of the models' states before the first word."""
         return [model.get_start_state() for model in self._language_models]
 
     def score_partial_token(self, partial_token: str) -> float:
+        """Return the mean of the models' scores for an unfinished word."""
         return fmean(model.score_partial_token(partial_token) for model in self._language_models)
 
     def score(
         self, prev_state: Sequence[Any], word: str, is_last_word: bool = False
     ) -> tuple[float, list[Any]]:
+        """Return the mean of the models' scores for a word, and a list of their states after it."""
         results = [
             model.score(state, word, is_last_word=is_last_word)
             for model, state in zip(self._language_models, prev_state, strict=True)
