@@ -34,3 +34,12 @@ class SeparateParameters(griffe.Extension):
                 lambda group: "".join(name + group[2] for name in group[1].split(", ")),
                 obj.docstring.value,
             )
+
+
+class DefaultValues(griffe.Extension):
+    """Shows a default's value, where the source has the name of a constant."""
+
+    def on_function_instance(self, *, func, **_):
+        for parameter in func.parameters if func.path.startswith("ngram_fast.") else ():
+            if isinstance(parameter.default, griffe.ExprName):
+                parameter.default = repr(resolve_name(parameter.default.canonical_path))

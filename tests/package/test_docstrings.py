@@ -77,8 +77,9 @@ def test_the_reference_has_every_name():
 
 
 @pytest.fixture
-def own_modules():
+def own_modules(monkeypatch):
     """Undo what the examples of `install` do."""
+    monkeypatch.setattr(sys, "meta_path", sys.meta_path.copy())
     saved = {name: sys.modules.get(name) for name in INSTALLED_BY_EXAMPLES}
     yield
     for name, module in saved.items():
