@@ -118,6 +118,18 @@ def test_against_a_peer(race, figure, tmp_path, kind, peer):
     figure(f"time per frame, {name}", *per_frame(times, items))
 
 
+@pytest.mark.parametrize("kind", ["speech", "ocr"])
+def test_the_pyctcdecode_layer(race, figure, tmp_path, kind):
+    labels, items, texts = recordings(f"{kind}-test")
+    default(kind).model.to_arpa(arpa := str(tmp_path / "lm.arpa"))
+    modules = "ngram_fast.compat.pyctcdecode", "pyctcdecode"
+    decoders = [like_pyctcdecode(module, kind, labels, arpa) for module in modules]
+    name = f"the pyctcdecode layer on {kind}-test, against that package"
+    figure(f"{name}: word errors", *(f"{wer(texts, map(each, items)):.2%}" for each in decoders))
+    times = race(*(lambda each=each: list(map(each, items)) for each in decoders), rounds=3)
+    figure(f"{name}: time per frame", *per_frame(times, items))
+
+
 @pytest.mark.parametrize(
     ("name", "kind", "rate"),
     [

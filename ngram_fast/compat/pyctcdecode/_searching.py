@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -151,7 +152,7 @@ class Searches:
     ) -> None:
         self._labels, self._scoring = labels, scoring
         words = words_of(hotwords)
-        self._hotwords = Hotwords(words, labels) if words else None
+        self._hotwords = _hotword_table(tuple(words), labels) if words else None
         self._beam_width = options.integer("beam_width", beam_width, 1, 2**31)
         token_min_logp = options.number("token_min_logp", token_min_logp, -math.inf, math.inf)
         self._label_threshold = math.inf if token_min_logp <= TOKEN_FLOOR else -token_min_logp
@@ -198,6 +199,12 @@ class Searches:
                 'the blank among them; it is added at the end unless a label is "" or "<pad>"'
             )
         return rows
+
+
+# Programs pass the same hotwords with every input, and the table takes as long as a short search.
+@lru_cache(maxsize=4)
+def _hotword_table(words: tuple[str, ...], labels: LabelTexts) -> Hotwords:
+    return Hotwords(words, labels)
 
 
 def _weight(name: str, value: float) -> float:

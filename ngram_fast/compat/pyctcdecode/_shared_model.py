@@ -29,7 +29,7 @@ class SharedModel:
 
     @staticmethod
     def of(model: kenlm.Model, unigrams: Iterable[str]) -> "SharedModel":
-        known = sorted({word for word in unigrams if word in model})
+        known = sorted({word for word in unigrams if word and word in model})
         listing = "".join(word + "\n" for word in known)
         shared = _shared(model.path, model._model.fingerprint, listing)
         vars(shared).setdefault("model", model)
