@@ -24,6 +24,8 @@ from _ngram_core.formats.parser import LineParser
 from _ngram_core.store.container import MAGIC, PREAMBLE
 from _ngram_core.text.collector import WordCollector
 from tests.corpora import train
+from tests.kenlm_binaries import TEXT as BINARY_TEXT
+from tests.kenlm_binaries import TYPES, WITHOUT_WORDS, tiny
 from tests.reference import words_of
 from tests.specimens import KINDS, QUERIES, READINGS, REWORKINGS, SEED, TEXT, put, specimen
 
@@ -94,6 +96,33 @@ def counts(rng, folder):
         return False
     assert (10 ** model.distribution()).sum() == pytest.approx(1, abs=1e-3)
     assert not np.isnan(model.score_batch(TEXT)).any()
+    exercise(model, rng, folder)
+    return True
+
+
+def kenlm_binary(rng, folder):
+    data = bytearray(tiny(rng.choice([*TYPES, *WITHOUT_WORDS])).read_bytes())
+    for _ in range(rng.choice([1, 1, 1, 2, 8])):
+        # The header's fields decide where everything else is looked for.
+        at = rng.randrange(88, 160) if rng.random() < 0.3 else rng.randrange(len(data))
+        size, other = rng.choice([1, 4, 8, 12, 16]), rng.randrange(len(data))
+        edit = rng.choice(
+            [
+                bytes([data[at] ^ 1 << rng.randrange(8)]),
+                bytes([(data[at] + rng.choice([1, -1])) % 256]),
+                rng.choice([b"\0", b"\xff"]) * size,
+                rng.randbytes(size),
+                data[other : other + size],
+            ]
+        )
+        data[at : at + len(edit) * (rng.random() < 0.97)] = edit
+    path, words = put(folder / "input", data), " ".join(BINARY_TEXT).split()
+    try:
+        model = ng.load(path, storage=rng.choice(STORAGES), vocabulary=words, threads=1)
+    except ng.Error:
+        return False
+    model.verify()
+    assert not np.isnan(model.score_batch(BINARY_TEXT)).any()
     exercise(model, rng, folder)
     return True
 
@@ -202,7 +231,7 @@ def header(rng, folder):
     return True
 
 
-@pytest.mark.parametrize("target", [arpa, counts, numbers, tokeniser, header])
+@pytest.mark.parametrize("target", [arpa, kenlm_binary, counts, numbers, tokeniser, header])
 def test_fuzz(target, watchdog, tmp_path):
     accepted = []
 

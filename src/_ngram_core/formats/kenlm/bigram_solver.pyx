@@ -7,17 +7,21 @@ if what follows is small enough to be an id.
 import numpy as np
 
 cimport cython
-from libc.stdint cimport int16_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport uint32_t, uint64_t
 
 from _ngram_core.runtime.words cimport MISSING
 
 from _ngram_core.formats.kenlm.keys import SUFFIX_FACTOR, WORD_FACTOR
 
 
+cdef extern from "_ngram_core/formats/kenlm/guess_blocks.h" nogil:
+    enum: BLOCK "NGRAM_GUESSES_PER_BLOCK"
+    uint32_t least_product "ngram_least_product"(const uint32_t*, uint32_t key, uint32_t factor)
+
+
 cdef enum:
-    # Guesses are screened together, in a loop that compilers turn into vector instructions.
-    BLOCK = 64
-    SIGN = 0x8000
+    # All keys are tried with so many words, which stay in the nearest cache, before the next ones.
+    GUESSES_AT_ONCE = 2048
 
 
 @cython.final
@@ -26,43 +30,23 @@ cdef class Guesses:
 
     cdef const uint32_t[::1] ids
     cdef const uint64_t[::1] terms
-    # Bits 0 to 15 and 16 to 31 of the terms.
-    cdef const uint16_t[::1] lows, highs
+    cdef const uint32_t[::1] lower_halves
     # The other word's id is (key ^ term) * inverse - offset.
     cdef uint64_t inverse, offset, vocabulary_size
 
     def __init__(self, ids, terms, other_factor, offset, vocabulary_size):
-        self.ids, self.terms = ids, terms
-        self.lows, self.highs = terms.astype(np.uint16), (terms >> np.uint64(16)).astype(np.uint16)
+        self.ids, self.terms, self.lower_halves = ids, terms, terms.astype(np.uint32)
         self.inverse, self.offset = pow(other_factor, -1, 2**64), offset
         self.vocabulary_size = vocabulary_size
-
-    cdef inline bint may_fit(self, uint64_t key, size_t first) noexcept nogil:
-        """Whether bits 16 to 31 of the other word are small enough for any guess of a block."""
-        cdef const uint16_t* lows = &self.lows[first]
-        cdef const uint16_t* highs = &self.highs[first]
-        # Flipping the sign bit carries through the product, and lets a signed minimum serve.
-        cdef uint16_t key_low = <uint16_t>key, key_high = <uint16_t>(key >> 16) ^ SIGN, low, high
-        cdef uint16_t inverse_low = <uint16_t>self.inverse
-        cdef uint16_t inverse_high = <uint16_t>(self.inverse >> 16)
-        cdef int16_t bits, least = SIGN - 1
-        cdef int i
-        for i in range(BLOCK):
-            low, high = key_low ^ lows[i], key_high ^ highs[i]
-            bits = <int16_t>(
-                <uint16_t>((<uint32_t>low * <uint32_t>inverse_low) >> 16)
-                + <uint16_t>(<uint32_t>low * <uint32_t>inverse_high)
-                + <uint16_t>(<uint32_t>high * <uint32_t>inverse_low)
-            )
-            least = min(least, bits)
-        return least + SIGN <= <int>(self.vocabulary_size >> 16)
 
     cdef inline bint solve(
         self, uint64_t key, size_t first, uint32_t* guess, uint32_t* other
     ) noexcept nogil:
+        """Try a block of guesses. The lower halves of their terms rule out nearly every block."""
         cdef size_t i
         cdef uint64_t partner
-        if self.may_fit(key, first):
+        cdef const uint32_t* halves = &self.lower_halves[first]
+        if least_product(halves, <uint32_t>key, <uint32_t>self.inverse) <= self.vocabulary_size:
             for i in range(first, first + BLOCK):
                 partner = (key ^ self.terms[i]) * self.inverse - self.offset
                 if partner < self.vocabulary_size:
@@ -88,12 +72,27 @@ cdef class BigramSolver:
     def solve(self, const uint64_t[::1] keys):
         """Return each key's first word and its last word, or MISSING."""
         cdef uint32_t[::1] firsts = np.full(len(keys), MISSING, np.uint32), lasts = firsts.copy()
-        cdef size_t i, block, blocks = len(self.firsts.ids) // BLOCK
+        cdef uint32_t[::1] unsolved = np.arange(len(keys), dtype=np.uint32)
+        cdef size_t start = 0, stop, left = len(keys), kept, i
+        cdef uint32_t key
         with nogil:
-            for i in range(<size_t>len(keys)):
-                for block in range(blocks):
-                    if self.firsts.solve(keys[i], block * BLOCK, &firsts[i], &lasts[i]):
-                        break
-                    if self.lasts.solve(keys[i], block * BLOCK, &lasts[i], &firsts[i]):
-                        break
+            while left and start < <size_t>len(self.firsts.ids):
+                stop, kept = min(start + GUESSES_AT_ONCE, <size_t>len(self.firsts.ids)), 0
+                for i in range(left):
+                    key = unsolved[i]
+                    if not self.solve_key(keys[key], start, stop, &firsts[key], &lasts[key]):
+                        unsolved[kept] = key
+                        kept += 1
+                start, left = stop, kept
         return np.asarray(firsts), np.asarray(lasts)
+
+    cdef inline bint solve_key(
+        self, uint64_t key, size_t start, size_t stop, uint32_t* first, uint32_t* last
+    ) noexcept nogil:
+        while start < stop:
+            if self.firsts.solve(key, start, first, last):
+                return True
+            if self.lasts.solve(key, start, last, first):
+                return True
+            start += BLOCK
+        return False

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from _ngram_core.runtime.arrays import AnyArray
-from _ngram_core.runtime.errors import ModelFileError
+from _ngram_core.runtime.errors import ArpaWarning, ModelFileError
+from _ngram_core.runtime.notices import warn
 
 
 class BinaryFile:
@@ -34,6 +35,12 @@ class BinaryFile:
                 f"{self.name} is cut short or damaged: it has {self.size:,} bytes, but this KenLM "
                 f"binary needs at least {size:,}; get it again"
             )
+
+    def warn_of_repeats(self, count: int, n: int) -> None:
+        """`build_binary` accepts an ARPA file that lists an n-gram twice."""
+        if count:
+            problem = f"{count:,} of its {n}-grams are there twice, and one of each was kept"
+            warn(f"{self.name}: {problem}", ArpaWarning)
 
     def damaged(self, detail: str) -> ModelFileError:
         return ModelFileError(

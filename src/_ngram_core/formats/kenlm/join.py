@@ -11,24 +11,22 @@ That fails for a model that does not sum to 1, and for n-grams that add no mass.
 over, every context is tried with all its candidates.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 import numpy as np
 
-from _ngram_core.formats.kenlm.join_loops import CONTEXT, Candidates
+from _ngram_core.formats.kenlm.join_loops import CONTEXT, ROUND_ENDS, Candidates
 from _ngram_core.formats.kenlm.keys import KeyedLevel
 from _ngram_core.formats.kenlm.open_keys import OpenKeys
 from _ngram_core.runtime.arrays import F32, U32, U64, AnyArray
 from _ngram_core.runtime.job import Job, slices
 from _ngram_core.runtime.memory_budget import GrowingColumn
-from _ngram_core.table.columns import computed
+from _ngram_core.table.columns import computed, taken
 from _ngram_core.table.row_loops import context_rows
 from _ngram_core.table.sorting import Sorting
 
-# The ranks at which the rounds end. Later rounds have many tries and little else to do.
-ROUND_ENDS = [16, 128, 512, *(1 << bits for bits in range(10, 33))]
-TRIES_PER_TASK = 1 << 24
+TRIES_PER_TASK = 1 << 25
 CONTEXTS_PER_TASK = 1 << 16
 # The bits of -0.0, the back-off of an n-gram that is no context.
 NO_CONTEXT = 1 << 31
@@ -45,10 +43,12 @@ def join(
     The level below has its log-probabilities as they are stored, with a flag for their sign.
     """
     level = below.level
-    candidates = Candidates(level.starts, level.logprobs, below.suffix_terms, below.word_terms)
+    by_term = np.argsort(below.word_terms)
+    word_terms, word_numbers = below.word_terms[by_term], np.argsort(by_term).astype(np.uint32)
+    candidates = Candidates(level.starts, level.logprobs, below.suffix_terms, word_terms)
     job.map(lambda span: candidates.rank(span.start, span.stop), level.context_spans())
     for trust_mass in True, False:
-        contexts = _contexts(below, job)
+        contexts = _contexts(below, word_numbers, job)
         for first, stop in pairwise([0, *ROUND_ENDS]):
             ranks = slice(first, min(stop, len(below.word_terms)))
             unfinished = GrowingColumn(CONTEXT, job.memory)
@@ -61,10 +61,12 @@ def join(
                 break
 
 
-def _contexts(below: KeyedLevel, job: Job) -> AnyArray:
-    """Return the order below as contexts, sorted by suffix so that candidates are read in turn."""
+def _contexts(below: KeyedLevel, word_numbers: U32, job: Job) -> AnyArray:
+    """Return the order below as contexts, sorted by suffix and then by the first word's number."""
     level = below.level
-    first_words = computed(len(level), np.uint32, below.first_words, job)
+    first_words = computed(
+        len(level), np.uint32, lambda span: taken(word_numbers, below.first_words(span)), job
+    )
     sorting = Sorting(level.suffixes, first_words, len(level.starts) - 1, job)
     del first_words
     rows = sorting.sorted(computed(len(level), np.uint32, _numbers, job))
@@ -111,7 +113,7 @@ def _round(
     growing = [GrowingColumn(dtype, job.memory) for dtype in (np.uint64, np.uint32, np.uint32)]
     ends = [0]
 
-    def screen(task: slice) -> Sequence[Sequence[AnyArray]]:
+    def screen(task: slice) -> list[list[AnyArray]]:
         return candidates.screen(contexts[task], ranks.start, ranks.stop, key_filter)
 
     for pieces in job.stream(screen, tasks):

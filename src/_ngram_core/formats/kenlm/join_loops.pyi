@@ -5,6 +5,7 @@ import numpy as np
 from _ngram_core.runtime.arrays import F32, U32, U64, AnyArray
 
 UNCLAIMED: int
+ROUND_ENDS: list[int]
 CONTEXT: np.dtype[np.void]
 
 def add_to_filter(key_filter: U64, keys: U64) -> None: ...
@@ -17,7 +18,7 @@ class Candidates:
     def rank(self, first: int, stop: int) -> None: ...
     def screen(
         self, contexts: AnyArray, first: int, stop: int, key_filter: U64
-    ) -> list[tuple[U64, U32, U32]]: ...
+    ) -> list[list[AnyArray]]: ...
     def settle(
         self, contexts: AnyArray, numbers: U32, places: U32, values: U64
     ) -> tuple[U32, U32, U64]: ...

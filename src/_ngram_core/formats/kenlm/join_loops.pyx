@@ -6,15 +6,20 @@ cimport cython
 from libc.math cimport exp2f, fabsf
 from libc.stdint cimport uint32_t, uint64_t
 
-from _ngram_core.runtime.bits cimport load32, load_float, prefetch
+from _ngram_core.runtime.bits cimport load32, load_float
 from _ngram_core.table.radix_sort cimport sort_items
 
 
 cdef enum:
-    # Candidates wait in a batch of this size while their words of the filter are fetched.
+    # Candidates are tested against the filter in batches of this size.
     BATCH = 256
-    # A context with at least so many candidates in a round tests them at once.
-    LONG_RUN = 64
+    # Those that pass are handed over in pieces of up to this size.
+    PIECE = 1 << 15
+    # From this rank on, few candidates pass the filter and many contexts share them.
+    SHARED_RANK = 512
+    # They are tried by regions of the filter, with about so many in each at least.
+    MOST_REGIONS = 128
+    LEAST_PART = 32
     # So many successors are seldom all, and a further one may add too little mass to be missed.
     MANY_SUCCESSORS = 256
     # The sign bit of a stored log-probability is set if no longer n-gram ends in this one.
@@ -25,12 +30,15 @@ cdef float MASS_NOISE = 2e-6
 cdef float LOG2_OF_10 = 3.32192809489
 # No claim gets these bits, which would be NaN.
 UNCLAIMED = 2**64 - 1
+# The ranks at which the rounds end. Later rounds have many tries and little else to do.
+ROUND_ENDS = [16, 128, *(SHARED_RANK << doublings for doublings in range(24))]
 
 
 cdef struct Context:
     uint32_t row
     # The row of its suffix, whose successors are its candidates.
     uint32_t suffix
+    # Which of the word terms is that of its first word.
     uint32_t first_word
     uint32_t successors
     # Both are plain numbers and not logarithms.
@@ -109,10 +117,23 @@ cdef class Candidates:
                     items[i] = (<uint64_t>load32(&self.stored_logprobs[start + i]) << 32) | i
                     count += not (items[i] >> (32 + LONGEST_BIT))
                 sort_items(&items[0], size, &spare[0])
+                self.sort_rounds_by_term(&items[0], count, start, &spare[0])
                 for i in range(size):
                     self.rows[start + i] = start + <uint32_t>items[i]
                     self.terms[start + i] = self.terms_by_row[start + <uint32_t>items[i]]
                 self.counts[context] = count
+
+    cdef inline void sort_rounds_by_term(
+        self, uint64_t* items, size_t count, size_t start, uint64_t* spare
+    ) noexcept nogil:
+        cdef size_t i, first = SHARED_RANK
+        cdef uint32_t successor
+        for i in range(first, count):
+            successor = <uint32_t>items[i]
+            items[i] = (self.terms_by_row[start + successor] >> 32 << 32) | successor
+        while first < count:
+            sort_items(items + first, min(first, count - first), spare)
+            first *= 2
 
     def screen(
         self, const Context[::1] contexts, size_t first, size_t stop, const uint64_t[::1] key_filter
@@ -121,38 +142,58 @@ cdef class Candidates:
 
         Return in pieces the keys that pass the filter, their contexts' numbers and their places.
         """
-        cdef size_t done = 0, room = 2 * len(contexts) + 2 * (stop - first + BATCH)
         cdef Screening screening = Screening(key_filter)
-        pieces = []
-        while done < <size_t>len(contexts):
-            screening.begin(room)
-            with nogil:
-                while done < <size_t>len(contexts) and screening.has_room(stop - first):
-                    self.screen_context(screening, &contexts[done], done, first, stop)
-                    done += 1
-                screening.flush()
-            pieces.append(screening.passed())
-        return pieces
+        cdef size_t number = 0, place, start, end
+        cdef uint64_t word_term
+        with nogil:
+            while number < <size_t>len(contexts):
+                start = self.starts[contexts[number].suffix]
+                end = start + min(stop, self.counts[contexts[number].suffix])
+                if first >= SHARED_RANK:
+                    number = self.screen_by_region(screening, contexts, number, start + first, end)
+                    continue
+                word_term = self.word_terms[contexts[number].first_word]
+                for place in range(start + first, end):
+                    screening.add(self.terms[place] ^ word_term, number, place)
+                number += 1
+            screening.flush()
+        screening.close_piece()
+        return screening.pieces
 
-    cdef inline void screen_context(
-        self, Screening screening, const Context* context, uint32_t number,
-        size_t first, size_t stop,
-    ) noexcept nogil:
-        cdef size_t start = self.starts[context.suffix]
-        cdef size_t place = start + first, end = start + min(stop, self.counts[context.suffix])
-        cdef uint64_t word_term = self.word_terms[context.first_word], key, word
+    cdef Py_ssize_t screen_by_region(
+        self, Screening screening, const Context[::1] contexts, size_t first, size_t start,
+        size_t end,
+    ) except -1 nogil:
+        """Screen the contexts that share a suffix with the `first`, and return where they end.
+
+        A key's highest bits are the xor of those of its two terms, and the candidates are sorted by
+        theirs. So the keys can be tried one region of the filter at a time, within the cache.
+        """
         cdef const uint64_t* key_filter = &screening.key_filter[0]
         cdef const uint64_t* terms = &self.terms[0]
-        cdef int shift = screening.shift
-        if end < place + LONG_RUN:
-            for place in range(place, end):
-                screening.add(terms[place] ^ word_term, number, place)
-            return
-        for place in range(place, end):
-            key = terms[place] ^ word_term
-            word = key_filter[key >> shift]
-            if (word >> (key & 63)) & (word >> ((key >> 6) & 63)) & 1:
-                screening.add(key, number, place)
+        cdef uint64_t word_term, key, word
+        cdef size_t number, region, part, place = start, stop = first
+        cdef size_t regions = 2
+        cdef int shift = screening.shift, region_shift = 63
+        cdef size_t part_starts[MOST_REGIONS + 1]
+        while stop < <size_t>len(contexts) and contexts[stop].suffix == contexts[first].suffix:
+            stop += 1
+        while regions < MOST_REGIONS and start + 2 * regions * LEAST_PART <= end:
+            regions, region_shift = 2 * regions, region_shift - 1
+        for part in range(regions + 1):
+            while place < end and terms[place] >> region_shift < part:
+                place += 1
+            part_starts[part] = place
+        for region in range(regions):
+            for number in range(first, stop):
+                word_term = self.word_terms[contexts[number].first_word]
+                part = region ^ (word_term >> region_shift)
+                for place in range(part_starts[part], part_starts[part + 1]):
+                    key = terms[place] ^ word_term
+                    word = key_filter[key >> shift]
+                    if (word >> (key & 63)) & (word >> ((key >> 6) & 63)) & 1:
+                        screening.add(key, number, place)
+        return stop
 
     def settle(
         self, Context[::1] contexts, const uint32_t[::1] numbers, const uint32_t[::1] places,
@@ -207,35 +248,39 @@ cdef class Screening:
     cdef uint64_t[::1] keys
     cdef uint32_t[::1] contexts, places
     cdef size_t size
+    cdef list pieces
 
     def __init__(self, key_filter):
         self.key_filter, self.shift = key_filter, 64 - (len(key_filter) - 1).bit_length()
+        self.keys, self.pieces = np.empty(PIECE, np.uint64), []
+        self.contexts, self.places = np.empty(PIECE, np.uint32), np.empty(PIECE, np.uint32)
 
-    cdef begin(self, size_t room):
-        self.keys, self.size = np.empty(room, np.uint64), 0
-        self.contexts, self.places = np.empty(room, np.uint32), np.empty(room, np.uint32)
+    cdef int close_piece(self) except -1:
+        columns = self.keys.base, self.contexts.base, self.places.base
+        self.pieces.append([column[: self.size].copy() for column in columns])
+        self.size = 0
+        return 0
 
-    cdef inline bint has_room(self, size_t more) noexcept nogil:
-        return self.size + self.batch.size + more < <size_t>self.keys.shape[0]
-
-    cdef inline void add(self, uint64_t key, uint32_t context, uint32_t place) noexcept nogil:
+    cdef inline int add(self, uint64_t key, uint32_t context, uint32_t place) except -1 nogil:
         cdef size_t at = self.batch.size
-        prefetch(&self.key_filter[key >> self.shift])
         self.batch.keys[at], self.batch.contexts[at], self.batch.places[at] = key, context, place
         self.batch.size = at + 1
-        if at + 1 == BATCH:
-            self.flush()
+        return self.flush() if at + 1 == BATCH else 0
 
-    cdef void flush(self) noexcept nogil:
+    cdef int flush(self) except -1 nogil:
+        if self.size + BATCH > PIECE:
+            with gil:
+                self.close_piece()
         cdef size_t i, size = self.size
         cdef uint64_t key, bits
+        cdef uint64_t words[BATCH]
+        # In a loop of their own, where nothing waits for them, the cache misses overlap.
+        for i in range(self.batch.size):
+            words[i] = self.key_filter[self.batch.keys[i] >> self.shift]
         for i in range(self.batch.size):
             key = self.keys[size] = self.batch.keys[i]
             self.contexts[size], self.places[size] = self.batch.contexts[i], self.batch.places[i]
             bits = filter_bits(key)
-            size += (self.key_filter[key >> self.shift] & bits) == bits
+            size += (words[i] & bits) == bits
         self.size, self.batch.size = size, 0
-
-    cdef tuple passed(self):
-        size = self.size
-        return self.keys.base[:size], self.contexts.base[:size], self.places.base[:size]
+        return 0

@@ -15,10 +15,8 @@ from _ngram_core.formats.kenlm.layout import Unigrams, sorted_level
 from _ngram_core.formats.kenlm.open_keys import OpenKeys
 from _ngram_core.formats.kenlm.rivals import rightful_owners
 from _ngram_core.runtime.arrays import U32, U64, AnyArray
-from _ngram_core.runtime.errors import ArpaWarning
 from _ngram_core.runtime.job import Job, slices
 from _ngram_core.runtime.memory_budget import GrowingColumn
-from _ngram_core.runtime.notices import warn
 from _ngram_core.runtime.words import MISSING
 from _ngram_core.table.columns import computed, taken
 from _ngram_core.table.table import Level
@@ -128,12 +126,7 @@ class ProbingLayout:
         columns = _joined(found, [np.uint32, np.uint32, np.uint64], job)
         if unexplained := count - keys.repeats - len(columns[0]):
             raise self._file.damaged(f"no words fit the hashes of {unexplained:,} of its {n}-grams")
-        if keys.repeats:
-            warn(
-                f"{self._file.name}: {keys.repeats:,} of its {n}-grams are there twice; those that "
-                "KenLM uses are kept",
-                ArpaWarning,
-            )
+        self._file.warn_of_repeats(keys.repeats, n)
         report(count)
         return columns
 

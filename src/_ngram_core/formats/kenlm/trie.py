@@ -28,6 +28,7 @@ from _ngram_core.runtime.words import MISSING
 from _ngram_core.table.assembly import linked
 from _ngram_core.table.columns import computed, gathered, taken
 from _ngram_core.table.row_loops import context_rows
+from _ngram_core.table.sorting import Sorting
 from _ngram_core.table.table import Level
 
 UNIGRAM = np.dtype([("logprob", "<f4"), ("backoff", "<f4"), ("first_child", "<u8")])
@@ -120,6 +121,9 @@ class TrieLayout:
         table = self._file.read(self._header.size, np.uint64, self._header.counts[0] + 1)
         if (size := int(table[0]) + 1) > self._header.counts[0]:
             raise self._file.damaged("it has more words than unigrams")
+        # A second spelling of <unk> leaves room for one hash unused.
+        if table[size:-1].any() or (table[1 : size - 1] > table[2:size]).any():
+            raise self._file.damaged("the hashes of its words are out of order")
         table[0], records = 0, self._unigram_records()
         has_children = np.diff(records["first_child"]) != 0
         return Unigrams(
@@ -128,33 +132,41 @@ class TrieLayout:
 
     def levels(self, unigrams: Level, new_ids: U32, job: Job) -> Iterator[Level]:
         counts = self._header.counts
-        below, backwards = unigrams, Level.of_words(counts[0])
-        children = np.minimum(self._unigram_records()["first_child"], MISSING).astype(np.uint32)
+        below, backwards = unigrams, Level.of_words(len(new_ids))
+        pointers = self._unigram_records()["first_child"][: len(new_ids) + 1]
+        children = np.minimum(pointers, MISSING).astype(np.uint32)
         # Our row for each record of the order below.
         rows = new_ids
         for n, records in enumerate(self._orders, 2):
             job.report("reading the trie", sum(counts[: n - 1]), sum(counts))
             columns = self._read(records, job)
-            self._check_tree(n, children, columns["words"], len(new_ids), job)
+            self._check_pointers(n, children, records.count, job)
+            if len(repeats := self._repeats(n, children, columns["words"], len(new_ids), job)):
+                _drop(repeats, children, columns)
+                self._file.warn_of_repeats(len(repeats), n)
             backwards = linked(backwards, children, columns.pop("words"), job)
-            contexts, suffixes = (
-                gathered(rows, backwards.suffixes, job),
-                _parents(backwards, rows, job),
-            )
-            if any(
-                max(contexts[s].max(), suffixes[s].max()) == MISSING for s in slices(len(contexts))
-            ):
-                raise self._file.damaged(f"a {n}-gram's context or suffix is missing")
-            below, sorting = sorted_level(below, contexts, suffixes, job)
-            del contexts, suffixes
-            if sorting.has_repeats:
-                raise self._file.damaged(f"a {n}-gram is there twice")
+            below, sorting = self._forwards(n, backwards, below, rows, job)
             if n < len(counts):
                 children, rows = columns.pop("children"), sorting.ranks()
-            yield below.with_columns(
-                **{name: sorting.sorted(columns.pop(name)) for name in [*columns]}
-            )
+            values = {name: sorting.sorted(columns.pop(name)) for name in list(columns)}
+            yield below.with_columns(**values)
+            del sorting
         job.report("reading the trie", sum(counts), sum(counts))
+
+    def _forwards(
+        self, n: int, backwards: Level, below: Level, rows: U32, job: Job
+    ) -> tuple[Level, Sorting]:
+        """Sort an order's records as our table has them."""
+        contexts = gathered(rows, backwards.suffixes, job)
+        if any(contexts[span].max() == MISSING for span in slices(len(contexts))):
+            raise self._file.damaged(f"a {n}-gram's context is missing")
+        suffixes = computed(
+            len(backwards), np.uint32, lambda span: taken(rows, backwards.contexts(span)), job
+        )
+        level, sorting = sorted_level(below, contexts, suffixes, job)
+        if sorting.has_repeats:
+            raise self._file.damaged(f"two spellings of a word have the same {n}-gram")
+        return level, sorting
 
     def _read(self, records: Records, job: Job) -> dict[str, AnyArray]:
         """Return a column for each field. Only that of the children includes the last record."""
@@ -197,28 +209,36 @@ class TrieLayout:
             raise self._file.damaged("a table of its pointers is out of order")
         return np.append(firsts.astype(np.uint32), np.uint32(records.count + 1))
 
-    def _check_tree(self, n: int, children: U32, words: U32, vocabulary: int, job: Job) -> None:
-        """Each record must have one parent, and each parent's children rising words."""
+    def _check_pointers(self, n: int, children: U32, count: int, job: Job) -> None:
+        """Each of the order's `count` records must have one parent."""
 
-        def pointers_rise(span: slice) -> bool:
+        def rise(span: slice) -> bool:
             return bool((children[span] <= children[span.start + 1 : span.stop + 1]).all())
 
-        def words_rise(span: slice) -> bool:
-            first = max(span.start - 1, 0)
-            parents, own = context_rows(children, first, span.stop), words[first : span.stop]
-            rising = (own[1:] > own[:-1]) | (parents[1:] != parents[:-1])
-            return bool(rising.all() and own.max() < vocabulary)
-
-        are_whole = children[0] == 0 and children[-1] == len(words)
-        if not are_whole or not all(job.map(pointers_rise, slices(len(children) - 1))):
+        are_whole = children[0] == 0 and children[-1] == count
+        if not are_whole or not all(job.map(rise, slices(len(children) - 1))):
             raise self._file.damaged(f"its pointers to the {n}-grams are out of order")
-        if not all(job.map(words_rise, slices(len(words)))):
-            raise self._file.damaged(f"its {n}-grams are out of order, or have unknown words")
+
+    def _repeats(self, n: int, children: U32, words: U32, vocabulary: int, job: Job) -> AnyArray:
+        """Check that each parent's children are sorted, and return those that equal the next."""
+
+        def repeats_in(span: slice) -> AnyArray:
+            stop = min(span.stop + 1, len(words))
+            parents, own = context_rows(children, span.start, stop), words[span.start : stop]
+            odd = np.flatnonzero((own[1:] <= own[:-1]) & (parents[1:] == parents[:-1]))
+            if own.max() >= vocabulary or (own[odd] != own[odd + 1]).any():
+                raise self._file.damaged(f"its {n}-grams are out of order, or have unknown words")
+            return odd + span.start
+
+        return np.concatenate([np.zeros(0, np.intp), *job.map(repeats_in, slices(len(words)))])
 
 
-def _parents(backwards: Level, rows: U32, job: Job) -> U32:
-    """Return our row for each record's parent."""
-    return computed(len(backwards), np.uint32, lambda s: taken(rows, backwards.contexts(s)), job)
+def _drop(repeats: AnyArray, children: U32, columns: dict[str, AnyArray]) -> None:
+    """Merge each of these records into the next, and mend the pointers that lead to them."""
+    for span in slices(len(children)):
+        children[span] -= repeats.searchsorted(children[span]).astype(np.uint32)
+    for name, column in columns.items():
+        columns[name] = np.delete(column, repeats + 1 if name == "children" else repeats)
 
 
 def _high_bit_count(count: int, next_count: int, most: int) -> int:
