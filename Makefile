@@ -12,7 +12,7 @@ tests_named = $(foreach name,$(1),$(or $(wildcard tests/*/test_$(name).py),$(err
 
 # What `make sanitize` runs: the tests that reach the most of the core for their time.
 CORE_TESTS := $(call tests_named,against_reference arpa_import damage decoder decoder_models \
-	decoder_phrases decoder_streams embedding fuzz lifetime mixtures model_file pyctcdecode_search sharing shrinking \
+	decoder_phrases decoder_streams embedding fuzz kenlm_binaries lifetime mixtures model_file pyctcdecode_search sharing shrinking \
 	text_inputs vocabulary_options)
 TOO_SLOW := penn or real_text or samples_fit or cutoffs or larger_corpus or same_transcripts or misses_no_byte \
 	or (high_orders and not kneser) or (committed_words and labels0)

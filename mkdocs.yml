@@ -73,6 +73,7 @@ nav:
   - With other tools:
       - interchange.md
       - migrating.md
+      - kenlm-binaries.md
       - pyctcdecode.md
       - Other decoders: other-decoders.md
       - c-api.md

@@ -1,6 +1,7 @@
 """KenLM's binaries: the tiny ones in tests/data/kenlm, and others that `build_binary` makes.
 
-`python -m tests.kenlm_binaries` makes the tiny ones again, and records how KenLM scores them.
+`python -m tests.kenlm_binaries` makes the tiny ones again, and records how KenLM scores them. That
+takes a `build_binary` which was compiled for order 9.
 """
 
 import json
@@ -29,6 +30,12 @@ TYPES = {
 WITHOUT_WORDS = {
     f"{name}-no-words": f"-v {TYPES[name]}" for name in ("probing", "quantised-short-trie")
 }
+HIGH_ORDER = {"probing-order-9": "probing", "short-trie-order-9": "-a 22 trie"}
+
+
+def high_order_model(path):
+    train(TEXT[:4], 9, "witten-bell", output=path)
+    return path
 
 
 def tiny(name):
@@ -73,6 +80,8 @@ if __name__ == "__main__":
         rest = lower_orders(TEXT, 4, Path(scratch))
         for name, arguments in (TYPES | WITHOUT_WORDS).items():
             assert build(FOLDER / "source.arpa", arguments, tiny(name), rest)
+        for name, arguments in HIGH_ORDER.items():
+            assert build(high_order_model(Path(scratch, "high.arpa")), arguments, tiny(name))
     scores = {name: token_scores(kenlm.Model(str(tiny(name))), ASKED) for name in TYPES}
     rounded = {name: [round(score, 6) for score in own] for name, own in scores.items()}
     (FOLDER / "scores.json").write_text(json.dumps(rounded) + "\n")

@@ -17,6 +17,7 @@ from _ngram_core.text.sources import open_file, whole_text
 from ngram_fast.cli import arguments as a
 from ngram_fast.cli.arguments import option
 from ngram_fast.cli.console import print_lines, to_json
+from ngram_fast.cli.models import load_model
 from ngram_fast.decode import CTCDecoder, Hypothesis, Labels, cer, wer
 
 
@@ -178,7 +179,7 @@ def decode(
         raise ng.InputError("the files do not all hold the same `labels`; give them with --labels")
     read = Labels(labels or stored[0], blank, delimiter, convention=convention, language=language)
     entries = whole_text(lexicon).splitlines() if lexicon else None
-    decoder = CTCDecoder(read, ng.load(model), lexicon=entries, **options)
+    decoder = CTCDecoder(read, load_model(model), lexicon=entries, **options)
     if development:
         if development.texts is None:
             raise ng.InputError(f"{tune_on} has no `texts` to tune on")

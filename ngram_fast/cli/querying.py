@@ -5,10 +5,10 @@ from typing import Any
 
 from click import argument, command
 
-import ngram_fast as ng
 from ngram_fast.cli import arguments as a
 from ngram_fast.cli.arguments import option
 from ngram_fast.cli.console import print_lines, print_record, to_json
+from ngram_fast.cli.models import load_model
 
 
 @command()
@@ -37,7 +37,7 @@ def sample(model: Path, as_json: bool, **options: Any) -> None:
     Example:
       ngram-fast sample model.ngf -n 3 --seed 1 --prompt "the company"
     """
-    loaded = ng.load(model)
+    loaded = load_model(model)
     print_lines(
         to_json({"text": loaded.join(tokens), "tokens": tokens}) if as_json else loaded.join(tokens)
         for tokens in loaded.sample_tokens(**options)
@@ -62,7 +62,7 @@ def predict(model: Path, context: list[str], k: int, prefix: str, as_json: bool)
     """
     print_lines(
         to_json({"word": word, "logprob": logprob}) if as_json else f"{word}\t{logprob:.6f}"
-        for word, logprob in ng.load(model).predict(" ".join(context), k, prefix)
+        for word, logprob in load_model(model).predict(" ".join(context), k, prefix)
     )
 
 
@@ -75,7 +75,7 @@ def info(model: Path, as_json: bool) -> None:
     Example:
       ngram-fast info model.ngf
     """
-    print_record(ng.load(model).info(), as_json)
+    print_record(load_model(model).info(), as_json)
 
 
 @command()
@@ -89,4 +89,4 @@ def verify(model: Path) -> None:
     Example:
       ngram-fast verify model.ngf
     """
-    ng.load(model).verify()
+    load_model(model).verify()

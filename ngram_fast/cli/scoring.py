@@ -214,7 +214,9 @@ def perplexity(
     """
     with a.connected(scheduler) as client, progress_bars() as progress:
         source = a.source_of(files, client)
-        evaluation = ng.load(model).evaluate(source, progress=progress, client=client, **options)
+        evaluation = ng.load(model, progress=progress).evaluate(
+            source, progress=progress, client=client, **options
+        )
     print_record(asdict(evaluation), as_json)
 
 

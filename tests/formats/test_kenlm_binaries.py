@@ -18,9 +18,11 @@ from tests.agreement import assert_sums_to_one
 from tests.kenlm_binaries import (
     ASKED,
     FOLDER,
+    HIGH_ORDER,
     TEXT,
     TYPES,
     WITHOUT_WORDS,
+    high_order_model,
     recorded_scores,
     tiny,
     token_scores,
@@ -54,6 +56,13 @@ def test_the_layer_scores_as_kenlm_did(name):
 def test_the_arpa_file_comes_back(name, storage, tmp_path):
     expected = arpa_of(FOLDER / "source.arpa", tmp_path)
     assert arpa_of(tiny(name), tmp_path, storage=storage) == expected
+
+
+@pytest.mark.parametrize("name", HIGH_ORDER)
+def test_an_order_above_kenlms_usual_limit(name, tmp_path):
+    assert ng.load(tiny(name)).info()["ngrams"][8] > 0
+    expected = arpa_of(high_order_model(tmp_path / "high.arpa"), tmp_path)
+    assert arpa_of(tiny(name), tmp_path) == expected
 
 
 def test_an_import_is_an_ordinary_model():

@@ -8,8 +8,8 @@ import pytest
 from xopen import xopen
 
 import ngram_fast as ng
-from _ngram_core.formats.kenlm import join, probing
-from _ngram_core.runtime import system_limits
+from _ngram_core.formats.kenlm import join, probing, trie
+from _ngram_core.runtime import job, system_limits
 from ngram_fast.compat import kenlm as layer
 from tests.corpora import train, zipf_corpus
 from tests.kenlm_binaries import ASKED, FOLDER, TEXT, TYPES, build, lower_orders, token_scores
@@ -160,6 +160,8 @@ def test_many_tasks_threads_and_little_memory(kind, binary_of, monkeypatch, tmp_
     monkeypatch.setattr(join, "CONTEXTS_PER_TASK", 5000)
     monkeypatch.setattr(probing, "BUCKETS_PER_TASK", 5000)
     monkeypatch.setattr(system_limits, "LEAST_MEMORY", 0)
+    monkeypatch.setattr(job, "ROWS_PER_TASK", 20_000)
+    monkeypatch.setattr(trie, "RECORDS_PER_TASK", 5001)
     text = zipf_corpus(sentences=12_000, words=30_000, seed=3)
     train(text, 4, "kneser-ney", "index", output=tmp_path / "lm.arpa")
     binary = binary_of(tmp_path / "lm.arpa", kind if kind == "probing" else "-a 22 trie")
@@ -169,7 +171,7 @@ def test_many_tasks_threads_and_little_memory(kind, binary_of, monkeypatch, tmp_
 
 
 def test_an_ngram_whose_key_a_likelier_one_shares(binary_of, tmp_path):
-    """With these words' ids, the bigram that is there has the key of one that is tried before it."""
+    """With these ids, the bigram that is there has the key of one that is tried before it."""
     there, absent = "6473 67071", "307 25373"
     lines = [" ".join(map(str, range(start, start + 4))) for start in range(3, 67_080, 4)]
     train([*lines, there, *["307"] * 5], 3, "witten-bell", output=tmp_path / "lm.arpa")

@@ -132,7 +132,7 @@ class DiscountWarning(UserWarning):
 
 
 class ArpaWarning(UserWarning):
-    r"""An ARPA file has a fault that does not keep it from loading, such as a wrong count.
+    r"""An ARPA file or a KenLM binary has a fault that does not keep it from loading.
 
     Examples
     --------

@@ -84,7 +84,7 @@ class ProbingLayout:
         numbers = self._file.read(self._vocabulary.end, np.float32, len(hashes) * self._floats)
         logprobs, backoffs = numbers.reshape(-1, self._floats).T[:2]
         # Of a word that is there twice, a search finds the first.
-        return Unigrams(hashes, -abs(logprobs), backoffs, np.ones(len(hashes), bool))
+        return Unigrams(hashes, 0 - abs(logprobs), backoffs, np.ones(len(hashes), bool))
 
     def levels(self, unigrams: Level, new_ids: U32, job: Job) -> Iterator[Level]:
         # A marker that the file lacks gets an id that is in no key.
@@ -180,6 +180,7 @@ def _with_owners(below: Level, level: Level, owners: dict[int, tuple[int, int]],
 
 def _without_flags(level: Level, job: Job) -> Level:
     """The sign of a stored log-probability is a flag, which only the next order's join needs."""
+    # Subtracting leaves 0 without a sign, as ARPA files have it.
     logprobs = level.logprobs
-    job.map(lambda s: np.copysign(logprobs[s], -1, out=logprobs[s]), slices(len(level)))
+    job.map(lambda s: np.subtract(0, abs(logprobs[s]), out=logprobs[s]), slices(len(level)))
     return level

@@ -192,7 +192,7 @@ class TrieLayout:
     def _decoders(self, records: Records) -> dict[str, Callable[[U32], F32]]:
         if not records.codebooks:
             return {
-                "logprobs": lambda bits: -bits.view(np.float32),
+                "logprobs": lambda bits: 0 - bits.view(np.float32),
                 "backoffs": lambda bits: bits.view(np.float32),
             }
         return {
@@ -230,7 +230,9 @@ class TrieLayout:
                 raise self._file.damaged(f"its {n}-grams are out of order, or have unknown words")
             return odd + span.start
 
-        return np.concatenate([np.zeros(0, np.intp), *job.map(repeats_in, slices(len(words)))])
+        found = job.map(repeats_in, slices(len(words)))
+        repeats: AnyArray = np.concatenate([np.zeros(0, np.intp), *found])
+        return repeats
 
 
 def _drop(repeats: AnyArray, children: U32, columns: dict[str, AnyArray]) -> None:
