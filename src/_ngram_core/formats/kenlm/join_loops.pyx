@@ -20,13 +20,12 @@ cdef enum:
     # They are tried by regions of the filter, with about so many in each at least.
     MOST_REGIONS = 128
     LEAST_PART = 32
-    # So many successors are seldom all, and a further one may add too little mass to be missed.
-    MANY_SUCCESSORS = 256
     # The sign bit of a stored log-probability is set if no longer n-gram ends in this one.
     LONGEST_BIT = 31
 
-# A context is explained once this little of its probability mass is open, which is rounding.
-cdef float MASS_NOISE = 2e-6
+# Discounting moves about equal mass from each successor to the back-off, and even the rarest keeps
+# a good part of that much. Open mass below this share of it is taken for rounding.
+cdef float NOISE_SHARE = 1e-3
 cdef float LOG2_OF_10 = 3.32192809489
 # No claim gets these bits, which would be NaN.
 UNCLAIMED = 2**64 - 1
@@ -229,9 +228,9 @@ cdef class Candidates:
         cdef bint explained
         with nogil:
             for i in range(<size_t>len(contexts)):
-                explained = (
-                    0 < contexts[i].successors < MANY_SUCCESSORS
-                    and fabsf(contexts[i].open_mass) < MASS_NOISE
+                explained = contexts[i].successors > 0 and (
+                    fabsf(contexts[i].open_mass) * contexts[i].successors
+                    < NOISE_SHARE * contexts[i].backoff
                 )
                 kept[count] = contexts[i]
                 count += (self.counts[contexts[i].suffix] > tried) & (not (trust_mass & explained))

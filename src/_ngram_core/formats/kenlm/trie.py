@@ -24,7 +24,7 @@ from _ngram_core.formats.kenlm.header import (
 from _ngram_core.formats.kenlm.layout import Unigrams, sorted_level
 from _ngram_core.runtime.arrays import F32, U32, AnyArray
 from _ngram_core.runtime.job import Job, slices
-from _ngram_core.runtime.words import MISSING
+from _ngram_core.runtime.words import MISSING, UNK
 from _ngram_core.table.assembly import linked
 from _ngram_core.table.columns import computed, gathered, taken
 from _ngram_core.table.row_loops import context_rows
@@ -226,9 +226,12 @@ class TrieLayout:
             stop = min(span.stop + 1, len(words))
             parents, own = context_rows(children, span.start, stop), words[span.start : stop]
             odd = np.flatnonzero((own[1:] <= own[:-1]) & (parents[1:] == parents[:-1]))
-            if own.max() >= vocabulary or (own[odd] != own[odd + 1]).any():
+            # A run of zeros would pass for repeats of <unk>.
+            are_repeats = (own[odd] == own[odd + 1]) & (own[odd] != UNK)
+            if own.max() >= vocabulary or not are_repeats.all():
                 raise self._file.damaged(f"its {n}-grams are out of order, or have unknown words")
-            return odd + span.start
+            odd += span.start
+            return odd
 
         found = job.map(repeats_in, slices(len(words)))
         repeats: AnyArray = np.concatenate([np.zeros(0, np.intp), *found])
