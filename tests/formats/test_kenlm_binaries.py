@@ -13,6 +13,7 @@ import pytest
 
 import ngram_fast as ng
 from ngram_fast.compat import kenlm as layer
+from ngram_fast.decode import CTCDecoder
 from tests import command
 from tests.agreement import assert_sums_to_one
 from tests.kenlm_binaries import (
@@ -27,7 +28,7 @@ from tests.kenlm_binaries import (
     tiny,
     token_scores,
 )
-from tests.specimens import put
+from tests.specimens import FRAMES, LABELS, put
 
 WORDS = sorted({word for line in TEXT for word in line.split()})
 every_type = pytest.mark.parametrize("name", TYPES)
@@ -69,6 +70,7 @@ def test_an_import_is_an_ordinary_model():
     model, source = ng.load(tiny("probing")), ng.load(FOLDER / "source.arpa")
     assert model.predict("w1") == source.predict("w1")
     assert model.sample(3, seed=1) == source.sample(3, seed=1)
+    assert CTCDecoder(LABELS, model).decode(FRAMES) == CTCDecoder(LABELS, source).decode(FRAMES)
     assert_sums_to_one(model.prune(size=100), ASKED[:3])
     assert_sums_to_one(ng.mix([model, ng.load(tiny("trie"))], static=True), ASKED[:3])
     assert ng.load(tiny("trie"), normalize="lower").score("W1 W2") == source.score("w1 w2")

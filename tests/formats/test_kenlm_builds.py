@@ -102,6 +102,12 @@ def test_the_unknown_word(arguments, unknown, binary_of):
     assert_scores_as_kenlm(binary_of(recounted(SOURCE.replace(line, lines)), arguments), ASKED)
 
 
+@pytest.mark.parametrize("arguments", ["probing", "trie", "-a 9 -q 4 trie"])
+def test_empty_orders(arguments, binary_of, tmp_path):
+    train(["w1", "w2"], 6, "witten-bell", output=tmp_path / "lm.arpa")
+    assert_scores_as_kenlm(binary_of(tmp_path / "lm.arpa", arguments), ["w1", *ASKED])
+
+
 @both_families
 def test_no_sentence_markers(kind, binary_of):
     arpa = recounted(re.sub(rb".*</?s>.*\n", b"", SOURCE))

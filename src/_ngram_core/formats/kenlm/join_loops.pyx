@@ -21,7 +21,7 @@ cdef enum:
     MOST_REGIONS = 128
     LEAST_PART = 32
     # The sign bit of a stored log-probability is set if no longer n-gram ends in this one.
-    LONGEST_BIT = 31
+    NO_SUFFIX_BIT = 31
 
 # Discounting moves about equal mass from each successor to the back-off, and even the rarest keeps
 # a good part of that much. Open mass below this share of it is taken for rounding.
@@ -114,7 +114,7 @@ cdef class Candidates:
                 for i in range(size):
                     # As bits, the likeliest are the least, and those with the sign bit come last.
                     items[i] = (<uint64_t>load32(&self.stored_logprobs[start + i]) << 32) | i
-                    count += not (items[i] >> (32 + LONGEST_BIT))
+                    count += not (items[i] >> (32 + NO_SUFFIX_BIT))
                 sort_items(&items[0], size, &spare[0])
                 self.sort_rounds_by_term(&items[0], count, start, &spare[0])
                 for i in range(size):
@@ -125,6 +125,7 @@ cdef class Candidates:
     cdef inline void sort_rounds_by_term(
         self, uint64_t* items, size_t count, size_t start, uint64_t* spare
     ) noexcept nogil:
+        """Order the candidates of each later round as `screen_by_region` needs them."""
         cdef size_t i, first = SHARED_RANK
         cdef uint32_t successor
         for i in range(first, count):

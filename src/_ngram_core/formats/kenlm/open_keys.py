@@ -12,7 +12,7 @@ from _ngram_core.table.routing import MOST_WINDOWS, Routing
 
 # About so many keys are matched within the processor's cache.
 KEYS_PER_WINDOW = 1 << 15
-MATCHING_BYTES_PER_KEY = 64
+MATCHING_BYTES_PER_KEY = 32
 # A filter has between this many bits for a key and twice as many, if there is room.
 FILTER_BITS, LEAST_FILTER_BITS = 16, 6
 # A filter of so many words is as quick as any smaller one, and lets fewer wrong keys pass.

@@ -52,7 +52,7 @@ def _decoded(words: list[bytes], name: str, encoding: str) -> Spellings:
             spelled.append(decode(word)[0])
             sound += not word.isascii()
         except UnicodeError:
-            spelled.append(word.decode("ascii", "backslashreplace"))
+            spelled.append(decode(word, "backslashreplace")[0])
             broken.append(spelled[-1][:80])
     if len(broken) > sound:
         raise wrong_encoding(f"{name}, word {broken[0]}", encoding)
