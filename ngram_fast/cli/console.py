@@ -5,7 +5,8 @@ import math
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -69,6 +70,14 @@ def progress_bars(wanted: bool = True) -> Iterator["Progress | None"]:
     if not (wanted and sys.stderr.isatty()):
         yield None
         return
+    with ExitStack() as stack:
+        # Mapping a model reports nothing, and then nothing is drawn.
+        display = cache(lambda: stack.enter_context(_bars()))
+        yield lambda stage, done, total: display()(stage, done, total)
+
+
+@contextmanager
+def _bars() -> Iterator["Progress"]:
     from rich import progress as bars  # Slow to import, and pipelines never need it.
     from rich.console import Console
 

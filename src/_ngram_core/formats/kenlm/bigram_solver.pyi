@@ -1,5 +1,7 @@
 from typing import final
 
+from _ngram_core.formats.kenlm.keys import SUFFIX_FACTOR as SUFFIX_FACTOR
+from _ngram_core.formats.kenlm.keys import WORD_FACTOR as WORD_FACTOR
 from _ngram_core.runtime.arrays import U32, U64, AnyArray
 
 @final
