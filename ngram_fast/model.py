@@ -15,11 +15,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from _ngram_core.embed.batches import distribution_rows, pack_states, step_rows, unpack_states
 from _ngram_core.query.bulk_scoring import LineScoring, score_list
+from _ngram_core.query.counts import count_of
 from _ngram_core.query.frontend import Frontend, adopt_hot_methods
 from _ngram_core.query.id_space import TokenizerIds, ids_of
-from _ngram_core.query.lookups import count_of, likeliest_after
 from _ngram_core.query.opening import OpenModel
 from _ngram_core.query.perplexity import summarise
+from _ngram_core.query.prediction import likeliest_after
 from _ngram_core.query.ranking import UnknownWordCap
 from _ngram_core.query.state import State
 from _ngram_core.runtime import options

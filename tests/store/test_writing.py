@@ -18,7 +18,7 @@ import pytest
 import ngram_fast as ng
 from _ngram_core.store import atomic, marisa_pool
 from _ngram_core.store import trie_sections as trie
-from _ngram_core.store.marisa_shard import Keys
+from _ngram_core.store.marisa_shard import keys_of
 from tests.command import COMMAND, error
 from tests.corpora import train, zipf_corpus
 
@@ -30,7 +30,7 @@ import os, sys
 import ngram_fast as ng
 from _ngram_core.store import trie_sections as trie
 
-trie.KEYS_PER_SHARD = trie.KEYS_PER_PROCESS = 4000
+trie.NGRAMS_PER_SHARD = trie.NGRAMS_PER_PROCESS = 4000
 def progress(stage, done, total):
     if stage == sys.argv[1]:
         os.kill(os.getpid(), int(sys.argv[2]))
@@ -129,8 +129,8 @@ def test_a_private_copy_survives_rewriting_in_place(folder):
 
 
 def test_helper_processes_give_the_same_trie_and_do_not_stay(monkeypatch):
-    monkeypatch.setattr(trie, "KEYS_PER_SHARD", 1000)
-    monkeypatch.setattr(trie, "KEYS_PER_PROCESS", 1000)
+    monkeypatch.setattr(trie, "NGRAMS_PER_SHARD", 1000)
+    monkeypatch.setattr(trie, "NGRAMS_PER_PROCESS", 1000)
     before, threads, during = set(psutil.Process().children()), threading.active_count(), set()
     model = train(TEXT, threads=3, progress=lambda *_: during.update(psutil.Process().children()))
     assert model.fingerprint == train(TEXT, threads=1).fingerprint
@@ -153,19 +153,15 @@ def test_helper_processes_without_standard_streams(folder):
     assert ng.load(folder / "model").count("w1 w2") == train(TEXT).count("w1 w2") > 0
 
 
-@pytest.mark.parametrize("smoothing", ["add-one", "kneser-ney"])
-def test_a_marisa_that_numbers_its_keys_otherwise(smoothing, monkeypatch):
-    def by_weight(text, bounds, stride):
-        keys = list(Keys(text, bounds))
-        built = marisa_trie.BinaryTrie(keys, order=marisa_trie.WEIGHT_ORDER)
-        return built.tobytes(), list(map(built.key_id, keys[::stride]))
+def test_a_marisa_that_lays_out_its_tries_otherwise(folder, monkeypatch):
+    def by_weight(depths, labels):
+        keys = keys_of(memoryview(depths).cast("H"), labels)
+        return marisa_trie.BinaryTrie(keys, order=marisa_trie.WEIGHT_ORDER).tobytes()
 
-    monkeypatch.setattr(trie, "KEYS_PER_SHARD", 5000)
-    expected = train(TEXT, 3, smoothing, "trie")
     monkeypatch.setattr(marisa_pool, "build_marisa", by_weight)
-    model = train(TEXT, 3, smoothing, "trie", threads=1)
-    assert model.fingerprint != expected.fingerprint
-    assert model.score_batch(TEXT).tolist() == expected.score_batch(TEXT).tolist()
+    with pytest.raises(ng.UnsupportedError, match="version of marisa-trie"):
+        train(TEXT, output=folder / "model", threads=1)
+    assert contents(folder) == []
 
 
 @pytest.mark.parametrize("counts", [False, True])

@@ -23,7 +23,7 @@ def test_the_stores_agree_on_real_text(penn):
 
 @pytest.mark.parametrize("keys", [1, 7, 100])
 def test_contexts_that_span_shards(keys, corpus, monkeypatch):
-    monkeypatch.setattr(trie, "KEYS_PER_SHARD", keys)
+    monkeypatch.setattr(trie, "NGRAMS_PER_SHARD", keys)
     sharded, index = (train(corpus[:200], 3, "kneser-ney", s) for s in ("trie", "index"))
     for word in index.vocabulary:
         assert sharded.distribution([word]).tolist() == index.distribution([word]).tolist()

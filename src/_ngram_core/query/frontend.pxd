@@ -14,6 +14,8 @@ cdef class Frontend:
     # None once the model is closed.
     cdef Scorer scorer
     cdef Vocabulary words
+    # The scorer whose stored values are the counts. None until `count` is called.
+    cdef Scorer counter
     # The ids of words that `step` has met. None until it is called.
     cdef WordCache lone_words
     cdef object make_encoder

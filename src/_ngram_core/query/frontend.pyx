@@ -91,7 +91,7 @@ cdef class Frontend:
 
     def _release(self):
         self.scorer = self.words = self.lone_words = self.spare = self.word_encoder = None
-        self.phrases = None
+        self.phrases = self.counter = None
 
     @property
     def vocabulary(self):
@@ -120,7 +120,7 @@ cdef class Frontend:
             vocabulary = self.words
             scorer = self.open_scorer()
             # Elsewhere a sentence's misses overlap, and a cache costs what it saves.
-            is_worth_caching = scorer.needs_gil or scorer.vocabulary_size < SMALL_VOCABULARY
+            is_worth_caching = scorer.vocabulary_size < SMALL_VOCABULARY
             workspace = Workspace()
             workspace.scorer = scorer
             workspace.encoder = self.make_encoder(

@@ -6,7 +6,6 @@ from functools import cache
 from importlib import import_module
 from typing import ClassVar
 
-from _ngram_core.query.ngram.scorer import NgramScorer
 from _ngram_core.query.scorer import Scorer
 from _ngram_core.runtime.errors import UnsupportedError
 from _ngram_core.runtime.records import Json, require, require_known
@@ -61,7 +60,7 @@ class OpenModel(ABC):
         return "index"
 
     @property
-    def counter(self) -> NgramScorer:
+    def counter(self) -> Scorer:
         """A scorer whose stored values are the raw counts."""
         raise UnsupportedError(NO_COUNTS)
 

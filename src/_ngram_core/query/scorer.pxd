@@ -39,8 +39,6 @@ cdef class Scorer:
 
     # True by default. Without it a model has no perplexity, and cannot be sampled or mixed.
     cdef readonly bint sums_to_one
-    # Look-ups take the GIL, so threads gain nothing and releasing it only slows them down.
-    cdef readonly bint needs_gil
     # `score_tokens` gives plain probabilities, not log10, so that a sentence takes one logarithm.
     cdef bint linear
 
@@ -66,6 +64,9 @@ cdef class Scorer:
     cdef int score_tokens(
         self, const word_t* words, size_t count, double* scores, uint8_t* matched
     ) except -1 nogil
+
+    # What the model stores for an n-gram of at most `order` words, or NaN if it lists none.
+    cdef double stored_value(self, const word_t* words, int length) except? -1 nogil
 
     # The distribution of the next word.
     cdef Distribution next_words(self, const void* state)

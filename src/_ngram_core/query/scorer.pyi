@@ -9,7 +9,6 @@ class Scorer:
     vocabulary_size: int
     state_size: int
     sums_to_one: bool
-    needs_gil: bool
     def check_file(self) -> None: ...
     def unigrams(self) -> F64: ...
     def predict(

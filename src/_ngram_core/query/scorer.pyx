@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from libc.math cimport NAN
 from libc.stdint cimport uint8_t
 from libc.stdlib cimport calloc, free
 from libc.string cimport memset
@@ -65,6 +66,9 @@ cdef class Scorer:
         finally:
             free(two_states)
         return 0
+
+    cdef double stored_value(self, const word_t* words, int length) except? -1 nogil:
+        return NAN
 
     cdef Distribution next_words(self, const void* state):
         cdef Distribution whole = Distribution.of_all_words(self.vocabulary_size)

@@ -45,8 +45,6 @@ cdef class Workspace:
         )
 
     cdef int score_released(self, int framing) except -1:
-        if self.scorer.needs_gil:
-            return self.score_staged(framing)
         with nogil:
             self.score_staged(framing)
         return 0

@@ -24,11 +24,21 @@
 #endif
 static inline int ngram_lowest_bit(uint64_t x) { unsigned long i; _BitScanForward64(&i, x); return i; }
 static inline int ngram_highest_bit(uint64_t x) { unsigned long i; _BitScanReverse64(&i, x); return i; }
+static inline void *ngram_published(void *const *slot) {
+    void *value = *(void *const volatile *)slot;
+#ifndef _M_X64
+    __dmb(0xB);
+#endif
+    return value;
+}
+#define ngram_publish(slot, value) (_InterlockedCompareExchangePointer(slot, value, NULL) == NULL)
 #else
 /* Without the empty asm, GCC drops calls to functions that only prefetch. */
 static inline void ngram_prefetch(const void *address) { __builtin_prefetch(address); __asm__ volatile(""); }
 #define ngram_lowest_bit(x) __builtin_ctzll(x)
 #define ngram_highest_bit(x) (63 - __builtin_clzll(x))
+#define ngram_published(slot) __atomic_load_n(slot, __ATOMIC_ACQUIRE)
+#define ngram_publish(slot, value) __sync_bool_compare_and_swap(slot, NULL, value)
 #endif
 
 /* Bit i is set if byte i of 16 is ASCII white space. */
@@ -41,6 +51,17 @@ static inline uint64_t ngram_space_bits(const uint8_t *text) {
 #else
     uint64_t bits = 0;
     for (int i = 0; i < 16; i++) bits |= (uint64_t)(text[i] == 32 || (uint8_t)(text[i] - 9) < 5) << i;
+    return bits;
+#endif
+}
+
+/* Bit i is set if byte i of 16 equals the wanted one. */
+static inline uint32_t ngram_equal_bytes(const uint8_t *bytes, uint8_t wanted) {
+#ifdef NGRAM_SSE2
+    return (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(NGRAM_LOAD(bytes, 0), _mm_set1_epi8((char)wanted)));
+#else
+    uint32_t bits = 0;
+    for (int i = 0; i < 16; i++) bits |= (uint32_t)(bytes[i] == wanted) << i;
     return bits;
 #endif
 }

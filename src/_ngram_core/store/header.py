@@ -30,6 +30,7 @@ RULE_COLUMNS: dict[Rule, tuple[str, str]] = {
     "counting": ("counts", "counts"),
     "counting with totals": ("counts", "totals"),
 }
+COUNT_COLUMNS = ("counts", "totals")
 
 ColumnName: TypeAlias = Literal["counts", "totals", "logprobs", "backoffs"]
 Size: TypeAlias = Annotated[int, 0, MISSING - 1]
@@ -141,8 +142,19 @@ class HashedVocabularyRecord(Record):
         require(self.size <= room, "vocabulary size")
 
 
+class CompactVocabularyRecord(Record):
+    """A vocabulary as its text and a hash table of ids."""
+
+    size: VocabularySize
+    layout: Literal["compact"]
+    section: int
+
+    def check(self, claims: Claims) -> None:
+        require(self.size <= claims.claim(self.section, "words"), "vocabulary size")
+
+
 class MarisaVocabularyRecord(Record):
-    """A vocabulary as a marisa trie, with ids in both directions."""
+    """Format 1's small vocabulary: a marisa trie, with ids in both directions."""
 
     size: VocabularySize
     layout: Literal["marisa"]
@@ -154,7 +166,9 @@ class MarisaVocabularyRecord(Record):
         require(self.size <= room, "vocabulary size")
 
 
-VocabularyRecord: TypeAlias = HashedVocabularyRecord | MarisaVocabularyRecord
+VocabularyRecord: TypeAlias = (
+    HashedVocabularyRecord | CompactVocabularyRecord | MarisaVocabularyRecord
+)
 
 
 class FieldRecord(Record):
@@ -193,28 +207,30 @@ class LevelRecord(BucketsRecord):
 
 
 class ColumnRecord(Record):
-    """How each shard of the trie stores one number for each key."""
+    """How each shard of the trie stores one number for each n-gram."""
 
     name: ColumnName
-    # 0 means gamma codes.
-    bits: Annotated[int, 0, 32]
+    # Only in format 1, where 0 means gamma codes.
+    bits: Annotated[int, 0, 32] | None = None
     codebook: int | None = None
     # Where each order's codes start.
     codebook_starts: list[Size] | None = None
 
     def check(self, claims: Claims) -> None:
-        if self.name in ("counts", "totals"):
+        if self.name in COUNT_COLUMNS:
             require(not self.bits and self.codebook is None, "column of counts")
         elif self.codebook is None:
-            require(self.bits == 32, "width of a column")
+            require(self.bits in (None, 32), "width of a column")
         else:
             codes = claims.claim(self.codebook, "codebook") // 8
             require(self.codebook_starts and max(self.codebook_starts) <= codes, "codebook")
 
 
 class TrieRecord(Record):
-    """The n-grams of all orders in marisa tries. All but `columns` are sections."""
+    """The n-grams of all orders in marisa tries. The last three fields are sections."""
 
+    # Format 1 lacks this field.
+    layout: Literal["linked", "blocks"] = "linked"
     columns: list[ColumnRecord]
     shards: int
     table: int
@@ -227,6 +243,7 @@ class TrieRecord(Record):
         claims.claim(self.first_keys, "first keys")
         require(len({column.name for column in self.columns}) == len(self.columns), "columns")
         for column in self.columns:
+            require((column.bits is None) == (self.layout == "blocks"), "width of a column")
             column.check(claims)
 
 

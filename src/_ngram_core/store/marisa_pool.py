@@ -13,7 +13,7 @@ from _ngram_core.runtime.errors import ResourceError
 from _ngram_core.runtime.system_limits import address_space_limit, free_address_space, out_of_memory
 from _ngram_core.store.marisa_shard import build_marisa
 
-Build = Callable[[bytes, bytes, int], tuple[bytes, list[int]]]
+Build = Callable[[bytes, bytes], bytes]
 
 # More than marisa needs while it builds, for each key and for each byte of the keys.
 BUILD_BYTES_PER_KEY, BUILD_BYTES_PER_BYTE = 160, 8
@@ -38,10 +38,10 @@ def marisa_builder(processes: int) -> Iterator[Build]:
         return
     idle: SimpleQueue[Build] = SimpleQueue()
 
-    def build(text: bytes, bounds: bytes, stride: int) -> tuple[bytes, list[int]]:
+    def build(depths: bytes, labels: bytes) -> bytes:
         helper = idle.get()
         try:
-            return helper(text, bounds, stride)
+            return helper(depths, labels)
         finally:
             idle.put(helper)
 
@@ -51,13 +51,13 @@ def marisa_builder(processes: int) -> Iterator[Build]:
         yield build
 
 
-def _build_here(text: bytes, bounds: bytes, stride: int) -> tuple[bytes, list[int]]:
+def _build_here(depths: bytes, labels: bytes) -> bytes:
     """Marisa crashes if an allocation fails, so first see that `ulimit -v` leaves it room."""
-    keys = len(memoryview(bounds).cast("I"))
-    needed = BUILD_BYTES_PER_KEY * keys + BUILD_BYTES_PER_BYTE * len(text)
-    if (room := free_address_space()) is not None and room < needed:
-        raise out_of_memory()
-    return build_marisa(text, bounds, stride)
+    if (room := free_address_space()) is not None:
+        key_bytes = sum(memoryview(depths).cast("H"))
+        if room < BUILD_BYTES_PER_KEY * len(labels) + BUILD_BYTES_PER_BYTE * key_bytes:
+            raise out_of_memory()
+    return build_marisa(depths, labels)
 
 
 def _above_standard_streams(descriptor: int) -> int:
@@ -84,11 +84,11 @@ def _helper() -> Iterator[Build]:
             )
         calls = cast(IO[bytes], process.stdin)
 
-        def build(*arguments: object) -> tuple[bytes, list[int]]:
+        def build(*arguments: object) -> bytes:
             try:
                 pickle.dump(arguments, calls)
                 calls.flush()
-                answer: tuple[bytes, list[int]] = pickle.load(answers)
+                answer: bytes = pickle.load(answers)
             except (EOFError, pickle.UnpicklingError, BrokenPipeError):
                 cause = "`ulimit -v` is too low" if address_space_limit() else "memory ran out"
                 raise ResourceError(

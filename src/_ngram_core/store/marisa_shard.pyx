@@ -5,40 +5,28 @@ import sys
 
 import marisa_trie
 
-cimport cython
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint8_t, uint16_t
+
+from _ngram_core.store.trie_codes cimport MAX_KEY_BYTES
 
 
-@cython.final
-cdef class Keys:
-    """Hands marisa the keys that lie end to end in one string."""
-
-    cdef bytes text
-    cdef const uint32_t[::1] bounds
-
-    def __init__(self, bytes text not None, bytes bounds not None):
-        self.text, self.bounds = text, memoryview(bounds).cast("I")
-
-    def __len__(self):
-        return len(self.bounds) - 1
-
-    def __getitem__(self, size_t i):
-        if i + 1 >= <size_t>len(self.bounds):
-            raise IndexError(i)
-        return (<const char*>self.text)[self.bounds[i]:self.bounds[i + 1]]
+def keys_of(const uint16_t[::1] depths, const uint8_t[::1] labels):
+    cdef uint8_t key[MAX_KEY_BYTES]
+    cdef Py_ssize_t i
+    for i in range(len(depths)):
+        key[depths[i] - 1] = labels[i]
+        yield key[:depths[i]]
 
 
-def build_marisa(bytes text, bytes bounds, size_t stride):
-    """Return the trie of the keys between these uint32 bounds, and every so many keys' ids."""
-    keys = Keys(text, bounds)
-    trie = marisa_trie.BinaryTrie(
-        keys,
-        num_tries=2,
+def build_marisa(bytes depths not None, bytes labels not None):
+    """Return the bytes of a trie in which every node is a key. The nodes come depth first."""
+    return marisa_trie.BinaryTrie(
+        keys_of(memoryview(depths).cast("H"), labels),
+        num_tries=1,
         binary=True,
         cache_size=marisa_trie.TINY_CACHE,
         order=marisa_trie.LABEL_ORDER,
-    )
-    return trie.tobytes(), [trie.key_id(keys[i]) for i in range(len(keys))[::stride]]
+    ).tobytes()
 
 
 def serve(answers):

@@ -12,7 +12,7 @@ from _ngram_core.store.container import Container, ContainerWriter
 from _ngram_core.store.index_sections import read_index, write_index
 from _ngram_core.store.stores import NO_COUNTS, open_start_logprobs, open_vocabulary
 from _ngram_core.store.trie_sections import read_trie, write_trie
-from _ngram_core.store.vocabulary_sections import write_hashed_vocabulary, write_marisa_vocabulary
+from _ngram_core.store.vocabulary_sections import write_compact_vocabulary, write_hashed_vocabulary
 from _ngram_core.table.interpolation import mark_contexts
 from _ngram_core.table.smoothed import Rule
 from _ngram_core.table.table import Level, Table
@@ -34,12 +34,11 @@ def write_ngram_model(file: BinaryIO, table: Table, storage: str, job: Job) -> N
     columns, trie, index = header.RULE_COLUMNS[summary.rule], None, None
     if storage != "index":
         # Beside an index, the trie holds only what the index does not.
-        names = ["counts"] if table.has_counts else []
-        names += columns if storage == "trie" else []
-        names = list(dict.fromkeys(names))
-        trie = write_trie(writer, table.levels, names, job, alone=storage == "trie")
+        names = list(columns) if storage == "trie" else []
+        names += ["counts"] if table.has_counts else []
+        trie = write_trie(writer, table.levels, list(dict.fromkeys(names)), job)
     if storage == "trie":
-        words: header.VocabularyRecord = write_marisa_vocabulary(writer, table.spellings)
+        words: header.VocabularyRecord = write_compact_vocabulary(writer, table.spellings)
     else:
         words = write_hashed_vocabulary(writer, table.spellings)
         index = write_index(writer, table.levels, columns, bool(table.smoothing.quantized), job)

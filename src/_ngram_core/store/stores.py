@@ -1,20 +1,22 @@
 """From a file's sections to the compiled vocabulary, index and trie."""
 
 import struct
-from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 
-from _ngram_core.runtime.arrays import F64
+from _ngram_core.runtime.arrays import F64, U8, U64
 from _ngram_core.store import header
 from _ngram_core.store.buckets import BucketSection
+from _ngram_core.store.compact_vocabulary import CompactVocabulary, pack_vocabulary
 from _ngram_core.store.container import Container
+from _ngram_core.store.format1 import read_spellings, rebuild_shard
 from _ngram_core.store.hashed_vocabulary import HashedVocabulary
 from _ngram_core.store.index import Index
-from _ngram_core.store.marisa_vocabulary import MarisaVocabulary
+from _ngram_core.store.shard_builder import BuiltShard
 from _ngram_core.store.trie import Trie
-from _ngram_core.store.trie_column import Encoding
 from _ngram_core.store.vocabulary import Vocabulary
 from _ngram_core.table.start_logprobs import StartLogprobs, record_type
 
@@ -37,10 +39,11 @@ def open_start_logprobs(container: Container) -> StartLogprobs | None:
 
 
 def open_vocabulary(container: Container, record: header.VocabularyRecord) -> Vocabulary:
+    if record.layout == "compact":
+        return CompactVocabulary(record.size, container.unchecked(record.section), container.file)
     if record.layout == "marisa":
-        return MarisaVocabulary(
-            record.size, record.id_width, lambda: container.snapshot(record.section), container.file
-        )
+        rebuild = partial(_rebuilt_vocabulary, container, record)
+        return CompactVocabulary(record.size, rebuild, container.file)
     table, spellings = record.table, record.spellings
     return HashedVocabulary(
         record.size, open_buckets(container, table), open_buckets(container, spellings)
@@ -61,35 +64,55 @@ def open_index(container: Container, records: list[header.LevelRecord], sizes: l
 
 
 def open_trie(
-    container: Container, record: header.TrieRecord, vocabulary_size: int, names: Sequence[str]
+    container: Container, record: header.TrieRecord, sizes: list[int], names: Sequence[str]
 ) -> Trie:
     """`names` are the columns of an entry's two numbers. With none, it only lists successors."""
-    table = np.frombuffer(container.snapshot(record.table), np.uint64)
-    ends, checksums, key_starts = table.reshape(3, -1)
-    shards = container.unchecked(record.shards)
-    sizes = struct.Struct(f"<{1 + len(record.columns)}Q")
 
-    def fetch_shard(number: int) -> list[memoryview]:
-        data = container.check(shards[ends[number] : ends[number + 1]], int(checksums[number + 1]))
-        bounds = accumulate(sizes.unpack_from(data), initial=sizes.size)
-        marisa, *columns = (data[start:stop] for start, stop in pairwise(bounds))
-        # Marisa follows offsets without checking them, and would crash if they changed under it.
-        return [container.file.snapshot(marisa), *columns]
-
-    def encoding(position: int, column: header.ColumnRecord) -> Encoding:
+    def open_column(name: str) -> tuple[int, bool, F64 | None, list[int] | None]:
+        number = [str(column.name) for column in record.columns].index(name)
+        column = record.columns[number]
         if column.codebook is None:
-            return Encoding(position, column.bits, None, None)
+            return number, name in header.COUNT_COLUMNS, None, None
         codebook = np.frombuffer(container.checked(column.codebook))
-        starts = np.array(column.codebook_starts, np.uint64)
-        return Encoding(position, column.bits, codebook, starts)
+        return number, False, codebook, column.codebook_starts
 
-    encodings: dict[str, Encoding] = {
-        column.name: encoding(position, column)
-        for position, column in enumerate(record.columns, 1)
-        if column.name in names
-    }
-    first_keys = bytes(container.checked(record.first_keys))
-    first = last = Encoding(0, 0, None, None)
-    if names:
-        first, last = encodings[names[0]], encodings[names[-1]]
-    return Trie(first_keys, key_starts, fetch_shard, first, last, vocabulary_size, container.file)
+    try:
+        table = np.frombuffer(container.snapshot(record.table), np.uint64).reshape(3, -1)
+        rebuild = partial(_rebuilt_shard, container, record, table, len(sizes))
+        return Trie(
+            order=len(sizes),
+            vocabulary_size=sizes[0],
+            file=container.file,
+            shards=container.unchecked(record.shards),
+            table=table,
+            first_keys=bytes(container.checked(record.first_keys)),
+            column_count=len(record.columns),
+            columns=[open_column(names[0]), open_column(names[-1])] if names else [],
+            rebuild=rebuild if record.layout == "linked" else None,
+        )
+    except ValueError as error:
+        raise container.header_error(error) from error
+
+
+def _rebuilt_shard(
+    container: Container, record: header.TrieRecord, table: U64, order: int, number: int
+) -> BuiltShard:
+    ends, checksums, _ = table
+    stored = container.unchecked(record.shards)[ends[number] : ends[number + 1]]
+    stored = container.file.snapshot(container.check(stored, int(checksums[number + 1])))
+    with _reading_format_1(container):
+        return rebuild_shard(stored, order, [column.bits or 0 for column in record.columns])
+
+
+def _rebuilt_vocabulary(container: Container, record: header.MarisaVocabularyRecord) -> U8:
+    stored = container.snapshot(record.section)
+    with _reading_format_1(container):
+        return pack_vocabulary(*read_spellings(stored, record.size, record.id_width))
+
+
+@contextmanager
+def _reading_format_1(container: Container) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, struct.error) as error:
+        raise container.file.damaged(str(error)) from error

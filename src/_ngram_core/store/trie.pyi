@@ -1,25 +1,23 @@
 from collections.abc import Callable
 from typing import final
 
-from _ngram_core.runtime.arrays import U64, AnyArray
+from _ngram_core.runtime.arrays import F64, U64
 from _ngram_core.store.model_bytes import ModelBytes
-from _ngram_core.store.trie_column import Encoding
+from _ngram_core.store.shard_builder import BuiltShard
 
 @final
 class Trie:
-    def __init__(
-        self,
-        first_keys: bytes,
-        first_key_starts: U64,
-        fetch_shard: Callable[[int], list[memoryview]],
-        value: Encoding,
-        backoff_or_total: Encoding,
+    def __new__(
+        cls,
+        order: int,
         vocabulary_size: int,
         file: ModelBytes,
-    ) -> None: ...
+        shards: memoryview,
+        table: U64,
+        first_keys: bytes,
+        column_count: int,
+        columns: list[tuple[int, bool, F64 | None, list[int] | None]],
+        rebuild: Callable[[int], BuiltShard] | None,
+    ) -> Trie: ...
     @property
     def shard_count(self) -> int: ...
-    def entries(self, number: int) -> list[AnyArray]: ...
-
-@final
-class OpenShard: ...

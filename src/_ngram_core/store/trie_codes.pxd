@@ -1,15 +1,15 @@
-# How n-grams become marisa keys.
+# How n-grams become marisa keys: a key is the codes of its words, end to end.
+#
+# A code is short for a frequent word, and codes sort as their ids do.
 
-from libc.stdint cimport uint8_t
+from libc.stdint cimport uint8_t, uint64_t
 
-from _ngram_core.runtime.words cimport word_t
+from _ngram_core.runtime.words cimport MAX_ORDER, word_t
 
 
 cdef enum:
     MAX_CODE_BYTES = 5
-    # No word's code starts with this byte. After a context's key it starts a directory: the
-    # context's successors, as the gaps between their ids in 7-bit groups.
-    DIRECTORY = 0
+    MAX_KEY_BYTES = MAX_ORDER * MAX_CODE_BYTES
     # The first id, and the first leading byte, of the codes of each length.
     TWO_BYTE_ID = 127
     TWO_BYTE_LEAD = 128
@@ -17,23 +17,42 @@ cdef enum:
     THREE_BYTE_LEAD = 224
     FIVE_BYTE_ID = 127 + 96 * 256 + 31 * 65536
     FIVE_BYTE_LEAD = 255
+    # What `code_of` puts above a code's last byte. It is all that is left when they are used up.
+    CODE_END = 1
+
+
+cdef inline uint64_t code_of(word_t word) noexcept nogil:
+    """A word's code, first byte lowest, and then CODE_END."""
+    cdef uint64_t code = CODE_END
+    cdef int i
+    if word >= FIVE_BYTE_ID:
+        for i in range(4):
+            code = (code << 8) | <uint8_t>(word >> (8 * i))
+        return (code << 8) | FIVE_BYTE_LEAD
+    # The length cannot be predicted, so all three are worked out and masks choose.
+    cdef word_t second = word - TWO_BYTE_ID, third = word - THREE_BYTE_ID
+    cdef word_t one = (word + 1) | (CODE_END << 8)
+    cdef word_t two = (TWO_BYTE_LEAD + (second >> 8)) | ((second & 0xFF) << 8) | (CODE_END << 16)
+    cdef word_t three = (
+        (THREE_BYTE_LEAD + (third >> 16)) | (third & 0xFF00) | ((third & 0xFF) << 16)
+        | (CODE_END << 24)
+    )
+    return (
+        one
+        ^ ((one ^ two) & -<word_t>(word >= TWO_BYTE_ID))
+        ^ ((two ^ three) & -<word_t>(word >= THREE_BYTE_ID))
+    )
 
 
 cdef inline int put_word(uint8_t* out, word_t word) noexcept nogil:
-    """Write a code that is short for frequent words and sorts as the ids do; return its length."""
-    if word < TWO_BYTE_ID:
-        out[0] = word + 1
-        return 1
-    if word < THREE_BYTE_ID:
-        word -= TWO_BYTE_ID
-        out[0], out[1] = TWO_BYTE_LEAD + (word >> 8), word
-        return 2
-    if word < FIVE_BYTE_ID:
-        word -= THREE_BYTE_ID
-        out[0], out[1], out[2] = THREE_BYTE_LEAD + (word >> 16), word >> 8, word
-        return 3
-    out[0], out[1], out[2], out[3], out[4] = FIVE_BYTE_LEAD, word >> 24, word >> 16, word >> 8, word
-    return 5
+    """Write a word's code, and return its length."""
+    cdef uint64_t code = code_of(word)
+    cdef int length = 0
+    while code != CODE_END:
+        out[length] = <uint8_t>code
+        code >>= 8
+        length += 1
+    return length
 
 
 cdef inline int code_length(uint8_t lead) noexcept nogil:

@@ -1,16 +1,16 @@
-"""Writing the vocabulary: hashed beside an index, else as a marisa trie."""
+"""Writing the vocabulary: hashed beside an index, and compact in a trie file."""
 
 from collections.abc import Iterator
 
 import numpy as np
-from marisa_trie import BinaryTrie
 
 from _ngram_core.runtime.arrays import U8
 from _ngram_core.store import bucket_sections
 from _ngram_core.store.bucket_sections import side_by_side, write_buckets
+from _ngram_core.store.compact_vocabulary import pack_vocabulary
 from _ngram_core.store.container import ContainerWriter
 from _ngram_core.store.hashed_vocabulary import WORDS_PER_BUCKET, place_words
-from _ngram_core.store.header import PAYLOAD_BYTES, HashedVocabularyRecord, MarisaVocabularyRecord
+from _ngram_core.store.header import PAYLOAD_BYTES, CompactVocabularyRecord, HashedVocabularyRecord
 from _ngram_core.text.spellings import Spellings
 
 # Words offered to a bucket, as a share of its capacity.
@@ -40,14 +40,8 @@ def _word_tables(spellings: Spellings) -> Iterator[U8]:
         yield buckets
 
 
-def write_marisa_vocabulary(
+def write_compact_vocabulary(
     writer: ContainerWriter, spellings: Spellings
-) -> MarisaVocabularyRecord:
-    words = spellings.encoded()
-    trie = BinaryTrie(words, binary=True)
-    key_ids = np.fromiter(map(trie.key_id, words), np.uint32, len(words))
-    both_ways = np.concatenate([np.argsort(key_ids).astype(np.uint32), key_ids])
-    width = ((len(words) - 1).bit_length() + 7) // 8
-    ids = both_ways.view(np.uint8).reshape(-1, 4)[:, :width].tobytes()
-    section = writer.add("word trie", [ids, bytes(-len(ids) % 8), trie.tobytes()])
-    return MarisaVocabularyRecord(size=len(words), layout="marisa", id_width=width, section=section)
+) -> CompactVocabularyRecord:
+    section = writer.add("words", [pack_vocabulary(spellings.text, spellings.offsets)])
+    return CompactVocabularyRecord(size=len(spellings), layout="compact", section=section)

@@ -170,7 +170,6 @@ cdef class Mixture(Scorer):
             self.state_size += component.scorer.state_size
             self.order = max(self.order, component.scorer.order)
             self.sums_to_one &= component.scorer.sums_to_one
-            self.needs_gil |= component.scorer.needs_gil
             self.pointers[self.component_count] = <void*>component
             self.component_count += 1
 

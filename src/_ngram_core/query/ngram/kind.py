@@ -1,10 +1,11 @@
 """Opening and describing an n-gram model. store/ngram_file.py writes it."""
 
 import math
-from functools import cached_property
+from functools import cached_property, partial
 
 from _ngram_core.query.ngram.scorer import NgramScorer
 from _ngram_core.query.opening import OpenModel
+from _ngram_core.query.scorer import Scorer
 from _ngram_core.runtime.records import Json
 from _ngram_core.store.header import RULE_COLUMNS, NgramRecord
 from _ngram_core.store.stores import open_index, open_trie
@@ -21,8 +22,9 @@ class NgramModel(OpenModel):
         if record.index:
             index = open_index(self.container, record.index, sizes)
         if record.trie:
-            columns = () if index else RULE_COLUMNS[record.rule]
-            trie = open_trie(self.container, record.trie, sizes[0], columns)
+            beside_index = ["counts"] if record.scores_from_counts else []
+            columns = beside_index if index else RULE_COLUMNS[record.rule]
+            trie = partial(open_trie, self.container, record.trie, sizes, columns)
         if record.scores_from_counts:
             has_totals = record.rule == "counting with totals"
             counting = record.smoothing.k or 0, record.tokens or 0, has_totals
@@ -32,13 +34,13 @@ class NgramModel(OpenModel):
         return NgramScorer(len(sizes), sizes[0], index, trie, None, penalty, record.sums_to_one)
 
     @cached_property
-    def counter(self) -> NgramScorer:
+    def counter(self) -> Scorer:
         record, sizes = self.record, self.record.ngrams
         if record.scores_from_counts:
-            return self.open_scorer()
+            return self.scorer
         if not (record.trie and record.has_counts):
             return super().counter
-        trie = open_trie(self.container, record.trie, sizes[0], ["counts"])
+        trie = partial(open_trie, self.container, record.trie, sizes, ["counts"])
         return NgramScorer(len(sizes), sizes[0], None, trie, (0, 0, False))
 
     @property

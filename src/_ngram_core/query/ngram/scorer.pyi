@@ -1,7 +1,7 @@
+from collections.abc import Callable
 from typing import final
 
 from _ngram_core.query.scorer import Scorer
-from _ngram_core.runtime.arrays import U32
 from _ngram_core.store.index import Index
 from _ngram_core.store.trie import Trie
 
@@ -12,9 +12,8 @@ class NgramScorer(Scorer):
         order: int,
         vocabulary_size: int,
         index: Index | None,
-        trie: Trie | None,
+        open_trie: Callable[[], Trie] | None,
         counting: tuple[float, int, bool] | None,
         penalty: float = 0,
         sums_to_one: bool = True,
     ) -> None: ...
-    def stored_value(self, ngram: U32) -> float | None: ...

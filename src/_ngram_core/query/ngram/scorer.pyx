@@ -3,7 +3,7 @@
 import numpy as np
 
 cimport cython
-from libc.math cimport isnan
+from libc.math cimport NAN, isnan
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
@@ -11,22 +11,19 @@ from _ngram_core.runtime.words cimport BOS, MAX_ORDER, word_t
 from _ngram_core.query.distribution cimport Distribution
 from _ngram_core.query.ngram.rules cimport Backoff, Counting, add_k, unseen_share
 from _ngram_core.query.ngram.sentences cimport score_sentences
+from _ngram_core.query.ngram.probes cimport (
+    begin_words, check_file, find_ngram, level_of, prefetch_word, store_t, value_at, word_entry
+)
 from _ngram_core.query.ngram.steps cimport (
-    Context,
-    Step,
-    Suffix,
-    depth_of,
-    keep_successors,
-    probe_suffixes,
-    score_step,
-    take_step,
+    Context, Step, Suffix, depth_of, probe_suffixes, score_step, spell_context, take_step,
     take_steps,
 )
-from _ngram_core.query.ngram.probes cimport Probe, prefetch_word
+from _ngram_core.query.ngram.successors cimport keep_successors, listed_in_trie
 from _ngram_core.query.scorer cimport ARPA_ZERO, STEPS_AT_ONCE, Scorer, StepBatch, to_log10
+from _ngram_core.store.entry cimport ABSENT, Entry, Probe, place_t
 from _ngram_core.store.index cimport Index
 from _ngram_core.store.model_bytes cimport check_unchanged
-from _ngram_core.store.trie cimport Trie
+from _ngram_core.store.trie cimport Trie, Unigram, prefetch_successors
 
 from _ngram_core.store.index_reader import list_bigrams
 
@@ -36,8 +33,8 @@ cdef enum:
     CACHE_BYTES = 256 << 20
     BYTES_PER_DISTRIBUTION = 400
     BYTES_PER_WORD = 24
-    # Trying this many words in the index is quicker than having marisa list the right ones.
-    FEW_WORDS = 256
+    # Trying this many words in the index is quicker than finding the right ones in the trie.
+    FEW_WORDS = 32
     # Making the list takes 12 bytes for each, which must fit the cache.
     MOST_LISTED_BIGRAMS = 20 << 20
 
@@ -46,10 +43,27 @@ cdef inline double as_in_arpa(double logprob) noexcept:
     return ARPA_ZERO if logprob < -1e8 else logprob
 
 
+cdef inline double stored_in(store_t store, const word_t* words, int n) except? -1 nogil:
+    cdef place_t place
+    cdef Unigram unigram
+    cdef Entry entry = Entry(NAN, 0)
+    if n == 1:
+        begin_words(store, words, 1, &unigram)
+        word_entry(store, words[0], &unigram, &entry)
+    else:
+        place = find_ngram(store, words, n)
+        if place != ABSENT:
+            entry.value = value_at(store, level_of(store, n), n, place)
+    check_file(store)
+    return entry.value
+
+
 @cython.final
 cdef class NgramScorer(Scorer):
     """An n-gram model, which scores from its index if it has one and otherwise from its trie.
 
+    `open_trie` is None or gives the trie. Beside an index that only lists successors, and their
+    counts if the model scores from those, so it is not opened before it is needed.
     `counting` is (k, tokens, separate_totals) if the stores hold counts, and None if they hold a
     back-off model. Only stupid back-off has a `penalty`, the log10 of its alpha, and it
     alone does not sum to one.
@@ -57,6 +71,7 @@ cdef class NgramScorer(Scorer):
 
     cdef Index index
     cdef Trie trie
+    cdef object open_trie
     # Which of the two rules applies. The loops are compiled once for each store and rule.
     cdef bint counts
     cdef Counting counting
@@ -71,18 +86,18 @@ cdef class NgramScorer(Scorer):
     cdef size_t listed_bytes, words_tried
 
     def __init__(
-        self, int order, size_t vocabulary_size, Index index, Trie trie, counting,
+        self, int order, size_t vocabulary_size, Index index, open_trie, counting,
         double penalty=0, bint sums_to_one=True,
     ):
-        if not 1 <= order <= MAX_ORDER or (trie is None if index is None else index.order != order):
+        if not 1 <= order <= MAX_ORDER or (index.order != order if index else not open_trie):
             raise ValueError("the order does not fit the stores")
         self.order = order
         self.vocabulary_size = vocabulary_size
         self.state_size = sizeof(Context) - (MAX_ORDER + 1 - order) * sizeof(Suffix)
         self.sums_to_one = sums_to_one
-        self.needs_gil = index is None
         self.index = index
-        self.trie = trie
+        self.open_trie = open_trie
+        self.trie = open_trie() if index is None else None
         self.counts = self.linear = counting is not None
         if self.counts:
             self.counting = Counting(counting[0], vocabulary_size - 1, counting[1], counting[2])
@@ -90,15 +105,15 @@ cdef class NgramScorer(Scorer):
         self.cache = {}
 
     def check_file(self):
-        check_unchanged(self.trie.file if self.needs_gil else self.index.file)
+        check_unchanged(self.trie.file if self.index is None else self.index.file)
 
     cdef int score_tokens(
         self, const word_t* words, size_t count, double* scores, uint8_t* matched
     ) except -1 nogil:
         cdef int n = self.order
-        if self.needs_gil and self.counts:
+        if self.index is None and self.counts:
             return score_sentences(self.trie, &self.counting, n, words, count, scores, matched)
-        if self.needs_gil:
+        if self.index is None:
             return score_sentences(self.trie, &self.backoff, n, words, count, scores, matched)
         if self.counts:
             return score_sentences(self.index, &self.counting, n, words, count, scores, matched)
@@ -109,9 +124,9 @@ cdef class NgramScorer(Scorer):
     ) except -1 nogil:
         cdef const Context* source = <const Context*>state
         cdef Context* target = <Context*>after
-        if self.needs_gil and self.counts:
+        if self.index is None and self.counts:
             return take_step(self.trie, &self.counting, self.order, source, word, target, logprob)
-        if self.needs_gil:
+        if self.index is None:
             return take_step(self.trie, &self.backoff, self.order, source, word, target, logprob)
         if self.counts:
             return take_step(self.index, &self.counting, self.order, source, word, target, logprob)
@@ -119,20 +134,27 @@ cdef class NgramScorer(Scorer):
 
     cdef void prefetch(self, const void* state, word_t word) noexcept nogil:
         cdef Probe probes[MAX_ORDER]
-        if not self.needs_gil:
-            probe_suffixes(self.index, self.order, <const Context*>state, word, probes)
+        cdef const Context* context = <const Context*>state
+        cdef int i
+        if self.index is not None:
+            probe_suffixes(self.index, self.order, context, word, probes)
             prefetch_word(self.index, word)
+            return
+        for i in range(depth_of(context, self.order)):
+            prefetch_successors(self.trie, context.suffixes[i].name)
 
     cdef int advance_many(self, const StepBatch* batch) except -1 nogil:
         cdef Step steps[STEPS_AT_ONCE]
         cdef size_t i, count = batch.count
         cdef int n = self.order
-        if self.needs_gil:
-            return Scorer.advance_many(self, batch)
         for i in range(count):
             steps[i].state = <const Context*>(batch.states + i * batch.state_stride)
             steps[i].after = <Context*>(batch.after + i * batch.after_stride)
             steps[i].word = batch.words[i]
+        if self.index is None and self.counts:
+            return take_steps(self.trie, &self.counting, n, steps, count, batch.logprobs)
+        if self.index is None:
+            return take_steps(self.trie, &self.backoff, n, steps, count, batch.logprobs)
         if self.counts:
             return take_steps(self.index, &self.counting, n, steps, count, batch.logprobs)
         return take_steps(self.index, &self.backoff, n, steps, count, batch.logprobs)
@@ -141,7 +163,7 @@ cdef class NgramScorer(Scorer):
         self, const void* state, start_logprob, void* after, double* logprob
     ) except -1:
         cdef Context context
-        cdef word_t word = BOS
+        cdef word_t ngram[MAX_ORDER]
         cdef Backoff no_penalty = Backoff(0)
         cdef Step step
         memcpy(&context, state, self.state_size)
@@ -153,11 +175,12 @@ cdef class NgramScorer(Scorer):
             return 1
         # Apply the usual rule to the numbers that the ARPA file would hold.
         step.state, step.matched = &context, self.advance(state, BOS, after, logprob)
+        spell_context(&context, step.matched - 1, ngram)
+        ngram[step.matched - 1] = BOS
         if start_logprob is None:
-            self.find_successors(&context, step.matched - 1, &word, 1, &step.value)
+            step.value = self.stored_value(ngram, step.matched)
         else:
-            matched_context = [context.suffixes[i].word for i in range(step.matched - 1)]
-            step.value = start_logprob(matched_context[::-1])
+            step.value = start_logprob([ngram[i] for i in range(step.matched - 1)])
         step.value = as_in_arpa(step.value)
         for i in range(depth):
             context.suffixes[i].backoff_or_total = as_in_arpa(context.suffixes[i].backoff_or_total)
@@ -167,29 +190,15 @@ cdef class NgramScorer(Scorer):
     cdef double backoff_to_uniform(self, const Context* state, int depth) noexcept:
         return to_log10(unseen_share(&self.counting, state.suffixes[depth - 1].backoff_or_total))
 
-    cdef int find_successors(
-        self, const Context* state, int depth, word_t* words, size_t count, double* values
-    ) except -1:
-        """Keep the words that follow the state's last `depth`; return their number and values."""
-        if self.needs_gil:
-            return keep_successors(self.trie, state, depth, words, count, values)
-        return keep_successors(self.index, state, depth, words, count, values)
-
-    def stored_value(self, const word_t[::1] ngram):
-        """Return the count or probability that is stored for an n-gram, or None."""
-        cdef int depth = len(ngram) - 1
-        cdef bytes state = self.state_after(ngram[:depth])
-        cdef const Context* context = <const Context*><const char*>state
-        cdef word_t word = ngram[depth]
-        cdef double value
-        if <int>context.depth == depth and self.find_successors(context, depth, &word, 1, &value):
-            return value
-        return None
+    cdef double stored_value(self, const word_t* words, int length) except? -1 nogil:
+        if self.index is None:
+            return stored_in(self.trie, words, length)
+        return stored_in(self.index, words, length)
 
     cdef Distribution next_words(self, const void* state):
         cdef const Context* context = <const Context*>state
         # A cached distribution would still be right, but all calls should fail alike.
-        check_unchanged(self.trie.file if self.needs_gil else self.index.file)
+        self.check_file()
         if context.depth >= context.history:
             return self.after_suffix(context, depth_of(context, self.order))
         if self.counts:
@@ -216,18 +225,15 @@ cdef class NgramScorer(Scorer):
     cdef Distribution after_suffix(self, const Context* state, int depth):
         """The distribution after the state's last `depth` words."""
         cdef word_t context[MAX_ORDER]
-        cdef int i
         if depth == 0:
             if self.unigram_distribution is None:
-                all_words = Distribution.of_all_words(self.vocabulary_size)
-                self.unigram_distribution = self.fill(all_words, state, 0)
+                self.unigram_distribution = self.apply_rule(self.successors(state, NULL, 0), state, 0)
             return self.unigram_distribution
-        for i in range(depth):
-            context[depth - 1 - i] = state.suffixes[i].word
+        spell_context(state, depth, context)
         key = (<char*>context)[:depth * sizeof(word_t)]
         cdef Distribution listed = self.cache.get(key)
         if listed is None:
-            listed = self.fill(self.candidates(state, context, depth), state, depth)
+            listed = self.apply_rule(self.successors(state, context, depth), state, depth)
             if self.cached_bytes > CACHE_BYTES:
                 self.cache.clear()
                 self.cached_bytes = self.listed_bytes
@@ -235,24 +241,30 @@ cdef class NgramScorer(Scorer):
             self.cached_bytes += BYTES_PER_DISTRIBUTION + BYTES_PER_WORD * listed.size
         return listed
 
+    cdef Distribution successors(self, const Context* state, const word_t* context, int depth):
+        """The words that are listed after a context, with their stored values."""
+        if self.index is None or (self.counts and depth and self.open_trie is not None):
+            return listed_in_trie(self.listing_trie(), context, depth, True)
+        return keep_successors(self.index, state, depth, self.candidates(state, context, depth))
+
+    cdef Trie listing_trie(self):
+        if self.trie is None:
+            self.trie = self.open_trie()
+        return self.trie
+
     cdef Distribution candidates(self, const Context* state, const word_t* context, int depth):
-        """A distribution with at least the context's successors, and no values yet."""
-        cdef Distribution listed, shorter = None
-        cdef size_t i
-        if self.trie is None and depth == 1 and self.has_bigram_list():
+        """At least the context's successors, to be tried in the index."""
+        if depth == 0:
+            return Distribution.of_all_words(self.vocabulary_size)
+        if self.open_trie is None and depth == 1 and self.has_bigram_list():
             starts, successors = self.bigrams
             words_after = successors[starts[context[0]]:starts[context[0] + 1]]
             return Distribution.of_words(np.sort(words_after))
-        if self.trie is None or (self.index is not None and not self.counts):
-            shorter = self.after_suffix(state, depth - 1)
-        if self.trie is None or (shorter is not None and shorter.size <= FEW_WORDS):
-            listed = Distribution(shorter.size)
-            memcpy(listed.words, shorter.words, shorter.size * sizeof(word_t))
-            return listed
-        cdef list words = self.trie.successors(context, depth)
-        listed = Distribution(len(words))
-        for i in range(listed.size):
-            listed.words[i] = words[i]
+        cdef Distribution shorter = self.after_suffix(state, depth - 1)
+        if self.open_trie is not None and shorter.size > FEW_WORDS:
+            return listed_in_trie(self.listing_trie(), context, depth, False)
+        cdef Distribution listed = Distribution(shorter.size)
+        memcpy(listed.words, shorter.words, shorter.size * sizeof(word_t))
         return listed
 
     cdef bint has_bigram_list(self) except -1:
@@ -266,15 +278,12 @@ cdef class NgramScorer(Scorer):
                 self.cache.clear()
         return self.bigrams is not None
 
-    cdef Distribution fill(self, Distribution listed, const Context* state, int depth):
-        """Keep the candidates that are successors, and give them their probabilities."""
+    cdef Distribution apply_rule(self, Distribution listed, const Context* state, int depth):
+        """Turn the successors' stored values into their probabilities."""
         cdef double backoff_or_total = (
             state.suffixes[depth - 1].backoff_or_total if depth else self.counting.tokens
         )
         cdef size_t i
-        listed = listed.cut_to(
-            self.find_successors(state, depth, listed.words, listed.size, listed.logprobs)
-        )
         if self.counts:
             for i in range(listed.size):
                 listed.logprobs[i] = to_log10(

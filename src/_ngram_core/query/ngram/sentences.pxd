@@ -6,46 +6,29 @@
 from libc.math cimport isnan
 from libc.stdint cimport uint8_t
 
-from _ngram_core.runtime.bits cimport extend_hash
 from _ngram_core.runtime.words cimport BOS, EOS, word_t
 from _ngram_core.query.ngram.probes cimport (
-    WINDOW,
-    Hit,
-    Probe,
-    check_file,
-    copy_level,
-    find_all,
-    find_word,
-    make_probe,
-    prefetch_probes,
-    prefetch_word,
-    slot_of,
-    store_t,
-    value_at,
-    backoff_or_total_at,
+    Hit, as_context, backoff_or_total_at, begin_words, check_file, copy_level, find_all,
+    make_probe, prefetch_probes, slot_of, store_t, value_at, word_entry,
 )
 from _ngram_core.query.ngram.rules cimport (
-    Counting,
-    Partial,
-    on_context,
-    on_match,
-    on_unigram,
-    rule_t,
-    score_of,
+    Counting, Partial, on_context, on_match, on_unigram, rule_t, score_of
 )
-from _ngram_core.store.entry cimport Entry
+from _ngram_core.store.entry cimport WINDOW, Entry, Probe
 from _ngram_core.store.index cimport Level
+from _ngram_core.store.trie cimport Unigram
 
 
 cdef inline size_t probe_bigrams(
-    store_t store, const word_t* words, size_t count, Probe* probes
+    store_t store, const word_t* words, const Unigram* unigrams, size_t count, Probe* probes
 ) noexcept nogil:
     cdef size_t i, kept = 0
     cdef Level level
     copy_level(store, 2, &level)
     for i in range(count - 1, 0, -1):
         probes[kept] = make_probe(
-            store, &level, extend_hash(0, words[i - 1]), words[i - 1], words[i], i
+            store, &level, 2, as_context(store, 0, words[i - 1], &unigrams[i - 1].place),
+            words[i - 1], words[i], i,
         )
         kept += words[i] != BOS
     return kept
@@ -68,7 +51,7 @@ cdef inline size_t probe_longer(
         hit = pairs[j]
         i = hit.position
         probes[j] = make_probe(
-            store, &above, extend_hash(hit.context_hash, words[i]),
+            store, &above, n + 1, as_context(store, hit.context, words[i], &hit.place),
             slot_of(store, &level, hit.place), words[i + 1], i + 1,
         )
     return kept
@@ -91,14 +74,14 @@ cdef inline void record_hits(
     copy_level(store, n, &level)
     for j in range(count):
         i = hits[j].position
-        value = value_at(store, &level, hits[j].place)
+        value = value_at(store, &level, n, hits[j].place)
         if rule_t is Counting or not isnan(value):
             on_match(partials + i, value)
             lengths[i] = n
         if can_be_contexts:
             on_context(
                 rule, partials + i + 1,
-                backoff_or_total_at(store, rule, &level, hits[j].place, value),
+                backoff_or_total_at(store, rule, &level, n, hits[j].place, value),
             )
 
 
@@ -119,20 +102,20 @@ cdef inline int score_window(
     """
     cdef Partial partials[WINDOW + 1]
     cdef int lengths[WINDOW]
+    cdef Unigram unigrams[WINDOW]
     cdef Probe probes[WINDOW]
     cdef Hit hits[WINDOW + 1]
     cdef size_t i, probe_count = 0, hit_count
     cdef Entry entry
     cdef int n, history = -1
 
-    for i in range(count):
-        prefetch_word(store, words[i])
+    begin_words(store, words, count, unigrams)
     if order > 1:
-        probe_count = probe_bigrams(store, words, count, probes)
+        probe_count = probe_bigrams(store, words, unigrams, count, probes)
         prefetch_probes(store, 2, probes, probe_count)
     partials[count] = Partial(0, 0)
     for i in range(count, 0, -1):
-        find_word(store, words + i - 1, &entry)
+        word_entry(store, words[i - 1], unigrams + i - 1, &entry)
         on_unigram(rule, partials + i - 1, entry.value)
         lengths[i - 1] = 1
         if order > 1:
@@ -140,7 +123,7 @@ cdef inline int score_window(
 
     n = 2
     while probe_count:
-        hit_count = find_all(store, n, words, probes, probe_count, hits)
+        hit_count = find_all(store, n, probes, probe_count, hits)
         probe_count = probe_longer(store, n, words, hits, hit_count, probes) if n < order else 0
         prefetch_probes(store, n + 1, probes, probe_count)
         record_hits(store, rule, n, n < order, hits, hit_count, partials, lengths)

@@ -1,7 +1,7 @@
-# Scoring one word after a state: alone, for many states, or for many words after one state.
+# Scoring one word after a state: alone, or for many states at once.
 #
 # Unlike sentences.pxd, this finds a word's contexts in the state and must write the next state.
-# Each of its three loops orders the look-ups so that as many cache misses as possible overlap.
+# Each of its loops orders the look-ups so that as many cache misses as possible overlap.
 
 from libc.math cimport INFINITY, isnan
 from libc.stdint cimport uint32_t, uint64_t
@@ -9,47 +9,22 @@ from libc.stdint cimport uint32_t, uint64_t
 from _ngram_core.runtime.bits cimport extend_hash, load64
 from _ngram_core.runtime.words cimport BOS, EOS, MAX_ORDER, word_t
 from _ngram_core.query.ngram.probes cimport (
-    Hit,
-    Probe,
-    check_file,
-    find,
-    find_all,
-    find_word,
-    level_of,
-    make_probe,
-    prefetch_probe,
-    prefetch_probes,
-    prefetch_word,
-    slot_of,
-    store_t,
-    value_at,
-    backoff_or_total_at,
+    Hit, as_context, backoff_or_total_at, begin_words, check_file, copy_level, find_all,
+    find_in_index, level_of, make_probe, prefetch_probe, prefetch_probes, prefetch_values, slot_of,
+    store_t, value_at, word_entry,
 )
 from _ngram_core.query.ngram.rules cimport (
-    Backoff,
-    Counting,
-    Partial,
-    zero_unless,
-    needs_history,
-    on_context,
-    on_unigram,
-    rule_t,
-    score_of,
+    Backoff, Counting, Partial, needs_history, on_context, on_unigram, rule_t, score_of, zero_unless
 )
 from _ngram_core.query.scorer cimport STEPS_AT_ONCE, to_log10
-from _ngram_core.store.entry cimport ABSENT, Entry, place_t
+from _ngram_core.store.entry cimport ABSENT, Entry, Probe, place_t
 from _ngram_core.store.index cimport Index, Level
-from _ngram_core.store.trie cimport Trie
-
-
-cdef enum:
-    # How many words ahead `keep_successors` prefetches.
-    AHEAD = 16
+from _ngram_core.store.trie cimport Trie, Unigram, find_ngrams, place_of
 
 
 # One suffix of a state's context.
 cdef struct Suffix:
-    uint64_t hash  # of its words
+    uint64_t name  # how probes name it as their context, but see `name_in_state`
     double backoff_or_total
     uint32_t slot  # where the index keeps it
     word_t word  # its first word
@@ -84,44 +59,65 @@ cdef inline bint is_dead_end(double backoff_or_total) noexcept nogil:
     return load64(&backoff_or_total) == 0
 
 
-cdef inline word_t* spell_context(const Context* state, int order, word_t* ngram) noexcept nogil:
-    """Write the context's words for the trie, and return where the next word goes."""
-    cdef size_t i, depth = depth_of(state, order)
-    for i in range(depth):
-        ngram[depth - 1 - i] = state.suffixes[i].word
-    return ngram + depth
+cdef inline void spell_context(const Context* state, int length, word_t* words) noexcept nogil:
+    """Write the state's last `length` words."""
+    cdef int i
+    for i in range(length):
+        words[length - 1 - i] = state.suffixes[i].word
+
+
+cdef inline uint64_t name_in_state(
+    store_t store, uint64_t context, word_t word, const place_t* place
+) noexcept nogil:
+    """With a trie of format 1 a state has hashes, as those have that 0.3.0 pickled."""
+    if store_t is Trie:
+        if store.is_format_1:
+            return extend_hash(context, word)
+    return as_context(store, context, word, place)
+
+
+cdef inline int probe_after(
+    store_t store, const Level* level, int n, const Context* state, word_t word, size_t position,
+    Probe* probe,
+) except -1 nogil:
+    """Make the probe for a word after the state's last n - 1."""
+    cdef const Suffix* suffix = state.suffixes + (n - 2)
+    cdef word_t words[MAX_ORDER]
+    probe[0] = make_probe(store, level, n, suffix.name, suffix.slot, word, position)
+    if store_t is Trie:
+        if store.is_format_1 and state.depth >= <uint32_t>n - 1:
+            spell_context(state, n - 1, words)
+            probe.context = place_of(store, words, n - 1)
+    return 0
 
 
 cdef inline int probe_suffixes(
     store_t store, int order, const Context* state, word_t word, Probe* probes
-) noexcept nogil:
+) except -1 nogil:
     """Start to fetch the word after each suffix of the context, and return their number."""
-    cdef int i, depth = depth_of(state, order)
-    cdef const Level* level
-    cdef const Suffix* suffix
-    for i in range(depth):
-        level = level_of(store, i + 2)
-        suffix = state.suffixes + i
-        probes[i] = make_probe(store, level, suffix.hash, suffix.slot, word, 0)
-        prefetch_probe(store, level, probes + i)
+    cdef int n, depth = depth_of(state, order)
+    for n in range(2, depth + 2):
+        probe_after(store, level_of(store, n), n, state, word, 0, probes + (n - 2))
+        prefetch_probe(store, level_of(store, n), probes + (n - 2))
     return depth
 
 
 cdef inline int begin_step(
-    store_t store, const rule_t* rule, int order, const word_t* word, Step* step
+    store_t store, const rule_t* rule, int order, const Unigram* unigram, Step* step
 ) except -1 nogil:
     """Start with the word's unigram as its longest match."""
+    cdef word_t word = step.word
     cdef Entry entry
     cdef int i
     for i in range(1, order - 1):
         step.after.suffixes[i] = Suffix(0, 0, 0, 0)
-    find_word(store, word, &entry)
-    step.word, step.value, step.matched = word[0], entry.value, 1
+    word_entry(store, word, unigram, &entry)
+    step.value, step.matched = entry.value, 1
     step.after.history = min(<int>step.state.history, order - 2) + 1 if needs_history(rule) else 0
     step.after.depth = order > 1
     if order > 1:
         step.after.suffixes[0] = Suffix(
-            extend_hash(0, word[0]), entry.backoff_or_total, word[0], word[0]
+            name_in_state(store, 0, word, &unigram.place), entry.backoff_or_total, word, word
         )
     return 0
 
@@ -132,13 +128,13 @@ cdef inline void record_step(
 ) noexcept nogil:
     """Take an n-gram that was found as the longest match, and as a suffix of the next state."""
     cdef const Suffix* context = step.state.suffixes + (n - 2)
-    cdef double value = value_at(store, level, place)
+    cdef double value = value_at(store, level, n, place)
     if rule_t is Counting or not isnan(value):
         step.value, step.matched = value, n
     if n < order:
         step.after.suffixes[n - 1] = Suffix(
-            extend_hash(context.hash, step.word),
-            backoff_or_total_at(store, rule, level, place, value),
+            name_in_state(store, context.name, step.word, &place),
+            backoff_or_total_at(store, rule, level, n, place, value),
             slot_of(store, level, place),
             context.word,
         )
@@ -188,15 +184,24 @@ cdef inline int take_step(
 ) except -1 nogil:
     """Fetch every order at once: a lone step has nothing else to overlap a miss with."""
     cdef Probe probes[MAX_ORDER]
-    cdef word_t ngram[MAX_ORDER]
-    cdef word_t* last = spell_context(state, order, ngram) if store_t is Trie else ngram
+    cdef place_t places[MAX_ORDER]
     cdef int n, depth = probe_suffixes(store, order, state, word, probes)
     cdef place_t place
+    cdef Unigram unigram
     cdef Step step
-    step.state, step.after, last[0] = state, after, word
-    begin_step(store, rule, order, last, &step)
+    step.state, step.after, step.word = state, after, word
+    if store_t is Trie:
+        begin_words(store, &word, 1, &unigram)
+        find_ngrams(store, probes, depth, places)
+        for n in range(depth):
+            if places[n] != ABSENT:
+                prefetch_values(store, places[n])
+    begin_step(store, rule, order, &unigram, &step)
     for n in range(2, depth + 2):
-        place = find(store, level_of(store, n), n, probes + (n - 2), last)
+        if store_t is Trie:
+            place = places[n - 2]
+        else:
+            place = find_in_index(level_of(store, n), probes + (n - 2))
         if place == ABSENT:
             break
         record_step(store, rule, order, level_of(store, n), n, place, &step)
@@ -206,29 +211,28 @@ cdef inline int take_step(
     return step.matched
 
 
-cdef inline size_t probe_steps(
-    Index index, int n, const Step* steps, const Hit* hits, size_t count, Probe* probes
-) noexcept nogil:
+cdef inline Py_ssize_t probe_steps(
+    store_t store, int n, const Step* steps, const Hit* hits, size_t count, Probe* probes
+) except -1 nogil:
     """Start to fetch the n-grams of those steps among `hits` whose contexts are long enough."""
-    cdef Level level = index.levels[n]
     cdef const Step* step
-    cdef const Suffix* context
     cdef size_t j, kept = 0
+    cdef Level level
+    copy_level(store, n, &level)
     for j in range(count):
         step = steps + hits[j].position
-        context = step.state.suffixes + (n - 2)
-        probes[kept] = make_probe(
-            index, &level, context.hash, context.slot, step.word, hits[j].position
-        )
+        probe_after(store, &level, n, step.state, step.word, hits[j].position, probes + kept)
         kept += step.state.depth >= <uint32_t>n - 1
-    prefetch_probes(index, n, probes, kept)
+    prefetch_probes(store, n, probes, kept)
     return kept
 
 
 cdef inline int take_steps(
-    Index index, const rule_t* rule, int order, Step* steps, size_t count, double* logprobs
+    store_t store, const rule_t* rule, int order, Step* steps, size_t count, double* logprobs
 ) except -1 nogil:
     """Take the steps order by order, as `score_window` does."""
+    cdef word_t words[STEPS_AT_ONCE]
+    cdef Unigram unigrams[STEPS_AT_ONCE]
     cdef Probe probes[STEPS_AT_ONCE]
     cdef Hit hits[STEPS_AT_ONCE + 1]
     cdef size_t j, hit_count, probe_count = 0
@@ -237,55 +241,22 @@ cdef inline int take_steps(
     if not count:
         return 0
     for j in range(count):
-        hits[j].position = j
-        prefetch_word(index, steps[j].word)
+        hits[j].position, words[j] = j, steps[j].word
+    begin_words(store, words, count, unigrams)
     if order > 1:
-        probe_count = probe_steps(index, 2, steps, hits, count, probes)
+        probe_count = probe_steps(store, 2, steps, hits, count, probes)
     for j in range(count):
-        begin_step(index, rule, order, &steps[j].word, steps + j)
+        begin_step(store, rule, order, unigrams + j, steps + j)
     while probe_count:
-        hit_count = find_all(index, n, NULL, probes, probe_count, hits)
-        probe_count = probe_steps(index, n + 1, steps, hits, hit_count, probes) if n < order else 0
-        level = index.levels[n]
+        hit_count = find_all(store, n, probes, probe_count, hits)
+        probe_count = probe_steps(store, n + 1, steps, hits, hit_count, probes) if n < order else 0
+        copy_level(store, n, &level)
         for j in range(hit_count):
-            record_step(index, rule, order, &level, n, hits[j].place, steps + hits[j].position)
+            record_step(store, rule, order, &level, n, hits[j].place, steps + hits[j].position)
         n += 1
     for j in range(count):
         logprobs[j] = finish_step(rule, order, steps + j)
     if rule_t is Counting:
         for j in range(count):
             logprobs[j] = to_log10(logprobs[j])
-    return check_file(index)
-
-
-cdef inline int keep_successors(
-    store_t store, const Context* state, int depth, word_t* words, size_t count, double* values
-) except -1:
-    cdef word_t ngram[MAX_ORDER]
-    cdef word_t* last = spell_context(state, depth + 1, ngram)
-    cdef const Level* level = level_of(store, depth + 1)
-    cdef size_t i, kept = 0
-    cdef const Suffix* context = state.suffixes + (depth - 1)
-    cdef place_t place
-    cdef Probe probe
-    cdef word_t later
-    cdef Entry entry
-    if depth == 0:
-        for i in range(count):
-            find_word(store, words + i, &entry)
-            values[i] = entry.value
-        check_file(store)
-        return count
-    for i in range(count):
-        later = words[min(i + AHEAD, count - 1)]
-        probe = make_probe(store, level, context.hash, context.slot, later, 0)
-        prefetch_probe(store, level, &probe)
-        probe = make_probe(store, level, context.hash, context.slot, words[i], 0)
-        last[0] = words[i]
-        place = find(store, level, depth + 1, &probe, last)
-        if place != ABSENT:
-            words[kept] = words[i]
-            values[kept] = value_at(store, level, place)
-            kept += 1
-    check_file(store)
-    return kept
+    return check_file(store)

@@ -1,0 +1,218 @@
+"""The small vocabulary, which trie files have: the words' text, and a hash table of bare ids.
+
+It takes about 7 bytes for each word beside its text. A look-up reads the table, the word's offset
+and its text. But ids go by frequency, so the last two are mostly in the processor's cache.
+"""
+
+import numpy as np
+
+cimport cython
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.string cimport memcmp, memcpy
+
+from _ngram_core.runtime.bits cimport load64, prefetch, publish, published
+from _ngram_core.runtime.words cimport UNK, word_t
+from _ngram_core.store.model_bytes cimport ModelBytes, check_unchanged, report_damage
+from _ngram_core.store.packed cimport (
+    CHECKED_BYTES, Bytes, byte_at, bytes_of, checksum, low_bits, packed_at, put_bits, width_of
+)
+from _ngram_core.store.vocabulary cimport Vocabulary
+from _ngram_core.text.word_lookup cimport (
+    INLINE_BYTES, MOST_TOKENS, Token, key_hash, same_key, set_token, set_unpadded_token
+)
+
+
+cdef enum:
+    # The section starts with two uint64: the checksum of all after the first 64 bytes, and the
+    # length of the text.
+    HEAD_BYTES = 64
+    # An entry of the table is an id, and above it so many bits of its word's hash.
+    TAG_BITS = 4
+    # `set_token` reads so many bytes, however short the word.
+    TEXT_PADDING = 16
+
+
+# Where the section's three arrays lie.
+cdef struct Layout:
+    size_t slots  # In the table, where 0 is an empty one. <unk> has none.
+    int id_bits
+    int offset_bits
+    size_t text_bytes
+    # In bytes from the section's start. The table follows the head.
+    size_t offsets_start
+    size_t text_start
+    size_t end
+
+
+cdef Layout layout_for(size_t words, size_t text_bytes) noexcept nogil:
+    cdef Layout layout
+    layout.slots = words + words // 4 + 1
+    layout.id_bits, layout.offset_bits = width_of(words), width_of(text_bytes)
+    layout.text_bytes = text_bytes
+    layout.offsets_start = HEAD_BYTES + (layout.slots * (layout.id_bits + TAG_BITS) + 7) // 8
+    layout.text_start = layout.offsets_start + ((words + 1) * layout.offset_bits + 7) // 8
+    layout.end = layout.text_start + text_bytes + TEXT_PADDING
+    layout.end += -layout.end % CHECKED_BYTES
+    return layout
+
+
+cdef inline size_t home_slot(const Layout* layout, uint64_t hash) noexcept nogil:
+    return ((hash >> 33) * layout.slots) >> 31
+
+
+cdef inline size_t next_slot(const Layout* layout, size_t slot) noexcept nogil:
+    return slot + 1 if slot + 1 < layout.slots else 0
+
+
+def pack_vocabulary(const uint8_t[::1] text not None, const uint32_t[::1] offsets not None):
+    """Return the section. Frequent words come first, so they get the slots nearest their own."""
+    cdef size_t word, slot, words = len(offsets) - 1
+    cdef Layout layout = layout_for(words, len(text))
+    cdef uint8_t[::1] section = np.zeros(layout.end, np.uint8)
+    cdef uint8_t* start = &section[0]
+    cdef Bytes table = Bytes(start + HEAD_BYTES, layout.end - HEAD_BYTES)
+    cdef int entry_bits = layout.id_bits + TAG_BITS
+    cdef uint64_t hash
+    cdef Token token
+    cdef const uint8_t* spelled = bytes_of(text).data
+    with nogil:
+        for word in range(1, words):
+            set_unpadded_token(&token, spelled + offsets[word], offsets[word + 1] - offsets[word])
+            hash = key_hash(token.key)
+            slot = home_slot(&layout, hash)
+            while packed_at(table, slot, entry_bits):
+                slot = next_slot(&layout, slot)
+            put_bits(
+                start + HEAD_BYTES, slot * entry_bits,
+                word | ((hash & low_bits(TAG_BITS)) << layout.id_bits),
+            )
+        for word in range(words + 1):
+            put_bits(start + layout.offsets_start, word * layout.offset_bits, offsets[word])
+        if layout.text_bytes:
+            memcpy(start + layout.text_start, spelled, layout.text_bytes)
+        (<uint64_t*>start)[0] = checksum(table)
+        (<uint64_t*>start)[1] = layout.text_bytes
+    return section.base
+
+
+@cython.final
+cdef class CompactVocabulary(Vocabulary):
+    """Maps words to ids and back. Its section is checked at its first use.
+
+    For a file of format 1, `section` is a function that makes one at that time.
+    """
+
+    cdef object section
+    cdef ModelBytes file
+    cdef Layout layout
+    cdef Bytes stored
+    # NULL until the section has been checked.
+    cdef void* checked
+
+    def __cinit__(self, size_t size, section, ModelBytes file not None):
+        self.size, self.section, self.file = size, section, file
+        if not callable(section):
+            self.use(section)
+
+    cdef int use(self, section) except -1:
+        cdef Bytes stored = bytes_of(section)
+        if stored.size < HEAD_BYTES:
+            raise ValueError("the vocabulary is cut short")
+        cdef uint64_t text_bytes = load64(stored.data + 8)
+        self.layout = layout_for(self.size, min(text_bytes, <uint64_t>stored.size))
+        if self.layout.end != stored.size:
+            raise ValueError("the vocabulary has another size than its header says")
+        self.section = section
+        self.stored = stored
+        return 0
+
+    cdef int check(self) except -1 nogil:
+        if published(&self.checked) != NULL:
+            return 0
+        if self.stored.data == NULL:
+            with gil:
+                if callable(self.section):
+                    section = self.section()
+                    # Another thread may have got further in the meantime.
+                    if self.stored.data == NULL:
+                        self.use(section)
+        cdef Bytes body = Bytes(self.stored.data + HEAD_BYTES, self.stored.size - HEAD_BYTES)
+        cdef Token first
+        self.spell(UNK, &first)
+        # The first word shows that the header's size and the text's length are the right ones.
+        if checksum(body) != load64(self.stored.data) or not (
+            first.length == 5 and memcmp(first.text, b"<unk>", 5) == 0
+        ):
+            report_damage(<void*>self.file)
+        publish(&self.checked, <void*>self)
+        return 0
+
+    cdef inline Bytes array_at(self, size_t start) noexcept nogil:
+        return Bytes(self.stored.data + start, self.stored.size - start)
+
+    cdef inline void spell(self, size_t word, Token* token) noexcept nogil:
+        """Any number gives some part of the text."""
+        cdef Bytes offsets = self.array_at(self.layout.offsets_start)
+        cdef int width = self.layout.offset_bits
+        cdef size_t stop = min(packed_at(offsets, word + 1, width), self.layout.text_bytes)
+        cdef size_t start = min(packed_at(offsets, word, width), stop)
+        token.text = self.stored.data + self.layout.text_start + start
+        token.length = stop - start
+
+    cdef inline word_t next_candidate(self, uint64_t hash, size_t* slot) noexcept nogil:
+        """Return the next id whose tag fits the hash, or UNK at an empty slot, and move past it."""
+        cdef Bytes table = self.array_at(HEAD_BYTES)
+        cdef int id_bits = self.layout.id_bits
+        cdef uint64_t entry
+        cdef size_t _
+        for _ in range(self.layout.slots):
+            entry = packed_at(table, slot[0], id_bits + TAG_BITS)
+            slot[0] = next_slot(&self.layout, slot[0])
+            if (entry == 0) | ((entry >> id_bits) == (hash & low_bits(TAG_BITS))):
+                return min(entry & low_bits(id_bits), self.size - 1)
+        return UNK
+
+    cdef inline bint is_spelled(self, word_t word, const Token* token) noexcept nogil:
+        cdef Token stored
+        self.spell(word, &stored)
+        if token.length > INLINE_BYTES:
+            return stored.length == token.length and not memcmp(stored.text, token.text, token.length)
+        set_token(&stored, stored.text, min(stored.length, <size_t>INLINE_BYTES + 1))
+        return same_key(stored.key, token.key)
+
+    cdef int look_up(self, const Token* tokens, size_t count, word_t* ids) except -1 nogil:
+        """Each loop fetches what the next one reads."""
+        cdef size_t slots[MOST_TOKENS]
+        cdef uint64_t hashes[MOST_TOKENS]
+        cdef size_t i, tries
+        cdef Token stored
+        self.check()
+        cdef Bytes table = self.array_at(HEAD_BYTES)
+        cdef Bytes offsets = self.array_at(self.layout.offsets_start)
+        for i in range(count):
+            hashes[i] = key_hash(tokens[i].key)
+            slots[i] = home_slot(&self.layout, hashes[i])
+            prefetch(byte_at(table, slots[i] * (self.layout.id_bits + TAG_BITS) // 8))
+        for i in range(count):
+            ids[i] = self.next_candidate(hashes[i], slots + i)
+            prefetch(byte_at(offsets, <size_t>ids[i] * self.layout.offset_bits // 8))
+        for i in range(count):
+            self.spell(ids[i], &stored)
+            prefetch(stored.text)
+        for i in range(count):
+            # A sound table has an empty slot, which ends the search.
+            tries = 0
+            while ids[i] != UNK and not self.is_spelled(ids[i], tokens + i):
+                tries += 1
+                if tries > self.size:
+                    report_damage(<void*>self.file)
+                ids[i] = self.next_candidate(hashes[i], slots + i)
+        return check_unchanged(self.file)
+
+    cdef bytes spelling(self, word_t word):
+        cdef Token stored
+        self.check()
+        self.spell(word, &stored)
+        cdef bytes text = stored.text[:stored.length]
+        check_unchanged(self.file)
+        return text
