@@ -7,7 +7,7 @@ from typing import IO, Any
 from _ngram_core.runtime import options
 from _ngram_core.runtime.errors import OptionError
 from _ngram_core.runtime.job import Job, Progress
-from _ngram_core.store.container import MAGIC, Container, Written
+from _ngram_core.store.container import MAGIC, VERSION, Container, Written
 from _ngram_core.text.sources import FilePath, open_file, refuse_same
 from _ngram_core.text.tokenizer import Tokenizer
 from ngram_fast.model import Model
@@ -127,7 +127,8 @@ def load(
         raise OptionError(f"unit and normalize are for imported files; {name} records its own")
     if vocabulary is not None:
         raise OptionError(f"vocabulary is for KenLM binaries; {name} has its own words")
-    if storage is not None or quantize is not None:
+    is_upgrade = output is not None and model._parts().container.version < VERSION
+    if storage is not None or quantize is not None or is_upgrade:
         return model.convert(
             storage,
             output,

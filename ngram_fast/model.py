@@ -1106,6 +1106,9 @@ class Model(Frontend):
     ) -> "Model":
         """Return the same model in another storage, or with its numbers rounded.
 
+        The result is in the newest file format, so with no arguments this upgrades an old file.
+        A mixture or a class model has each of its components converted.
+
         Parameters
         ----------
         storage : str, optional
@@ -1134,12 +1137,11 @@ class Model(Frontend):
         >>> ng.train(["the cat sat"]).convert("trie").storage
         'trie'
         """
-        from _ngram_core.store.rebuilding import whole_table
+        from _ngram_core.query.converting import converted
 
         job = Job.of(threads, progress, memory, temp_dir, output)
-        with self._output(output, job, storage, quantize) as out:
-            out.write(whole_table(self._parts().container, job))
-        return Model(out.open_model())
+        sources.refuse_same(output, self._path)
+        return Model(converted(self._parts(), output, storage, quantize, job))
 
     def _output(
         self, path: FilePath | None, job: Job, storage: str | None, quantize: int | None

@@ -20,8 +20,9 @@ def pack_states(Frontend model not None, list states not None):
     cdef Py_ssize_t i
     for i in range(len(rows)):
         state = <State?>states[i]
-        if state is None or state.owner != model.identity or state.size != size:
-            raise OptionError("this state comes from another model")
+        if state is None:
+            raise OptionError("None is not a state")
+        state = model.own_state(state)
         rows[i, 0] = state.owner
         memcpy(&rows[i, 0] + 1, state.data, size)
     return np.asarray(rows)

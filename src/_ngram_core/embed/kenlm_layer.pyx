@@ -15,7 +15,6 @@ from _ngram_core.query.state cimport INLINE_WORDS
 from _ngram_core.query.workspace cimport Workspace
 from _ngram_core.text.encoder cimport ADD_BOS, ADD_EOS, LITERAL
 
-from _ngram_core.runtime.errors import OptionError
 
 FullScoreReturn = namedtuple("FullScoreReturn", "log_prob ngram_length oov", module=__name__)
 FullScoreReturn.__doc__ = """One word's score, as a named tuple. `Model.BaseFullScore` returns it.
@@ -62,6 +61,7 @@ cdef class State:
 
     # As in query/state.pxd. `data` points into one of the two fields after it.
     cdef uint64_t owner
+    cdef bint is_from_0_3
     cdef size_t size
     cdef char* data
     cdef uint64_t inline_data[INLINE_WORDS]
@@ -74,17 +74,18 @@ cdef class State:
         else:
             self.data = <char*>self.inline_data
         memset(self.data, 0, size)
-        self.owner, self.size = owner, size
+        self.owner, self.size, self.is_from_0_3 = owner, size, False
         return 0
 
     cdef inline bint belongs_to(self, uint64_t owner, size_t size) noexcept:
         return self.owner == owner and self.size == size
 
-    cdef bytearray copy_for(self, uint64_t owner, size_t size):
-        if self.belongs_to(owner, size):
+    cdef bytearray copy_for(self, Frontend model):
+        cdef size_t size = model.open_scorer().state_size
+        if self.belongs_to(model.identity, size):
             return bytearray(self.data[:size])
         if self.size:
-            raise OptionError("this state comes from another model")
+            return bytearray(model.adopted(self.data[:self.size], self.is_from_0_3))
         return bytearray(size)
 
     cdef bytes key(self):
@@ -103,18 +104,21 @@ cdef class State:
         if self.size:
             copy.reset(self.owner, self.size)
             memcpy(copy.data, self.data, self.size)
+            copy.is_from_0_3 = self.is_from_0_3
         return copy
 
     def __deepcopy__(self, memo=None):
         return self.__copy__()
 
     def __reduce__(self):
-        return State, (), (self.owner, self.data[:self.size] if self.size else b"")
+        data = self.data[:self.size] if self.size else b""
+        return State, (), (self.owner, data, self.is_from_0_3)
 
     def __setstate__(self, tuple saved):
         cdef bytes data
-        owner, data = saved
+        owner, data, is_from_0_3 = (*saved, True)[:3]
         self.reset(owner, len(data))
+        self.is_from_0_3 = is_from_0_3
         memcpy(self.data, <const char*>data, len(data))
 
 
@@ -199,7 +203,7 @@ cdef class KenlmFrontend(Frontend):
         cdef size_t i, size = scorer.state_size
         cdef double token_logprob
         cdef int matched = 1
-        cdef bytearray current = state.copy_for(self.identity, size), following = bytearray(size)
+        cdef bytearray current = state.copy_for(self), following = bytearray(size)
         logprob[0] = unknown[0] = 0
         for i in range(id_count(ids)):
             matched = advance_literally(
@@ -417,7 +421,7 @@ cdef class KenlmFrontend(Frontend):
         return UNK not in self._ids([as_text(word)])
 
     def _state_as_bytes(self, State state not None):
-        return bytes(state.copy_for(self.identity, self.open_scorer().state_size))
+        return bytes(state.copy_for(self))
 
     def _state_from_bytes(self, bytes data not None):
         cdef State state = State()

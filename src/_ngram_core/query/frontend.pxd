@@ -34,6 +34,8 @@ cdef class Frontend:
     cdef void keep_workspace(self, Workspace workspace) noexcept
     cdef long long uncached_id(self, word) except -1
     cdef State state_from(self, const word_t* context, size_t length)
+    cdef bytes adopted(self, bytes foreign, bint is_from_0_3)
+    cdef State own_state(self, State state)
     cdef State state_after(self, context)
     cdef Workspace encode_words(self, words)
     cdef int check_unknown(self, word) except -1

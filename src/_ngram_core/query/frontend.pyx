@@ -8,14 +8,13 @@ import numpy as np
 from cpython.iterator cimport PyIter_Check
 from cpython.object cimport PyTypeObject
 from libc.stdint cimport uint64_t
-from libc.string cimport memcpy
 
 from _ngram_core.runtime.bits cimport highest_bit
 from _ngram_core.runtime.words cimport BOS, UNK, word_t
 from _ngram_core.query.phrases cimport PhraseCheck, is_plainly_one_word
 from _ngram_core.query.word_encoder cimport WordEncoder, id_at, id_count
 from _ngram_core.query.scorer cimport Scorer
-from _ngram_core.query.state cimport State, new_state
+from _ngram_core.query.state cimport State, new_state, state_of
 from _ngram_core.query.workspace cimport SentenceScore, Workspace
 from _ngram_core.store.vocabulary cimport Vocabulary
 from _ngram_core.text.encoder cimport ADD_BOS, ADD_EOS, LITERAL, SKIP_BLANK
@@ -263,11 +262,20 @@ cdef class Frontend:
         return np.frombuffer(ids, np.uint32)
 
     cdef State state_from(self, const word_t* context, size_t length):
-        cdef Scorer scorer = self.open_scorer()
-        cdef bytes data = scorer.state_from(context, length)
-        cdef State state = new_state(self.identity, scorer.state_size)
-        memcpy(state.data, <const char*>data, scorer.state_size)
-        return state
+        return state_of(self.identity, self.open_scorer().state_from(context, length))
+
+    cdef bytes adopted(self, bytes foreign, bint is_from_0_3):
+        """Refuse another model's state, unless 0.3.0 made it from a file that had this model."""
+        own = self.open_scorer().equivalent_state(foreign) if is_from_0_3 else None
+        if own is None:
+            raise OptionError("this state comes from another model")
+        return own
+
+    cdef inline State own_state(self, State state):
+        if state.owner == self.identity and state.size == self.open_scorer().state_size:
+            return state
+        foreign = (<char*>state.data)[:state.size]
+        return state_of(self.identity, self.adopted(foreign, state.is_from_0_3))
 
     cdef inline Workspace encode_words(self, words):
         cdef Workspace workspace = self.take_workspace()
@@ -405,7 +413,7 @@ cdef class Frontend:
     cdef inline State take_step(self, State state, word, double* logprob):
         cdef Scorer scorer = self.open_scorer()
         if state.owner != self.identity or state.size != scorer.state_size:
-            raise OptionError("this state comes from another model")
+            state = self.own_state(state)
         if self.word_encoder is not None:
             word_encoder = self.word_encoder
             ids = word_encoder.ids(word)

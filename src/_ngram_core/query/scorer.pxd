@@ -45,6 +45,8 @@ cdef class Scorer:
     # Start: the state after some words. A sentence starts after <s> alone.
     cdef bytes state_from(self, const word_t* context, Py_ssize_t length)
     cdef bytes state_after(self, const word_t[::1] context)
+    # The state that stands here for one of another file, if that has the same model. Else None.
+    cdef bytes equivalent_state(self, bytes other)
 
     # Advance: write a word's log10 probability, which is -inf for <s>, and the state after it.
     # Return the length of the longest n-gram that matched. `after` may not overlap `state`.

@@ -111,6 +111,9 @@ cdef class Scorer:
     cdef bytes state_after(self, const word_t[::1] context):
         return self.state_from(&context[0] if len(context) else NULL, len(context))
 
+    cdef bytes equivalent_state(self, bytes other):
+        return None
+
     def check_file(self):
         """Raise ModelFileError if the model's file has changed since it was mapped.
 

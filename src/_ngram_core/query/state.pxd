@@ -11,6 +11,8 @@ cdef enum:
 cdef class State:
     # The start of the model's fingerprint. A state holds no reference to its model.
     cdef uint64_t owner
+    # Whether 0.3.0 pickled it. A file that is imported again may have another fingerprint today.
+    cdef bint is_from_0_3
     # The scorer's state and its size in bytes.
     cdef size_t size
     cdef uint64_t* data
@@ -20,3 +22,4 @@ cdef class State:
 
 
 cdef State new_state(uint64_t owner, size_t size)
+cdef State state_of(uint64_t owner, bytes data)

@@ -49,7 +49,7 @@ cdef class State:
         return <Py_ssize_t>(hash >> 2)
 
     def __reduce__(self):
-        return restore_state, (self.owner, (<char*>self.data)[:self.size])
+        return restore_state, (self.owner, (<char*>self.data)[:self.size], self.is_from_0_3)
 
 
 cdef State new_state(uint64_t owner, size_t size):
@@ -63,7 +63,13 @@ cdef State new_state(uint64_t owner, size_t size):
     return state
 
 
-def restore_state(uint64_t owner, bytes data not None):
+cdef State state_of(uint64_t owner, bytes data):
     cdef State state = new_state(owner, len(data))
     memcpy(state.data, <const char*>data, len(data))
+    return state
+
+
+def restore_state(uint64_t owner, bytes data not None, bint is_from_0_3=True):
+    cdef State state = state_of(owner, data)
+    state.is_from_0_3 = is_from_0_3
     return state

@@ -10,7 +10,7 @@ cimport cython
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
-from _ngram_core.runtime.bits cimport load64, prefetch, publish, published
+from _ngram_core.runtime.bits cimport prefetch, publish, published
 from _ngram_core.runtime.words cimport UNK, word_t
 from _ngram_core.store.model_bytes cimport ModelBytes, check_unchanged, report_damage
 from _ngram_core.store.packed cimport (
@@ -23,9 +23,6 @@ from _ngram_core.text.word_lookup cimport (
 
 
 cdef enum:
-    # The section starts with two uint64: the checksum of all after the first 64 bytes, and the
-    # length of the text.
-    HEAD_BYTES = 64
     # An entry of the table is an id, and above it so many bits of its word's hash.
     TAG_BITS = 4
     # `set_token` reads so many bytes, however short the word.
@@ -38,7 +35,7 @@ cdef struct Layout:
     int id_bits
     int offset_bits
     size_t text_bytes
-    # In bytes from the section's start. The table follows the head.
+    # In bytes from the section's start. The table comes first.
     size_t offsets_start
     size_t text_start
     size_t end
@@ -49,7 +46,7 @@ cdef Layout layout_for(size_t words, size_t text_bytes) noexcept nogil:
     layout.slots = words + words // 4 + 1
     layout.id_bits, layout.offset_bits = width_of(words), width_of(text_bytes)
     layout.text_bytes = text_bytes
-    layout.offsets_start = HEAD_BYTES + (layout.slots * (layout.id_bits + TAG_BITS) + 7) // 8
+    layout.offsets_start = (layout.slots * (layout.id_bits + TAG_BITS) + 7) // 8
     layout.text_start = layout.offsets_start + ((words + 1) * layout.offset_bits + 7) // 8
     layout.end = layout.text_start + text_bytes + TEXT_PADDING
     layout.end += -layout.end % CHECKED_BYTES
@@ -65,14 +62,17 @@ cdef inline size_t next_slot(const Layout* layout, size_t slot) noexcept nogil:
 
 
 def pack_vocabulary(const uint8_t[::1] text not None, const uint32_t[::1] offsets not None):
-    """Return the section. Frequent words come first, so they get the slots nearest their own."""
+    """Return the section, the length of its text, and its checksum.
+
+    Frequent words are placed first, so they are the quickest to find.
+    """
     cdef size_t word, slot, words = len(offsets) - 1
     cdef Layout layout = layout_for(words, len(text))
     cdef uint8_t[::1] section = np.zeros(layout.end, np.uint8)
     cdef uint8_t* start = &section[0]
-    cdef Bytes table = Bytes(start + HEAD_BYTES, layout.end - HEAD_BYTES)
+    cdef Bytes table = bytes_of(section)
     cdef int entry_bits = layout.id_bits + TAG_BITS
-    cdef uint64_t hash
+    cdef uint64_t hash, tag
     cdef Token token
     cdef const uint8_t* spelled = bytes_of(text).data
     with nogil:
@@ -82,65 +82,60 @@ def pack_vocabulary(const uint8_t[::1] text not None, const uint32_t[::1] offset
             slot = home_slot(&layout, hash)
             while packed_at(table, slot, entry_bits):
                 slot = next_slot(&layout, slot)
-            put_bits(
-                start + HEAD_BYTES, slot * entry_bits,
-                word | ((hash & low_bits(TAG_BITS)) << layout.id_bits),
-            )
+            tag = hash & low_bits(TAG_BITS)
+            put_bits(start, slot * entry_bits, word | (tag << layout.id_bits))
         for word in range(words + 1):
             put_bits(start + layout.offsets_start, word * layout.offset_bits, offsets[word])
         if layout.text_bytes:
             memcpy(start + layout.text_start, spelled, layout.text_bytes)
-        (<uint64_t*>start)[0] = checksum(table)
-        (<uint64_t*>start)[1] = layout.text_bytes
-    return section.base
+    return section.base, layout.text_bytes, checksum(table)
 
 
 @cython.final
 cdef class CompactVocabulary(Vocabulary):
     """Maps words to ids and back. Its section is checked at its first use.
 
-    For a file of format 1, `section` is a function that makes one at that time.
+    `packed` is what `pack_vocabulary` returns. For a file of format 1, it is a function that makes
+    that at the first use.
     """
 
-    cdef object section
+    cdef object packed
+    cdef bint is_format_1
     cdef ModelBytes file
     cdef Layout layout
     cdef Bytes stored
+    cdef uint64_t expected_checksum
     # NULL until the section has been checked.
     cdef void* checked
 
-    def __cinit__(self, size_t size, section, ModelBytes file not None):
-        self.size, self.section, self.file = size, section, file
-        if not callable(section):
-            self.use(section)
+    def __cinit__(self, size_t size, packed, ModelBytes file not None):
+        self.size, self.packed, self.file = size, packed, file
+        self.is_format_1 = callable(packed)
+        if not self.is_format_1:
+            self.use(packed)
 
-    cdef int use(self, section) except -1:
+    cdef int use(self, packed) except -1:
+        section, text_bytes, self.expected_checksum = packed
         cdef Bytes stored = bytes_of(section)
-        if stored.size < HEAD_BYTES:
-            raise ValueError("the vocabulary is cut short")
-        cdef uint64_t text_bytes = load64(stored.data + 8)
-        self.layout = layout_for(self.size, min(text_bytes, <uint64_t>stored.size))
+        self.layout = layout_for(self.size, text_bytes)
         if self.layout.end != stored.size:
             raise ValueError("the vocabulary has another size than its header says")
-        self.section = section
-        self.stored = stored
+        self.packed, self.stored = packed, stored
         return 0
 
     cdef int check(self) except -1 nogil:
         if published(&self.checked) != NULL:
             return 0
-        if self.stored.data == NULL:
+        if self.is_format_1:
             with gil:
-                if callable(self.section):
-                    section = self.section()
-                    # Another thread may have got further in the meantime.
-                    if self.stored.data == NULL:
-                        self.use(section)
-        cdef Bytes body = Bytes(self.stored.data + HEAD_BYTES, self.stored.size - HEAD_BYTES)
+                packed = self.packed() if callable(self.packed) else None
+                # Another thread may have done this while that call let it run.
+                if callable(self.packed):
+                    self.use(packed)
         cdef Token first
         self.spell(UNK, &first)
-        # The first word shows that the header's size and the text's length are the right ones.
-        if checksum(body) != load64(self.stored.data) or not (
+        # The first word shows that the header's sizes put the arrays where they are.
+        if checksum(self.stored) != self.expected_checksum or not (
             first.length == 5 and memcmp(first.text, b"<unk>", 5) == 0
         ):
             report_damage(<void*>self.file)
@@ -161,12 +156,11 @@ cdef class CompactVocabulary(Vocabulary):
 
     cdef inline word_t next_candidate(self, uint64_t hash, size_t* slot) noexcept nogil:
         """Return the next id whose tag fits the hash, or UNK at an empty slot, and move past it."""
-        cdef Bytes table = self.array_at(HEAD_BYTES)
         cdef int id_bits = self.layout.id_bits
         cdef uint64_t entry
         cdef size_t _
         for _ in range(self.layout.slots):
-            entry = packed_at(table, slot[0], id_bits + TAG_BITS)
+            entry = packed_at(self.stored, slot[0], id_bits + TAG_BITS)
             slot[0] = next_slot(&self.layout, slot[0])
             if (entry == 0) | ((entry >> id_bits) == (hash & low_bits(TAG_BITS))):
                 return min(entry & low_bits(id_bits), self.size - 1)
@@ -176,7 +170,9 @@ cdef class CompactVocabulary(Vocabulary):
         cdef Token stored
         self.spell(word, &stored)
         if token.length > INLINE_BYTES:
-            return stored.length == token.length and not memcmp(stored.text, token.text, token.length)
+            if stored.length != token.length:
+                return False
+            return memcmp(stored.text, token.text, token.length) == 0
         set_token(&stored, stored.text, min(stored.length, <size_t>INLINE_BYTES + 1))
         return same_key(stored.key, token.key)
 
@@ -187,12 +183,11 @@ cdef class CompactVocabulary(Vocabulary):
         cdef size_t i, tries
         cdef Token stored
         self.check()
-        cdef Bytes table = self.array_at(HEAD_BYTES)
         cdef Bytes offsets = self.array_at(self.layout.offsets_start)
         for i in range(count):
             hashes[i] = key_hash(tokens[i].key)
             slots[i] = home_slot(&self.layout, hashes[i])
-            prefetch(byte_at(table, slots[i] * (self.layout.id_bits + TAG_BITS) // 8))
+            prefetch(byte_at(self.stored, slots[i] * (self.layout.id_bits + TAG_BITS) // 8))
         for i in range(count):
             ids[i] = self.next_candidate(hashes[i], slots + i)
             prefetch(byte_at(offsets, <size_t>ids[i] * self.layout.offset_bits // 8))

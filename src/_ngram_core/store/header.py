@@ -148,6 +148,8 @@ class CompactVocabularyRecord(Record):
     size: VocabularySize
     layout: Literal["compact"]
     section: int
+    text_bytes: Annotated[int, 0, MISSING]
+    checksum: Annotated[int, 0, 2**64 - 1]
 
     def check(self, claims: Claims) -> None:
         require(self.size <= claims.claim(self.section, "words"), "vocabulary size")
@@ -188,6 +190,8 @@ class LevelRecord(BucketsRecord):
     capacity: Annotated[int, 1, BUCKET_BYTES]
     value: FieldRecord
     backoff_or_total: FieldRecord
+    # Only from order 3 on, and only in a model whose matches are long.
+    suffix_links: BucketsRecord | None = None
 
     @property
     def fields(self) -> tuple[FieldRecord, ...]:
@@ -198,6 +202,10 @@ class LevelRecord(BucketsRecord):
     def check(self, claims: Claims, n: int, ngrams: int) -> None:
         buckets = claims.claim(self.section, "n-grams" if n > 1 else "unigrams") // BUCKET_BYTES
         require(ngrams <= self.capacity * buckets <= MISSING, "n-gram counts")
+        if self.suffix_links:
+            links = claims.claim(self.suffix_links.section, "suffix links")
+            require(n > 2, "suffix links")
+            require(self.capacity * buckets <= links // BUCKET_BYTES * PAYLOAD_BYTES, "links")
         offset = KEY_BYTES * self.capacity if n > 1 else 0
         for field in self.fields:
             require(field.offset == offset, "offset of a field")

@@ -15,7 +15,7 @@ from _ngram_core.runtime.bits cimport (
 )
 from _ngram_core.runtime.words cimport word_t
 from _ngram_core.store.buckets cimport (
-    Bucket, Buckets, HashTable, checked_bucket, may_have_overflowed, scaled_hash
+    PAYLOAD, Bucket, Buckets, HashTable, checked_bucket, may_have_overflowed, scaled_hash
 )
 from _ngram_core.store.entry cimport ABSENT, FAILED, Entry, place_t
 from _ngram_core.store.model_bytes cimport ModelBytes
@@ -56,6 +56,8 @@ cdef struct Level:
     # The two numbers of an Entry.
     Field value
     Field backoff_or_total
+    # A byte for each slot, which tells where the n-gram's suffix is. Without them `data` is NULL.
+    Buckets suffix_links
 
 
 @cython.final
@@ -64,6 +66,8 @@ cdef class Index:
     cdef Level* levels
     cdef Entry* hot_unigrams
     cdef int order
+    # Whether every order from 3 on has suffix links, and there is such an order.
+    cdef bint has_links
     cdef list owners
     cdef ModelBytes file
 
@@ -137,6 +141,25 @@ cdef inline place_t find_at_home(
 
 cdef inline uint32_t slot_at(const Level* level, place_t place) noexcept nogil:
     return (place >> ENTRY_BITS) * level.capacity + (place & ENTRY_MASK)
+
+
+cdef inline void prefetch_link(const Level* level, uint32_t slot) noexcept nogil:
+    prefetch(<const void*>(<size_t>level.suffix_links.data + slot // PAYLOAD * sizeof(Bucket)))
+
+
+cdef inline place_t suffix_place(
+    const Level* level, uint32_t slot, uint64_t hash, word_t word
+) except FAILED nogil:
+    """Where an n-gram's suffix is, given the hash of the suffix's context and its last word.
+
+    Those tell its bucket in each table. So a link need only name the table and the entry.
+    """
+    cdef const Level* below = level - 1
+    cdef uint32_t link = checked_bucket(&level.suffix_links, slot // PAYLOAD).payload[slot % PAYLOAD]
+    cdef uint32_t number = min(link >> ENTRY_BITS, <uint32_t>below.buckets.table_count - 1)
+    cdef const HashTable* table = below.buckets.tables + number
+    cdef place_t bucket = table.first + bucket_for(table, hash, word)
+    return (bucket << ENTRY_BITS) + min(link & ENTRY_MASK, below.capacity - 1)
 
 
 cdef inline double read_field(

@@ -43,21 +43,23 @@ cdef int read_unigrams(const Level* level, word_t count, Entry* entries) except 
 cdef class Index:
     """The hash tables of a model's n-grams, read in place.
 
-    Each level is (n-grams, buckets, capacity, field, field); a field is (offset, width, codebook).
+    Each level is (n-grams, buckets, capacity, field, field, suffix links or None). A field is
+    (offset, width, codebook).
     """
 
     def __cinit__(self, size_t vocabulary_size, list levels):
         cdef uint32_t slots = vocabulary_size
         cdef word_t hot_words = min(vocabulary_size, <size_t>HOT_WORDS)
-        cdef BucketSection section
+        cdef BucketSection section, links
         cdef Level* level
         self.owners = levels
         self.order = len(levels)
+        self.has_links = self.order > 2
         self.levels = <Level*>calloc(self.order + 1, sizeof(Level))
         self.hot_unigrams = <Entry*>malloc(hot_words * sizeof(Entry))
         if self.levels == NULL or self.hot_unigrams == NULL:
             raise MemoryError()
-        for n, (size, section, capacity, value, other) in enumerate(levels, 1):
+        for n, (size, section, capacity, value, other, links) in enumerate(levels, 1):
             level = self.levels + <int>n
             level.buckets = section.buckets
             level.capacity = capacity
@@ -75,6 +77,9 @@ cdef class Index:
             # An empty order's table is too small for its keys to be exact, so none may match.
             level.entry_mask = (1 << capacity) - 1 if size else 0
             level.main_table = section.buckets.tables[0]
+            if links is not None:
+                level.suffix_links = links.buckets
+            self.has_links &= links is not None or n == 2
             level.context_slots = slots
             slots = section.buckets.count * capacity
 

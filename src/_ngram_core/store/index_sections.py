@@ -9,6 +9,7 @@ from _ngram_core.runtime.errors import damaged
 from _ngram_core.runtime.job import Job, slices
 from _ngram_core.runtime.memory_budget import GrowingColumn
 from _ngram_core.runtime.words import MISSING
+from _ngram_core.store import suffix_links
 from _ngram_core.store.bucket_sections import side_by_side, write_buckets
 from _ngram_core.store.container import Container, ContainerWriter
 from _ngram_core.store.header import KEY_BYTES, PAYLOAD_BYTES, FieldRecord, LevelRecord
@@ -56,7 +57,13 @@ class Field:
 
 
 def write_index(
-    writer: ContainerWriter, levels: list[Level], names: tuple[str, str], quantized: bool, job: Job
+    writer: ContainerWriter,
+    levels: list[Level],
+    names: tuple[str, str],
+    job: Job,
+    *,
+    quantized: bool,
+    with_links: bool,
 ) -> list[LevelRecord]:
     """`names` are the columns of an entry's two numbers. Empties `levels`, freeing each in turn."""
     vocabulary_size, total, done = len(levels[0]), sum(map(len, levels)), 0
@@ -64,6 +71,7 @@ def write_index(
     one_column = names[0] == names[1]
     placed = Placed.of_words(levels[0].words)
     records: list[LevelRecord] = []
+    links_below = None
     while levels:
         job.report("building the index", done, total)
         level = levels.pop(0)
@@ -74,7 +82,7 @@ def write_index(
         entry_bytes = value.width + other.width
         if records:
             capacity = PAYLOAD_BYTES // (KEY_BYTES + entry_bytes)
-            placement = Placement(capacity, vocabulary_size, bool(levels), job)
+            placement = Placement(capacity, vocabulary_size, bool(levels) or with_links, job)
             buckets, placed = placement.write(writer, level, columns, placed)
         else:
             capacity = 1 << ((PAYLOAD_BYTES // entry_bytes).bit_length() - 1)
@@ -82,9 +90,19 @@ def write_index(
         offset = KEY_BYTES * capacity if records else 0
         first = value.write(writer, offset)
         second = first if one_column else other.write(writer, offset + capacity * value.width)
-        records.append(
-            LevelRecord(**vars(buckets), capacity=capacity, value=first, backoff_or_total=second)
+        links = None
+        if links_below is not None:
+            links = suffix_links.write_links(writer, placed, level.suffixes, links_below, job)
+        record = LevelRecord(
+            **vars(buckets),
+            capacity=capacity,
+            value=first,
+            backoff_or_total=second,
+            suffix_links=links,
         )
+        if with_links and records and levels:
+            links_below = suffix_links.links_to(record, placed, job)
+        records.append(record)
     job.report("building the index", total, total)
     return records
 

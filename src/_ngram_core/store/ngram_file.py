@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from _ngram_core.runtime.errors import UnsupportedError
 from _ngram_core.runtime.job import Job, slices
-from _ngram_core.store import header
+from _ngram_core.store import header, suffix_links
 from _ngram_core.store.container import Container, ContainerWriter
 from _ngram_core.store.index_sections import read_index, write_index
 from _ngram_core.store.stores import NO_COUNTS, open_start_logprobs, open_vocabulary
@@ -21,6 +21,9 @@ from _ngram_core.text.spellings import Spellings
 
 def write_ngram_model(file: BinaryIO, table: Table, storage: str, job: Job) -> None:
     """Uses the table up: its levels are freed as they are written."""
+    with_links = storage != "trie" and suffix_links.are_worth_having(table.levels, job)
+    if not with_links:
+        table.levels[:] = [replace(old, suffixes=old.suffixes[:0].copy()) for old in table.levels]
     summary = header.NgramSummary(
         kind="ngram",
         rule=_prepare(table, job),
@@ -41,7 +44,10 @@ def write_ngram_model(file: BinaryIO, table: Table, storage: str, job: Job) -> N
         words: header.VocabularyRecord = write_compact_vocabulary(writer, table.spellings)
     else:
         words = write_hashed_vocabulary(writer, table.spellings)
-        index = write_index(writer, table.levels, columns, bool(table.smoothing.quantized), job)
+        quantized = bool(table.smoothing.quantized)
+        index = write_index(
+            writer, table.levels, columns, job, quantized=quantized, with_links=with_links
+        )
     record = header.NgramRecord(**vars(summary), trie=trie, vocabulary=words, index=index)
     start = None
     if (listed := table.start_logprobs) is not None:
@@ -53,7 +59,6 @@ def write_ngram_model(file: BinaryIO, table: Table, storage: str, job: Job) -> N
 def _prepare(table: Table, job: Job) -> Rule:
     """Give the levels the back-offs or totals that the scorer expects, and return the rule."""
     levels = table.levels
-    levels[:] = [replace(level, suffixes=level.suffixes[:0].copy()) for level in levels]
     pairs = list(pairwise(levels))
     if table.rule in ("backoff", "stupid backoff"):
         tasks = [

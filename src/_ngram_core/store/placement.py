@@ -84,15 +84,15 @@ class Placement:
 
     capacity: int
     vocabulary_size: int
-    # Whether longer n-grams follow, whose keys hold the slots of these.
-    has_next: bool
+    # Whether to note where each n-gram goes, for longer n-grams' keys or for suffix links.
+    keeps_slots: bool
     job: Job
 
     def write(
         self, writer: ContainerWriter, level: Level, fields: list[AnyArray], context: Placed
     ) -> tuple[BucketsRecord, Placed]:
         salt, sizes = writer.next_salt(), list[int]()
-        slots = np.empty(len(level) if self.has_next else 0, np.uint32)
+        slots = np.empty(len(level) if self.keeps_slots else 0, np.uint32)
         least = self._least_buckets(context.slot_count) if len(level) else 1
 
         def buckets() -> Iterator[U8]:
@@ -105,7 +105,9 @@ class Placement:
 
         section = writer.add("n-grams", buckets())
         record = BucketsRecord(section=section, salt=salt, table_sizes=sizes)
-        hashes = level_hashes(level, context.hashes, self.job) if self.has_next else context.hashes
+        hashes = context.hashes
+        if self.keeps_slots:
+            hashes = level_hashes(level, hashes, self.job)
         return record, Placed(hashes, slots, self.capacity * sum(sizes))
 
     def _least_buckets(self, context_slots: int) -> int:
@@ -159,7 +161,7 @@ class Placement:
         def overflowed(span: slice) -> list[AnyArray]:
             found = np.empty(span.stop - span.start, np.uint32)
             routing.bring_back(sent[0], span, found)
-            if self.has_next:
+            if self.keeps_slots:
                 slots[span if len(sizes) == 1 else waiting.rows(span)] = found
             return waiting.copy(span, np.flatnonzero(found == MISSING))
 

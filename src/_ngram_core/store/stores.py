@@ -40,7 +40,8 @@ def open_start_logprobs(container: Container) -> StartLogprobs | None:
 
 def open_vocabulary(container: Container, record: header.VocabularyRecord) -> Vocabulary:
     if record.layout == "compact":
-        return CompactVocabulary(record.size, container.unchecked(record.section), container.file)
+        packed = container.unchecked(record.section), record.text_bytes, record.checksum
+        return CompactVocabulary(record.size, packed, container.file)
     if record.layout == "marisa":
         rebuild = partial(_rebuilt_vocabulary, container, record)
         return CompactVocabulary(record.size, rebuild, container.file)
@@ -59,7 +60,9 @@ def open_index(container: Container, records: list[header.LevelRecord], sizes: l
     levels = []
     for size, level in zip(sizes, records, strict=True):
         fields = list(map(open_field, level.fields))
-        levels.append((size, open_buckets(container, level), level.capacity, fields[0], fields[-1]))
+        buckets = open_buckets(container, level)
+        links = level.suffix_links and open_buckets(container, level.suffix_links)
+        levels.append((size, buckets, level.capacity, fields[0], fields[-1], links))
     return Index(sizes[0], levels)
 
 
@@ -104,7 +107,9 @@ def _rebuilt_shard(
         return rebuild_shard(stored, order, [column.bits or 0 for column in record.columns])
 
 
-def _rebuilt_vocabulary(container: Container, record: header.MarisaVocabularyRecord) -> U8:
+def _rebuilt_vocabulary(
+    container: Container, record: header.MarisaVocabularyRecord
+) -> tuple[U8, int, int]:
     stored = container.snapshot(record.section)
     with _reading_format_1(container):
         return pack_vocabulary(*read_spellings(stored, record.size, record.id_width))

@@ -43,5 +43,11 @@ def _word_tables(spellings: Spellings) -> Iterator[U8]:
 def write_compact_vocabulary(
     writer: ContainerWriter, spellings: Spellings
 ) -> CompactVocabularyRecord:
-    section = writer.add("words", [pack_vocabulary(spellings.text, spellings.offsets)])
-    return CompactVocabularyRecord(size=len(spellings), layout="compact", section=section)
+    packed, text_bytes, checksum = pack_vocabulary(spellings.text, spellings.offsets)
+    return CompactVocabularyRecord(
+        size=len(spellings),
+        layout="compact",
+        section=writer.add("words", [packed]),
+        text_bytes=text_bytes,
+        checksum=checksum,
+    )

@@ -4,7 +4,7 @@ import numpy as np
 
 cimport cython
 from libc.math cimport NAN, isnan
-from libc.stdint cimport uint8_t
+from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memcpy
 
 from _ngram_core.runtime.words cimport BOS, MAX_ORDER, word_t
@@ -186,6 +186,26 @@ cdef class NgramScorer(Scorer):
             context.suffixes[i].backoff_or_total = as_in_arpa(context.suffixes[i].backoff_or_total)
         logprob[0] = score_step(&no_penalty, self.order, &step)
         return step.matched
+
+    cdef bytes equivalent_state(self, bytes other):
+        """Look its words up here, and see that they lead to the same numbers."""
+        cdef Context theirs, ours
+        cdef word_t words[MAX_ORDER]
+        if <size_t>len(other) != self.state_size:
+            return None
+        memcpy(&theirs, <const char*>other, self.state_size)
+        cdef int i, depth = depth_of(&theirs, self.order)
+        spell_context(&theirs, depth, words)
+        for i in range(depth):
+            if words[i] >= self.vocabulary_size:
+                return None
+        cdef bytes own = self.state_from(words, depth)
+        memcpy(&ours, <const char*>own, self.state_size)
+        for i in range(self.order - 1):
+            if ours.suffixes[i].backoff_or_total != theirs.suffixes[i].backoff_or_total:
+                return None
+        ours.history = min(theirs.history, <uint32_t>self.order - 1)
+        return (<char*>&ours)[:self.state_size]
 
     cdef double backoff_to_uniform(self, const Context* state, int depth) noexcept:
         return to_log10(unseen_share(&self.counting, state.suffixes[depth - 1].backoff_or_total))

@@ -14,9 +14,10 @@ from _ngram_core.query.ngram.probes cimport (
 from _ngram_core.query.ngram.rules cimport (
     Counting, Partial, on_context, on_match, on_unigram, rule_t, score_of
 )
+from _ngram_core.query.ngram.suffix_walk cimport match_by_links
 from _ngram_core.store.entry cimport WINDOW, Entry, Probe
 from _ngram_core.store.index cimport Level
-from _ngram_core.store.trie cimport Unigram
+from _ngram_core.store.trie cimport Trie, Unigram
 
 
 cdef inline size_t probe_bigrams(
@@ -85,29 +86,21 @@ cdef inline void record_hits(
             )
 
 
-cdef inline int score_window(
-    store_t store,
-    const rule_t* rule,
-    int order,
-    const word_t* words,
-    size_t count,
-    size_t overlap,
-    double* scores,
-    uint8_t* matched,
+cdef inline int match_by_orders(
+    store_t store, const rule_t* rule, int order, const word_t* words, size_t count,
+    Partial* partials, int* lengths,
 ) except -1 nogil:
     """Find all the bigrams, then the trigrams and so on, so that their cache misses overlap.
 
     The arrays go by the position where an n-gram ends. The lists of positions run backwards, so
     that a word's own match is recorded before its context's back-off or total is applied to it.
     """
-    cdef Partial partials[WINDOW + 1]
-    cdef int lengths[WINDOW]
     cdef Unigram unigrams[WINDOW]
     cdef Probe probes[WINDOW]
     cdef Hit hits[WINDOW + 1]
     cdef size_t i, probe_count = 0, hit_count
     cdef Entry entry
-    cdef int n, history = -1
+    cdef int n
 
     begin_words(store, words, count, unigrams)
     if order > 1:
@@ -128,7 +121,30 @@ cdef inline int score_window(
         prefetch_probes(store, n + 1, probes, probe_count)
         record_hits(store, rule, n, n < order, hits, hit_count, partials, lengths)
         n += 1
+    return 0
 
+
+cdef inline int score_window(
+    store_t store,
+    const rule_t* rule,
+    int order,
+    const word_t* words,
+    size_t count,
+    size_t overlap,
+    double* scores,
+    uint8_t* matched,
+) except -1 nogil:
+    """Score up to WINDOW words, of which the first `overlap` are only context."""
+    cdef Partial partials[WINDOW + 1]
+    cdef int lengths[WINDOW]
+    cdef size_t i
+    cdef int history = -1
+    if store_t is Trie:
+        match_by_orders(store, rule, order, words, count, partials, lengths)
+    elif store.has_links:
+        match_by_links(store, rule, order, words, count, partials, lengths)
+    else:
+        match_by_orders(store, rule, order, words, count, partials, lengths)
     for i in range(count):
         history = 0 if words[i] == BOS else min(history + 1, order - 1)
         if i >= overlap:
