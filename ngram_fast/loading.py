@@ -127,8 +127,7 @@ def load(
         raise OptionError(f"unit and normalize are for imported files; {name} records its own")
     if vocabulary is not None:
         raise OptionError(f"vocabulary is for KenLM binaries; {name} has its own words")
-    is_upgrade = output is not None and model._parts().container.version < VERSION
-    if storage is not None or quantize is not None or is_upgrade:
+    if storage is not None or quantize is not None or _is_upgrade(model, output):
         return model.convert(
             storage,
             output,
@@ -141,3 +140,12 @@ def load(
     if output is not None:
         model._save(output, Job.of(threads, progress, memory, temp_dir, output))
     return model
+
+
+def _is_upgrade(model: Model, output: FilePath | None) -> bool:
+    """Whether the output is a model file, and a plain copy would be in an old format."""
+    if output is None:
+        return False
+    from _ngram_core.store.output import names_arpa
+
+    return model._parts().container.version < VERSION and not names_arpa(output)

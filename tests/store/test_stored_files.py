@@ -10,7 +10,9 @@ import pytest
 from marisa_trie import BinaryTrie
 
 import ngram_fast as ng
+from _ngram_core.store.container import MAGIC
 from ngram_fast.compat import kenlm
+from tests.command import output
 from tests.stored_models import RECIPES, answers, pickle_answers
 
 FOLDER = Path(__file__).parents[1] / "data" / "format1"
@@ -35,7 +37,16 @@ def test_the_answers_are_the_recorded_ones(name, mmap):
     assert_as_recorded(found, name)
 
 
-@pytest.mark.parametrize("name", [name for name in RECIPES if name != "mixture"])
+@pytest.mark.parametrize("name", RECIPES)
+def test_convert_upgrades_a_file(name, tmp_path):
+    output("convert", FOLDER / f"{name}.ngf", "-o", tmp_path / "new.ngf")
+    model = ng.load(tmp_path / "new.ngf")
+    assert (tmp_path / "new.ngf").read_bytes().count(MAGIC + b"\x01") == 0
+    assert model.storage == ng.load(FOLDER / f"{name}.ngf").storage
+    assert_as_recorded(answers(model, RECIPES[name][0]), name)
+
+
+@pytest.mark.parametrize("name", RECIPES)
 def test_every_ngram_is_read_back(name):
     """A converted model also splits text as the stored one does."""
     model = ng.load(FOLDER / f"{name}.ngf")
@@ -61,8 +72,22 @@ def test_pickled_states_fit_an_arpa_file_that_is_imported_again(options):
     """The file gives <s> a probability, alone and in longer n-grams."""
     state, score = pickle.loads((FOLDER / "arpa-states.pickle").read_bytes())[str(options)]
     model = ng.load(FOLDER / "start-markers.arpa", **options)
-    assert state == model.step(model.start(), "w1")[1]
-    assert model.step(state, "w2")[0] == pytest.approx(score)
+    expected = model.step(model.step(model.start(), "w1")[1], "w2")
+    assert model.step(state, "w2") == expected
+    assert expected[0] == model.step_batch([state], ["w2"])[0] == pytest.approx(score)
+    if "storage" not in options:
+        assert state == model.step(model.start(), "w1")[1]
+
+
+def test_a_pickled_state_fits_the_converted_file_and_no_other_model(monkeypatch):
+    monkeypatch.chdir(FOLDER)
+    objects = pickle.loads(Path("objects.pickle").read_bytes())
+    old, state = objects["by path"], objects["state"]
+    for storage in "trie", "index":
+        assert old.convert(storage).step(state, "w2")[0] == old.step(state, "w2")[0]
+    for model, foreign in (old.prune(size=300), state), (old.convert(), old.start()):
+        with pytest.raises(ng.OptionError, match="another model"):
+            model.step(pickle.loads(pickle.dumps(foreign)), "w2")
 
 
 def test_a_pickled_state_of_the_kenlm_layer():
