@@ -74,7 +74,7 @@ def test_pickled_states_fit_an_arpa_file_that_is_imported_again(options):
     model = ng.load(FOLDER / "start-markers.arpa", **options)
     expected = model.step(model.step(model.start(), "w1")[1], "w2")
     assert model.step(state, "w2") == expected
-    assert expected[0] == model.step_batch([state], ["w2"])[0] == pytest.approx(score)
+    assert expected[0] == model.step_batch(state, ["w2"])[0] == pytest.approx(score)
     if "storage" not in options:
         assert state == model.step(model.start(), "w1")[1]
 

@@ -116,9 +116,9 @@ cdef class State:
 
     def __setstate__(self, tuple saved):
         cdef bytes data
-        owner, data, is_from_0_3 = (*saved, True)[:3]
+        owner, data = saved[:2]
         self.reset(owner, len(data))
-        self.is_from_0_3 = is_from_0_3
+        self.is_from_0_3 = len(saved) == 2 or saved[2]
         memcpy(self.data, <const char*>data, len(data))
 
 

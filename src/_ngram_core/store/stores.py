@@ -119,5 +119,5 @@ def _rebuilt_vocabulary(
 def _reading_format_1(container: Container) -> Iterator[None]:
     try:
         yield
-    except (ValueError, struct.error) as error:
+    except (ValueError, OverflowError, struct.error) as error:
         raise container.file.damaged(str(error)) from error

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from _ngram_core.runtime.arrays import U8, U32
+from _ngram_core.runtime.arrays import U32
 from _ngram_core.runtime.job import Job, slices
 from _ngram_core.store.bucket_sections import side_by_side, write_buckets
 from _ngram_core.store.container import ContainerWriter
@@ -28,23 +28,22 @@ def are_worth_having(levels: list[Level], job: Job) -> bool:
     return not any(job.map(lambda piece: np.isnan(piece).any(), pieces))
 
 
-def links_to(record: LevelRecord, placed: Placed, job: Job) -> U8 | None:
+def links_to(record: LevelRecord, placed: Placed, job: Job) -> U32 | None:
     """Return the link that leads to each of an order's n-grams, or None if a byte cannot."""
     if len(record.table_sizes) > MOST_TABLES:
         return None
     table_ends = np.cumsum(record.table_sizes)
 
-    def links(span: slice) -> U8:
+    def links(span: slice) -> U32:
         buckets, entries = np.divmod(placed.slots[span], record.capacity)
-        return ((table_ends.searchsorted(buckets, "right") << ENTRY_BITS) + entries).astype(
-            np.uint8
-        )
+        tables = table_ends.searchsorted(buckets, "right").astype(np.uint32)
+        return (tables << ENTRY_BITS) + entries
 
-    return computed(len(placed.slots), np.uint8, links, job)
+    return computed(len(placed.slots), np.uint32, links, job)
 
 
 def write_links(
-    writer: ContainerWriter, placed: Placed, suffixes: U32, links_below: U8, job: Job
+    writer: ContainerWriter, placed: Placed, suffixes: U32, links_below: U32, job: Job
 ) -> BucketsRecord:
     """Write, for each of an order's slots, the link to its n-gram's suffix."""
     by_row, by_slot = gathered(links_below, suffixes, job), np.zeros(placed.slot_count, np.uint8)

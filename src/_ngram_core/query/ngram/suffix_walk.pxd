@@ -161,7 +161,7 @@ cdef inline int match_by_links(
 ) except -1 nogil:
     """Write each word's Partial, and the length of its longest match."""
     cdef UsedContext contexts[WINDOW + MOST_STRETCHES * MAX_ORDER]
-    cdef Matches matches = Matches(words, partials, lengths, contexts)
+    cdef Matches matches = Matches(words, partials, lengths, &contexts[0])
     cdef Stretch stretches[MOST_STRETCHES]
     cdef Stretch* stretch
     cdef size_t j, active = 0, wanted = min(1 + count // (2 * order), <size_t>MOST_STRETCHES)
