@@ -9,13 +9,31 @@ from pathlib import Path
 
 import pytest
 
-# A child starts with its parent's peak memory on record, so a small process goes in between.
+# A child starts with its parent's peak memory on record, so a small process goes in between. The
+# system's record has only the largest process, so the peaks of the command's helpers are added.
 LAUNCHER = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)
+import contextlib, glob, re, resource, subprocess, sys, threading, time
+command, helpers = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL), {}
+def watch():
+    while not time.sleep(0.1):
+        with contextlib.suppress(OSError, TypeError):
+            for children in glob.glob(f"/proc/{command.pid}/task/*/children"):
+                for pid in open(children).read().split():
+                    status = open(f"/proc/{pid}/status").read()
+                    helpers[pid] = int(re.search(r"VmHWM:\\s*(\\d+)", status)[1])
+threading.Thread(target=watch, daemon=True).start()
+if command.wait():
+    sys.exit(1)
+print((resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss + sum(helpers.values())) * 1024)
 """
+HELD_OUT = {"train": "heldout", "second-train": "second-heldout", "penn-train": "penn-test"}
 LMPLZ_MEMORY = "1G"
+
+
+def seconds(work):
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
 
 
 @dataclass(frozen=True)
@@ -47,6 +65,11 @@ class Builds:
     def __init__(self, texts, folder):
         self.texts, self.folder, self.done = texts, folder, {}
 
+    def held_out(self, text):
+        if not (path := self.texts / f"{HELD_OUT[text]}.txt").exists():
+            pytest.skip(f"there is no {path}")
+        return path.read_text("utf-8").splitlines()
+
     def run(self, name, command):
         """`command` takes the output path and gives the arguments."""
         if name not in self.done:
@@ -57,9 +80,9 @@ class Builds:
             result = subprocess.run(
                 [sys.executable, "-S", "-c", LAUNCHER, *arguments], capture_output=True, text=True
             )
-            seconds = time.perf_counter() - started
+            taken = time.perf_counter() - started
             assert result.returncode == 0, result.stderr
-            self.done[name] = Build(self.folder / name, seconds, int(result.stdout))
+            self.done[name] = Build(self.folder / name, taken, int(result.stdout))
         return self.done[name]
 
     def command(self, name, *arguments):
@@ -85,5 +108,5 @@ class Builds:
     def kenlm(self, text, order):
         """Both steps from text to a probing model."""
         steps = self.lmplz(text, order), self.build_binary(text, order)
-        seconds, peak = sum(s.seconds for s in steps), max(s.peak_bytes for s in steps)
-        return Build(steps[1].path, seconds, peak)
+        taken, peak = sum(s.seconds for s in steps), max(s.peak_bytes for s in steps)
+        return Build(steps[1].path, taken, peak)

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import time
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks import corpus, page
-from benchmarks.builds import Builds
+from benchmarks.builds import Builds, seconds
 
 CACHE = Path(os.environ.get("NGRAM_FAST_BENCH", Path(__file__).parents[1] / ".cache/bench"))
 TABLES = defaultdict(list)
@@ -21,10 +20,10 @@ def texts():
     """The folder with train.txt, heldout.txt and the Penn Treebank."""
     import treebank
 
-    if not (CACHE / "train.txt").exists():
-        if not shutil.which("apt-get"):
-            pytest.skip(f"without Debian's packages, put train.txt and heldout.txt in {CACHE}")
+    if shutil.which("apt-get"):
         corpus.build(CACHE)
+    elif not (CACHE / "train.txt").exists():
+        pytest.skip(f"without Debian's packages, put train.txt and heldout.txt in {CACHE}")
     for part, text in treebank.penn.items():
         # lmplz refuses a literal <unk>.
         (CACHE / f"penn-{part}.txt").write_text(text.replace("<unk>", "UNK"))
@@ -53,25 +52,17 @@ class Race:
     def cells(self, per, unit):
         """Our time, the peer's, and how many times quicker we are."""
         digits = 0 if unit == "ns" else 2
-        times = (f"{seconds / per:,.{digits}f} {unit}" for seconds in (self.ours, self.peer))
+        times = (f"{taken / per:,.{digits}f} {unit}" for taken in (self.ours, self.peer))
         return *times, f"{self.peer / self.ours:.2f}x"
 
 
 @pytest.fixture
-def race(benchmark):
+def race():
     """Time us and a peer in turns, so that both meet the same noise; keep each one's best."""
 
     def run(ours, peer, rounds=7):
-        peer_times = []
-
-        def time_peer():
-            started = time.perf_counter()
-            peer()
-            peer_times.append(time.perf_counter() - started)
-
-        benchmark.pedantic(ours, setup=time_peer, rounds=rounds)
-        benchmark.extra_info["peer_min"] = min(peer_times)
-        return Race(benchmark.stats["min"], min(peer_times))
+        times = [(seconds(peer), seconds(ours)) for _ in range(rounds)]
+        return Race(min(mine for _, mine in times), min(theirs for theirs, _ in times))
 
     return run
 

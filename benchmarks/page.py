@@ -11,23 +11,23 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 PAGE = Path(__file__).parents[1] / "docs/benchmarks.md"
-HEADING = "| | ngram_fast | peer | ratio |\n|---|---|---|---|\n"
-# The rows in the chart: each is the lowest ratio among those whose names match.
-CHARTED = {
-    "score": r"`score`, \d-gram",
-    "score, small model": r"`score`, Penn",
-    "score, characters": r"characters, order 6: `score`",
-    "score_batch, one thread": r"`score_batch`, one thread",
-    "step": r"`step`, ",
-    "step_batch": r"`step_batch`, ",
-    "ngram-fast score, large file": r"`ngram-fast score` on 44M",
-    "ngram-fast score, one line": r"`ngram-fast score` on one",
-    "text to model file": r"text to model file, .*`both`",
-    "text to model file, in 2 GB": r"200M tokens to a model file",
-    "text to ARPA": r"text to ARPA",
-    "ARPA to model file": r"ARPA to model file",
-    "CTC decoding (pyctcdecode)": r"time per frame, .*pyctcdecode",
-    "score, 8-bit trie": r"its `score`",
+HEADING = "| Job | ngram_fast | Peer | Ratio |\n|---|---|---|---|\n"
+# The rows that open the page, and their labels in the chart. No other table repeats them.
+HEADLINES = {
+    "`score` with a 5-gram, against KenLM": "Score sentences (KenLM)",
+    "`score_batch` on one thread, against KenLM's `score`": "Score a batch, one thread (KenLM)",
+    "`step` with a 5-gram, against KenLM's `BaseScore`": "Score word by word (KenLM)",
+    "`score` with an 8-bit 5-gram trie, against KenLM's": "Score with a small file (KenLM's trie)",
+    "`score` with a character 6-gram of mixed English, against KenLM's 6-gram": (
+        "Score characters (KenLM)"
+    ),
+    "Opening a model and scoring one sentence, against KenLM": "Open and score once (KenLM)",
+    "`ngram-fast score` on one line, against KenLM's `query`": "The command on one line (KenLM)",
+    "Training a 5-gram, against KenLM": "Train (KenLM)",
+    "Importing a 5-gram from ARPA, against `build_binary`": "Import ARPA (KenLM)",
+    "`count` of a 5-gram, against tokengrams": "Count an n-gram (tokengrams)",
+    "Decoding a frame of speech, against ctc-beam-decoder": "Decode speech (ctc-beam-decoder)",
+    "Decoding a frame of OCR, against ctc-beam-decoder": "Decode OCR (ctc-beam-decoder)",
 }
 
 
@@ -37,7 +37,7 @@ def _block(name):
 
 def _rows(text):
     cells = ([cell.strip() for cell in line.split("|")[1:-1]] for line in text.splitlines())
-    return {row[0]: row for row in cells if len(row) == 4 and row[0].strip("-")}
+    return {row[0]: row for row in cells if len(row) == 4 and row[0] not in ("Job", "---")}
 
 
 def _hardware():
@@ -51,32 +51,35 @@ def _hardware():
     )
 
 
+def _with_table(text, name, rows):
+    lines = "".join(f"| {' | '.join(row)} |\n" for row in rows)
+    return _block(name).sub(lambda _: HEADING + lines, text, 1)
+
+
 def update(tables, complete):
     """`tables` has each benchmark file's rows. Those that are not `complete` keep their others."""
     text = _block("hardware").sub(lambda _: _hardware(), PAGE.read_text("utf-8"), 1)
-    for name, rows in tables.items():
+    headlines = _rows(_block("headlines").search(text)[0])
+    for name, measured in tables.items():
         if not (old := _block(name).search(text)):
             raise LookupError(f"{PAGE} needs a place for the table {name}")
-        rows = ({} if name in complete else _rows(old[0])) | {row[0]: row for row in rows}
-        lines = "".join(f"| {' | '.join(row)} |\n" for row in rows.values())
-        text = text[: old.start()] + HEADING + lines + text[old.end() :]
-    PAGE.write_text(text, "utf-8")
-    _draw(_rows(text))
+        rows = ({} if name in complete else _rows(old[0])) | {row[0]: row for row in measured}
+        headlines |= {job: rows.pop(job) for job in HEADLINES if job in rows}
+        text = _with_table(text, name, rows.values())
+    headlines = [headlines[job] for job in HEADLINES if job in headlines]
+    PAGE.write_text(_with_table(text, "headlines", headlines), "utf-8")
+    if headlines:
+        _draw({HEADLINES[job]: float(ratio.removesuffix("x")) for job, *_, ratio in headlines})
 
 
-def _draw(rows):
-    ratios = {}
-    for label, pattern in CHARTED.items():
-        cells = (row[3] for name, row in rows.items() if re.match(pattern, name))
-        if found := [float(cell.removeprefix("over ")[:-1]) for cell in cells]:
-            ratios[label] = min(found)
-    figure = Figure(figsize=(7, 0.3 * len(ratios) + 0.8), layout="constrained")
+def _draw(ratios):
+    figure = Figure(figsize=(7.5, 0.3 * len(ratios) + 0.8), layout="constrained")
     axes = figure.subplots()
     colours = ["tab:blue" if ratio >= 1 else "tab:red" for ratio in ratios.values()]
     bars = axes.barh(list(ratios), [ratio - 1 for ratio in ratios.values()], left=1, color=colours)
     axes.bar_label(bars, [f"{ratio:.2g}x" for ratio in ratios.values()], padding=3)
     axes.axvline(1, color="black", linewidth=0.8)
-    axes.set(xscale="log", xlim=(0.005, 30), xlabel="times as quick as KenLM, at worst")
+    axes.set(xscale="log", xlim=(0.005, 30), xlabel="times as fast as the peer")
     axes.set_xticks(ticks := [0.01, 0.1, 1, 10], map(str, ticks))
     axes.invert_yaxis()
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "0"}):

@@ -17,8 +17,8 @@ def laplace(texts):
     return model
 
 
-def test_trie_scoring(builds, laplace, race, figure):
-    ours = ng.load(builds.ours("penn-train", 3, "add-one", "trie").path)
+def test_scoring(builds, laplace, race, figure):
+    ours = ng.load(builds.ours("penn-train", 3, "add-one").path)
     sentences = (builds.texts / "penn-test.txt").read_text().splitlines()
 
     def peer():
@@ -28,23 +28,25 @@ def test_trie_scoring(builds, laplace, race, figure):
 
     times = race(lambda: [ours.score(sentence) for sentence in sentences], peer, rounds=3)
     per = ours.evaluate(sentences).tokens * 1e-9
-    figure("`score`, add-one, `trie`, against NLTK", *times.cells(per, "ns"))
+    figure("`score` with an add-one trigram, against NLTK", *times.cells(per, "ns"))
 
 
-@pytest.mark.parametrize("how", ["plain", "just opened", "top_p"])
-@pytest.mark.parametrize("smoothing", ["add-one", "kneser-ney"])
-def test_sampling(builds, laplace, race, figure, smoothing, how):
-    """Every round has a new seed, so it also meets contexts that are not cached yet."""
+@pytest.mark.parametrize(
+    ("model", "smoothing", "top_p"),
+    [
+        ("an add-one trigram", "add-one", None),
+        ("a Kneser-Ney trigram", "kneser-ney", None),
+        ("a Kneser-Ney trigram and `top_p=0.9`", "kneser-ney", 0.9),
+    ],
+)
+def test_sampling(builds, laplace, race, figure, model, smoothing, top_p):
+    """Every round opens the file again, so that it starts with nothing in the caches."""
     path = builds.ours("penn-train", 3, smoothing).path
-    words, peer_words = (20_000 if how == "top_p" else 200_000), 2000
-    kept_open, seeds = ng.load(path), count()
+    words, peer_words, seeds = (20_000 if top_p else 200_000), 2000, count()
 
     def ours():
-        model = ng.load(path) if how == "just opened" else kept_open
         drawn = 0
-        for tokens in model.sample_tokens(
-            words, seed=next(seeds), top_p=0.9 if how == "top_p" else None
-        ):
+        for tokens in ng.load(path).sample_tokens(words, seed=next(seeds), top_p=top_p):
             drawn += len(tokens) + (len(tokens) < 200)
             if drawn >= words:
                 return
@@ -58,4 +60,4 @@ def test_sampling(builds, laplace, race, figure, smoothing, how):
 
     times = race(ours, peer, rounds=5)
     times.peer *= words / peer_words
-    figure(f"`sample`, {smoothing}, {how}, against NLTK", *times.cells(words * 1e-6, "µs"))
+    figure(f"`sample` with {model}, against NLTK", *times.cells(words * 1e-6, "µs"))

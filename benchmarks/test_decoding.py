@@ -1,4 +1,4 @@
-"""The decoder at beam 100 on one thread. The peers have the weights that suit them best."""
+"""The decoder at beam 100 on one thread. The peers are tuned as it is."""
 
 import copy
 import gzip
@@ -11,10 +11,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 from rapidfuzz.distance import Levenshtein
+from scipy.special import log_softmax
 from scipy.stats import mannwhitneyu
 
 import ngram_fast as ng
+from _ngram_core.runtime.job import Job
+from _ngram_core.search.ctc.error_rates import characters, edit_shares
+from _ngram_core.search.ctc.tuning import best_weights
 from benchmarks.test_endurance import MB, STATUS, private_bytes
+from ngram_fast.compat import pyctcdecode as layer
 from ngram_fast.decode import CTCDecoder, cer, wer
 from tests import recognisers
 
@@ -25,6 +30,7 @@ MODELS = {
     "ocr-forms": ("lm-train-ocr.txt.gz", {"order": 4, "normalize": "punctuation"}),
     "ocr-chinese": ("lm-train-chinese.txt.gz", {"order": 5, "unit": "char"}),
 }
+NAMES = {"speech": "speech", "ocr": "OCR"}
 FRAMES_A_SECOND = 50
 pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="NGRAM_FAST_DATA names no folder")
 
@@ -57,19 +63,57 @@ def per_frame(times, items):
     return times.cells(sum(map(len, items)) * 1e-6, "µs")
 
 
-def like_pyctcdecode(module, kind, labels, arpa):
-    alpha, beta = {"speech": (0.7, 0), "ocr": (0.3, 4)}[kind]
+def like_pyctcdecode(module, labels, arpa):
+    """Return a function that makes a decoder with given weights."""
     build = pytest.importorskip(module).build_ctcdecoder
-    decoder = build(["", *labels[1:]], arpa, alpha=alpha, beta=beta)
-    return lambda frames: decoder.decode(frames, beam_width=100)
+
+    def weighted(alpha, beta):
+        decoder = build(["", *labels[1:]], arpa, alpha=alpha, beta=beta)
+        return lambda frames: decoder.decode(frames, beam_width=100)
+
+    return weighted
 
 
-def with_pyctcdecode(*arguments):
-    return like_pyctcdecode("pyctcdecode", *arguments)
+def acoustically(weights, items):
+    """Apply the temperature and the blank's penalty, which the peers lack, to their input."""
+    scaled = [item.astype(np.float32) / weights.temperature for item in items]
+    for item in scaled:
+        item[:, 0] -= weights.blank_penalty
+    return [log_softmax(item, axis=1) for item in scaled]
 
 
-def with_ctc_beam_decoder(*arguments):
-    return like_pyctcdecode("ctc_beam_decoder", *arguments)
+def tune_peer(kind, weighted):
+    """Search the grid that `tune` searches, on the same set, and choose by the same rule."""
+    _, items, texts = recordings(f"{kind}-dev")
+
+    def errors(weights):
+        found = list(map(weighted(weights.alpha, weights.beta), acoustically(weights, items)))
+        return edit_shares(texts, found, characters) + edit_shares(texts, found, str.split)
+
+    return best_weights(errors, Job(1))
+
+
+@cache
+def pyctcdecode_weights(kind, arpa):
+    """Our layer gives that package's transcripts, in far less time. ctc-beam-decoder copies it."""
+    labels = recordings(f"{kind}-dev")[0]
+    decoder = layer.build_ctcdecoder(["", *labels[1:]], arpa)
+
+    def weighted(alpha, beta):
+        decoder.reset_params(alpha=alpha, beta=beta)
+        return lambda frames: decoder.decode(frames, beam_width=100)
+
+    return tune_peer(kind, weighted)
+
+
+@pytest.fixture(scope="module")
+def arpa_of(tmp_path_factory):
+    @cache
+    def export(kind):
+        default(kind).model.to_arpa(path := tmp_path_factory.mktemp(kind) / "lm.arpa")
+        return str(path)
+
+    return export
 
 
 def with_flashlight(kind, labels, arpa):
@@ -84,50 +128,62 @@ def with_flashlight(kind, labels, arpa):
     for number, word in enumerate(words[1:], 1):
         trie.insert([*map(labels.index, word), gap], number, lm.score(start, number)[1])
     trie.smear(fl.SmearingMode.MAX)
-    settings = 100, len(labels), 10, 1.5, -1, -np.inf, 0, True, fl.CriterionType.CTC
-    decoder = fl.LexiconDecoder(fl.LexiconDecoderOptions(*settings), trie, lm, gap, 0, 0, [], False)
     # It drops a last word that no delimiter follows.
     ending = np.where(np.arange(len(labels)) == gap, 0, -30).astype(np.float32)
 
-    def decode(frames):
-        frames = np.vstack([frames, ending])
-        best = decoder.decode(frames.ctypes.data, *frames.shape)[0]
-        return " ".join(words[number] for number in best.words if number >= 0)
+    def weighted(alpha, beta):
+        # Its model's scores are log10.
+        settings = 100, len(labels), 10, alpha * np.log(10), beta, -np.inf, 0, True
+        options = fl.LexiconDecoderOptions(*settings, fl.CriterionType.CTC)
+        decoder = fl.LexiconDecoder(options, trie, lm, gap, 0, 0, [], False)
 
-    return decode
+        def decode(frames):
+            frames = np.vstack([frames, ending])
+            best = decoder.decode(frames.ctypes.data, *frames.shape)[0]
+            return " ".join(words[number] for number in best.words if number >= 0)
+
+        return decode
+
+    return weighted
 
 
 @pytest.mark.parametrize(
     ("kind", "peer"),
     [
-        ("speech", with_ctc_beam_decoder),
-        ("speech", with_pyctcdecode),
-        ("speech", with_flashlight),
-        ("ocr", with_ctc_beam_decoder),
-        ("ocr", with_pyctcdecode),
+        ("speech", "ctc-beam-decoder"),
+        ("speech", "pyctcdecode"),
+        ("speech", "flashlight"),
+        ("ocr", "ctc-beam-decoder"),
+        ("ocr", "pyctcdecode"),
     ],
 )
-def test_against_a_peer(race, figure, tmp_path, kind, peer):
-    decoder = tuned(kind)
+def test_against_a_peer(race, figure, arpa_of, kind, peer):
     labels, items, texts = recordings(f"{kind}-test")
-    decoder.model.to_arpa(tmp_path / "lm.arpa")
-    decoders = decoder.decode, peer(kind, labels, str(tmp_path / "lm.arpa"))
-    name = f"{kind}-test, against {peer.__name__.removeprefix('with_').replace('_', '-')}"
-    figure(f"word errors, {name}", *(f"{wer(texts, map(each, items)):.2%}" for each in decoders))
-    times = race(*(lambda each=each: list(map(each, items)) for each in decoders), rounds=3)
-    figure(f"time per frame, {name}", *per_frame(times, items))
+    if peer == "flashlight":
+        weights = tune_peer(kind, weighted := with_flashlight(kind, labels, arpa_of(kind)))
+    else:
+        weighted = like_pyctcdecode(peer.replace("-", "_"), labels, arpa_of(kind))
+        weights = pyctcdecode_weights(kind, arpa_of(kind))
+    theirs, their_items = weighted(weights.alpha, weights.beta), acoustically(weights, items)
+    jobs = lambda: list(map(tuned(kind).decode, items)), lambda: list(map(theirs, their_items))
+    name = f"{NAMES[kind]}, against {peer}"
+    figure(f"Word errors on {name}", *(f"{wer(texts, job()):.2%}" for job in jobs))
+    figure(f"Decoding a frame of {name}", *per_frame(race(*jobs, rounds=3), items))
 
 
 @pytest.mark.parametrize("kind", ["speech", "ocr"])
-def test_the_pyctcdecode_layer(race, figure, tmp_path, kind):
+def test_the_pyctcdecode_layer(race, figure, arpa_of, kind):
     labels, items, texts = recordings(f"{kind}-test")
-    default(kind).model.to_arpa(arpa := str(tmp_path / "lm.arpa"))
-    modules = "ngram_fast.compat.pyctcdecode", "pyctcdecode"
-    decoders = [like_pyctcdecode(module, kind, labels, arpa) for module in modules]
-    name = f"the pyctcdecode layer on {kind}-test, against that package"
-    figure(f"{name}: word errors", *(f"{wer(texts, map(each, items)):.2%}" for each in decoders))
-    times = race(*(lambda each=each: list(map(each, items)) for each in decoders), rounds=3)
-    figure(f"{name}: time per frame", *per_frame(times, items))
+    weights = pyctcdecode_weights(kind, arpa_of(kind))
+    items = acoustically(weights, items)
+    ours, theirs = (
+        like_pyctcdecode(module, labels, arpa_of(kind))(weights.alpha, weights.beta)
+        for module in (layer.__name__, "pyctcdecode")
+    )
+    jobs = lambda: list(map(ours, items)), lambda: list(map(theirs, items))
+    assert wer(texts, jobs[0]()) <= wer(texts, jobs[1]())
+    name = f"The pyctcdecode layer on a frame of {NAMES[kind]}, against that package"
+    figure(name, *per_frame(race(*jobs, rounds=3), items))
 
 
 @pytest.mark.parametrize(
@@ -144,7 +200,7 @@ def test_against_greedy(figure, name, kind, rate):
     labels, items, texts = recordings(name)
     ours = (f"{rate(texts, each(kind).decode_batch(items)):.2%}" for each in (default, tuned))
     figure(
-        f"{'word' if rate is wer else 'character'} errors, {name}, default and tuned, "
+        f"{'Word' if rate is wer else 'Character'} errors on {name}, default and tuned, "
         "against greedy",
         ", ".join(ours),
         f"{rate(texts, greedy(labels, items)):.2%}",
@@ -156,7 +212,9 @@ def test_lines_that_need_no_help(figure):
     assert greedy(labels, items) == texts
     found = default("ocr-forms").decode_batch(items)
     broken = sum(text != right for text, right in zip(found, texts, strict=True))
-    figure("right lines that default weights break, ocr-forms-clean", f"{broken} of {len(texts)}")
+    figure(
+        "Right lines that the default weights break in ocr-forms-clean", f"{broken} of {len(texts)}"
+    )
 
 
 @pytest.mark.parametrize("kind", ["ocr-forms", "ocr-chinese"])
@@ -164,22 +222,22 @@ def test_many_labels(race, figure, kind):
     labels, items, _ = recordings(f"{kind}-test")
     decoder = default(kind)
     times = race(lambda: decoder.decode_batch(items, 1), lambda: [x.argmax(1) for x in items])
-    name = f"time per frame, {kind}-test, {len(labels):,} labels, against `argmax`"
+    name = f"Decoding a frame of {kind}-test, with {len(labels):,} labels, against `argmax`"
     figure(name, *per_frame(times, items))
 
 
 def race_on_speech(race, figure, name, ours, other):
     _, items, texts = recordings("speech-test")
     rates = (f"{wer(texts, each.decode_batch(items)):.2%}" for each in (ours, other))
-    figure(f"word errors, speech-test, {name}", *rates)
+    figure(f"Word errors on speech with {name}", *rates)
     times = race(*(lambda each=each: each.decode_batch(items, 1) for each in (ours, other)))
-    figure(f"time per frame, speech-test, {name}", *per_frame(times, items))
+    figure(f"Decoding a frame of speech with {name}", *per_frame(times, items))
 
 
 def test_a_wide_search(race, figure):
     wide = copy.copy(tuned("speech"))
     wide.beam, wide.threshold, wide.label_threshold = 400, 16, 12
-    race_on_speech(race, figure, "a wide search against the usual", wide, tuned("speech"))
+    race_on_speech(race, figure, "a wide search, against the usual", wide, tuned("speech"))
 
 
 def test_hotwords_that_are_not_spoken(race, figure):
@@ -187,7 +245,7 @@ def test_hotwords_that_are_not_spoken(race, figure):
     words, spoken = decoder.model.vocabulary[3:], " ".join(recordings("speech-test")[2])
     drawn = (" ".join(draw.sample(words, draw.randint(2, 3))) for _ in range(21_000))
     phrases = [phrase for phrase in drawn if phrase not in spoken][:20_000]
-    name = f"{len(phrases):,} hotword phrases against none"
+    name = f"{len(phrases):,} hotword phrases, against none"
     race_on_speech(race, figure, name, decoder.with_hotwords(phrases), decoder)
 
 
@@ -195,7 +253,7 @@ def test_a_lexicon(race, figure):
     decoder = default("speech")
     words = decoder.model.vocabulary[3:]
     held = CTCDecoder(decoder.labels, decoder.model, lexicon=words)
-    race_on_speech(race, figure, f"a lexicon of {len(words):,} words against none", held, decoder)
+    race_on_speech(race, figure, f"a lexicon of {len(words):,} words, against none", held, decoder)
 
 
 @pytest.mark.parametrize("kind", ["speech", "ocr"])
@@ -208,7 +266,7 @@ def test_confidence(figure, kind):
             found = [word.confidence for word in words[step.src_start : step.src_end]]
             (right if step.tag == "equal" else wrong).extend(found)
     area = mannwhitneyu(right, wrong).statistic / len(right) / len(wrong)
-    figure(f"area under the ROC curve of confidence, {kind}-test", f"{area:.3f}")
+    figure(f"Area under the ROC curve of confidence on {NAMES[kind]}", f"{area:.3f}")
 
 
 @pytest.mark.skipif(not STATUS.exists(), reason="needs Linux's /proc")
@@ -220,4 +278,4 @@ def test_an_hour_of_streaming(figure):
         words += len(stream.feed(next(seconds)).commit())
         if second % 100 == 99:
             most = max(most, private_bytes() - before)
-    figure(f"memory added by an hour of streaming, {words:,} words", f"{most / MB:.1f} MB")
+    figure(f"Memory added by an hour of streaming, {words:,} words", f"{most / MB:.1f} MB")

@@ -5,6 +5,7 @@ import signal
 import time
 from collections import deque
 from contextlib import contextmanager
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -96,26 +97,29 @@ def by_sampling(model, *_):
     return sum(map(len, model.sample_tokens(1000, seed=0)))
 
 
-@pytest.mark.parametrize(
-    ("ask", "least"),
-    [
-        (by_sentence, 100_000_000),
-        (by_batch, 100_000_000),
-        (by_step, 20_000_000),
-        (by_step_batch, 20_000_000),
-        (by_base_score, 5_000_000),
-        (by_token, 5_000_000),
-        (by_prediction, 500_000),
-        (by_sampling, 2_000_000),
-    ],
-)
-def test_queries(figure, model, lines, ask, least):
-    words = " ".join(lines).split()
-    repeats = -(-least // (10 * ask(model, lines, words)))
-    queries, most = growth(lambda: sum(ask(model, lines, words) for _ in range(repeats)), 10)
-    name = ask.__name__.replace("_", " ")
-    figure(f"memory growth over {queries:,} queries {name}", f"{most / MB:.1f} MB")
-    assert most < SLACK
+# Each way to ask, and at least how many queries it makes.
+QUERIES = {
+    by_sentence: 100_000_000,
+    by_batch: 100_000_000,
+    by_step: 20_000_000,
+    by_step_batch: 20_000_000,
+    by_base_score: 5_000_000,
+    by_token: 5_000_000,
+    by_prediction: 500_000,
+    by_sampling: 2_000_000,
+}
+
+
+def test_queries(figure, model, lines):
+    words, total, worst = " ".join(lines).split(), 0, 0
+    for ask, least in QUERIES.items():
+        once = partial(ask, model, lines, words)
+        repeats = -(-least // (10 * once()))
+        queries, most = growth(lambda: sum(once() for _ in range(repeats)), 10)  # noqa: B023
+        assert most < SLACK, ask.__name__
+        total, worst = total + queries, max(worst, most)
+    name = f"Memory growth over {total / 1e6:.0f} million queries of {len(QUERIES)} kinds"
+    figure(name, f"{worst / MB:.1f} MB")
 
 
 def test_decodes(figure, model, lines):
@@ -131,7 +135,7 @@ def test_decodes(figure, model, lines):
         return len(texts + [decoder.decode_nbest(frames, 3) for frames in islice(utterances, 100)])
 
     decodes, most = growth(work, 20)
-    figure(f"memory growth over {decodes:,} decodes", f"{most / MB:.1f} MB")
+    figure(f"Memory growth over {decodes:,} decodes", f"{most / MB:.1f} MB")
     assert most < SLACK
 
 
@@ -143,7 +147,7 @@ def test_opening_and_closing(figure, model, lines):
         return 200
 
     loads, most = growth(work, 5)
-    figure(f"memory growth over {loads:,} loads", f"{most / MB:.1f} MB")
+    figure(f"Memory growth over {loads:,} loads", f"{most / MB:.1f} MB")
     assert most < SLACK
 
 
@@ -157,7 +161,7 @@ def test_the_cache_of_successors_is_bounded(figure):
             for start in range(45):
                 contexts += bool(model.predict(sentence[start : start + 5], k=1))
         most = max(most, private_bytes() - before)
-    figure(f"memory growth over predictions after {contexts:,} contexts", f"{most / MB:.0f} MB")
+    figure(f"Memory growth over predictions after {contexts:,} contexts", f"{most / MB:.0f} MB")
     assert most < 1.1 * CACHE
 
 
@@ -180,7 +184,7 @@ def longest_wait():
         beat()
 
 
-def test_ctrl_c(benchmark, texts, figure, tmp_path):
+def test_ctrl_c(texts, figure, tmp_path):
     """On one thread, where the kernels themselves stand in the signal's way."""
     model, text, arpa = None, texts / "train.txt", tmp_path / "model.arpa"
     jobs = {
@@ -193,13 +197,10 @@ def test_ctrl_c(benchmark, texts, figure, tmp_path):
         "`train_classes`": lambda: ng.train_classes(text, classes=50, threads=1),
         "`perplexity`": lambda: model.perplexity(text, threads=1),
     }
-
-    def run():
-        nonlocal model
-        for name, job in jobs.items():
-            with longest_wait() as longest:
-                made = job()
-            model = model or made
-            figure(f"longest wait for Ctrl-C, {name}, 20M tokens", f"{longest[0]:.2f} s")
-
-    benchmark.pedantic(run)
+    waits = {}
+    for name, job in jobs.items():
+        with longest_wait() as longest:
+            made = job()
+        model, waits[name] = model or made, longest[0]
+    name = max(waits, key=waits.get)
+    figure(f"Longest wait for Ctrl-C in {len(jobs)} jobs, in {name}", f"{waits[name]:.2f} s")

@@ -59,17 +59,16 @@ def bounded(builds):
     return train
 
 
-def test_training_in_fixed_memory(benchmark, bounded, large, figure):
-    ours, small = benchmark.pedantic(bounded, (large,)), bounded(large.with_name("train.txt"))
-    figure("cap on memory and page cache", f"{CAP / 1e9} GB" if ours["capped"] else "none")
-    figure("n-grams in 200M tokens", f"{sum(ours['ngrams']):,}")
-    figure("its model file", f"{ours['bytes'] / 1e9:.1f} GB")
+def test_training_in_fixed_memory(bounded, large, figure):
+    ours, small = bounded(large), bounded(large.with_name("train.txt"))
+    figure("Cap on memory and page cache", f"{CAP / 1e9} GB" if ours["capped"] else "none")
+    figure("The model", f"{sum(ours['ngrams']):,} n-grams, {ours['bytes'] / 1e9:.1f} GB")
     times = [run["seconds"] / sum(run["ngrams"]) * 1e9 for run in (ours, small)]
-    cells = *(f"{ns:.0f} ns" for ns in times), f"{times[0] / times[1]:.2f} of it"
-    figure("time an n-gram, against 20M tokens", *cells)
+    cells = *(f"{ns:.0f} ns" for ns in times), f"{times[0] / times[1]:.2f} times"
+    figure("Time per n-gram, against 20 million tokens", *cells)
 
 
-def test_against_lmplz(benchmark, builds, bounded, large, figure):
+def test_against_lmplz(builds, bounded, large, figure):
     ours, folder = bounded(large), builds.folder
     arpa, binary, patience = folder / "large.arpa", folder / "large.bin", PATIENCE * ours["seconds"]
     steps = [
@@ -86,22 +85,25 @@ def test_against_lmplz(benchmark, builds, bounded, large, figure):
                 runs.append(watched(folder, patience - sum(r["seconds"] for r in runs), *step))
                 runs[-1]["disk_bytes"] += kept
 
-    benchmark.pedantic(build)
+    build()
     for path in arpa, binary:
         path.unlink(missing_ok=True)
     over = "" if runs[-1]["status"] == 0 else "over "
-    seconds, name = sum(run["seconds"] for run in runs), "200M tokens to a model file"
+    seconds, name = (
+        sum(run["seconds"] for run in runs),
+        ("Training on 200 million tokens, 90% of them sampled, against `lmplz` and a KenLM trie"),
+    )
     figure(
         name,
         f"{ours['seconds']:.0f} s",
         f"{over}{seconds:.0f} s",
         f"{over}{seconds / ours['seconds']:.1f}x",
     )
-    figure("of which `lmplz`", "", f"{runs[0]['seconds']:.0f} s")
+    figure("The part of that which `lmplz` takes", "", f"{runs[0]['seconds']:.0f} s")
     for name, key in ("memory that cannot be reclaimed", "peak_bytes"), ("disk", "disk_bytes"):
         mine, theirs = ours[key], max(run[key] for run in runs)
-        cells = f"{mine / 1e9:.2f} GB", f"{theirs / 1e9:.2f} GB", f"{mine / theirs:.2f} of it"
-        figure(f"its peak of {name}", *cells)
+        cells = f"{mine / 1e9:.2f} GB", f"{theirs / 1e9:.2f} GB", f"{mine / theirs:.2f} times"
+        figure(f"Peak of {name}", *cells)
 
 
 def test_scoring_a_large_file(builds, race, figure):
@@ -119,11 +121,11 @@ def test_scoring_a_large_file(builds, race, figure):
     times = race(
         lambda: run(*OURS, "score", ours, text), lambda: run("query", "-v", "sentence", peer), 2
     )
-    figure("`ngram-fast score` on 44M tokens, against `query`", *times.cells(1, "s"))
+    figure("`ngram-fast score` on 44 million tokens, against KenLM's `query`", *times.cells(1, "s"))
     text.unlink()
 
 
-def test_two_dask_workers(benchmark, texts, figure, tmp_path):
+def test_two_dask_workers(texts, figure, tmp_path):
     distributed = pytest.importorskip("distributed")
 
     class CountedError(Exception):
@@ -152,6 +154,6 @@ def test_two_dask_workers(benchmark, texts, figure, tmp_path):
         ):
             return min(count(client) for _ in range(3))
 
-    one, two = best(1), benchmark.pedantic(best, (2,))
+    one, two = best(1), best(2)
     cells = f"{two:.1f} s", f"{one:.1f} s", f"{one / two:.2f}x"
-    figure("counting 20M tokens on two Dask workers, against one", *cells)
+    figure("Counting 20 million tokens on two Dask workers, against one", *cells)

@@ -54,7 +54,9 @@ def test_the_package_maps_each_shard_and_finds_the_same_keys_and_ids(wordy):
         listed += ngrams
     model = ng.load(wordy[0])
     sentences = [[1, *map(model.vocabulary.index, line.split()), 2] for line in wordy[1]]
-    expected = {tuple(ids[i : i + n]) for ids in sentences for n in (1, 2, 3) for i in range(len(ids))}
+    expected = {
+        tuple(ids[i : i + n]) for ids in sentences for n in (1, 2, 3) for i in range(len(ids))
+    }
     assert listed == sorted(expected | {(0,)})
 
 
@@ -88,7 +90,9 @@ def test_every_query_agrees_with_the_index_wherever_shards_are_cut(
             batches = trie.step_batch(ours, every_word), index.step_batch(theirs, every_word)
             assert batches[0][0].tolist() == batches[1][0].tolist()
             for model in trie, both:
-                assert model.distribution(words[:i]).tolist() == index.distribution(words[:i]).tolist()
+                assert (
+                    model.distribution(words[:i]).tolist() == index.distribution(words[:i]).tolist()
+                )
 
 
 @pytest.mark.parametrize("successors", [15, 16, 17, 55, 56, 57, 113, 191, 192, 193, 256, 700])
@@ -111,7 +115,9 @@ def test_words_that_differ_only_late_or_in_length():
 
 
 @given(
-    st.sets(st.lists(st.sampled_from([b"a", b"\0", b"long run", b"\xff"]), max_size=6).map(b"".join)),
+    st.sets(
+        st.lists(st.sampled_from([b"a", b"\0", b"long run", b"\xff"]), max_size=6).map(b"".join)
+    ),
     st.integers(1, 3),
     st.sampled_from([LABEL_ORDER, WEIGHT_ORDER]),
 )

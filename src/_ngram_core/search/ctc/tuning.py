@@ -58,8 +58,12 @@ def tune(
         shares = edit_shares(references, found, characters)
         return shares + edit_shares(references, found, str.split) if by_words else shares
 
-    weights = _mildest_of_the_best(_explore(errors, job))
+    weights = best_weights(errors, job)
     return weights, (wer if by_words else cer)(references, texts(weights))
+
+
+def best_weights(errors: Callable[[Weights], Errors], job: Job) -> Weights:
+    return _mildest_of_the_best(_explore(errors, job))
 
 
 def _has_words(references: list[str]) -> bool:
