@@ -5,11 +5,13 @@ import gzip
 import io
 import json
 import math
+import operator
 
 import numpy as np
 import pytest
 
 import ngram_fast as ng
+from _ngram_core.text.sources import Reader
 from tests import command
 from tests.corpora import train
 from tests.interfaces import Refusal, call
@@ -178,3 +180,22 @@ def test_tables_and_plain_text_are_not_mixed(model, tmp_path):
         call("score", model.path, table, text)
     with pytest.raises(Refusal, match="are for plain text"):
         call("score", model.path, table, "--no-eos")
+
+
+@pytest.mark.parametrize("item", ["w1 " * 100_000, ["w1"] * 300_000], ids=["text", "tokens"])
+def test_long_items_are_read_a_few_at_a_time(item):
+    items = iter([item] * 21)
+    blocks = Reader().blocks(items)
+    assert len(next(blocks)) == 2
+    assert operator.length_hint(items) >= 18
+    assert sum(map(len, blocks)) == 19
+
+
+def test_a_missing_document_has_no_perplexity(model):
+    scores = ng.score_documents(model, [math.nan, "w1", None])
+    assert np.isnan(scores["perplexity"]).tolist() == [True, False, True]
+
+
+def test_limits_that_nothing_could_pass(model):
+    with pytest.raises(Refusal, match="above --max-perplexity"):
+        score(model, '{"text": "w1"}', "--min-perplexity", "5", "--max-perplexity", "2")

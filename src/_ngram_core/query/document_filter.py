@@ -16,6 +16,7 @@ from _ngram_core.query.bulk_scoring import LineScoring
 from _ngram_core.query.documents import DIFFERENCE, DocumentScorer, Lines, read_documents
 from _ngram_core.runtime import options
 from _ngram_core.runtime.arrays import AnyArray
+from _ngram_core.runtime.errors import OptionError
 from _ngram_core.runtime.job import Job, thread_count
 from _ngram_core.text.json_rows import DECODER
 from _ngram_core.text.rows import Row, Rows
@@ -44,6 +45,8 @@ class Limits:
         for limit in self.min_perplexity, self.max_perplexity:
             if limit is not None:
                 options.number("a limit on perplexity", limit, 0, math.inf)
+        if self.max_perplexity is not None and (self.min_perplexity or 0) > self.max_perplexity:
+            raise OptionError("--min-perplexity is above --max-perplexity, so nothing could pass")
         if self.max_difference is not None:
             options.number("a limit on the difference", self.max_difference, -math.inf, math.inf)
 

@@ -98,6 +98,9 @@ def read_documents(reader: Reader, source: Source) -> Iterator[Rows]:
 
 
 def _as_row(document: object) -> Row:
-    if not isinstance(document, str | None):
+    # Pandas marks a missing string with NaN, also in the list that a column gives.
+    if document is None or (isinstance(document, float) and math.isnan(document)):
+        return Row("", {})
+    if not isinstance(document, str):
         raise TypeError(f"a document is a string, not {type(document).__name__}")
-    return Row(plain_newlines(document or ""), {})
+    return Row(plain_newlines(document), {})

@@ -6,7 +6,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import chain, groupby, islice
+from itertools import chain, groupby
+from operator import length_hint
 from typing import IO, Any, TypeAlias
 
 import numpy as np
@@ -24,7 +25,7 @@ from _ngram_core.text.files import (
     whole_lines,
 )
 from _ngram_core.text.newlines import count_lines
-from _ngram_core.text.rows import AS_PLAIN_TEXT, Rows, TextColumn, in_blocks
+from _ngram_core.text.rows import AS_PLAIN_TEXT, CHARACTERS_PER_BLOCK, Rows, TextColumn, in_blocks
 
 FilePath: TypeAlias = str | os.PathLike[str]
 # The iterable is a table, or holds sentences, paths, open files, tables or a table's rows as dicts.
@@ -225,11 +226,23 @@ def sentences_of(items: Iterable[Any]) -> Iterator[Any]:
 
 
 def _sentence_blocks(sentences: Iterator[Sentence]) -> Iterator[list[Sentence]]:
-    block = list(islice(sentences, SENTENCES_PER_BLOCK))
+    block = _next_block(sentences)
     mistakes.refuse_file_names(block)
     while block:
         yield block
-        block = list(islice(sentences, SENTENCES_PER_BLOCK))
+        block = _next_block(sentences)
+
+
+def _next_block(sentences: Iterator[Sentence]) -> list[Sentence]:
+    """Each item may be a whole book, so their size bounds a block as well as their number."""
+    block, size = [], 0
+    for sentence in sentences:
+        block.append(sentence)
+        # An item without a length is refused later, with an error that says why.
+        size += length_hint(sentence)
+        if size >= CHARACTERS_PER_BLOCK or len(block) >= SENTENCES_PER_BLOCK:
+            break
+    return block
 
 
 def _kind_of(item: object) -> str:
