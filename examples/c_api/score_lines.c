@@ -9,17 +9,18 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "ngram_fast.h"
 
-enum { LINES_AT_ONCE = 65536, MOST_THREADS = 256 };
+enum { LINES_AT_ONCE = 65536, BYTES_AT_ONCE = 1 << 23, MOST_THREADS = 256 };
 
 static const ngf_api *api;
 static ngf_model model;
 
 typedef struct {
-    char *text; /* getline's buffer, which the next batch uses again. */
-    size_t capacity, length;
+    char *text;
+    size_t length;
     double logprob;
 } Line;
 
@@ -75,8 +76,9 @@ static int is_space(char byte) { return byte == ' ' || (byte >= '\t' && byte <= 
 
 /* Returns the number of words. */
 static size_t split(const Line *line, ngf_word *words) {
-    size_t count = 0, start = 0;
-    for (size_t at = 0; at <= line->length; at++) {
+    /* Some editors start a file with a byte order mark. */
+    size_t count = 0, start = strncmp(line->text, "\xEF\xBB\xBF", 3) ? 0 : 3;
+    for (size_t at = start; at <= line->length; at++) {
         if (at < line->length && !is_space(line->text[at])) continue;
         if (at > start) {
             words[count].text = line->text + start;
@@ -143,14 +145,21 @@ static void score_on_threads(Line *lines, size_t count, size_t threads) {
         if (tasks[i].status) fail("the model file is damaged or has changed, or memory ran out");
 }
 
-/* Returns the number of lines that were read. */
+/* Returns the number of lines that were read. The caller frees their texts. */
 static size_t read_lines(Line *lines) {
     size_t count = 0;
-    for (; count < LINES_AT_ONCE; count++) {
-        ssize_t length = getline(&lines[count].text, &lines[count].capacity, stdin);
-        if (length < 0 && !feof(stdin)) fail("cannot read the input");
-        if (length < 0) break;
+    for (size_t bytes = 0; count < LINES_AT_ONCE && bytes < BYTES_AT_ONCE; count++) {
+        char *text = NULL;
+        size_t capacity = 0;
+        ssize_t length = getline(&text, &capacity, stdin);
+        if (length < 0) {
+            if (!feof(stdin)) fail("cannot read the input");
+            free(text);
+            break;
+        }
+        lines[count].text = text;
         lines[count].length = (size_t)length;
+        bytes += (size_t)length;
     }
     return count;
 }
@@ -160,10 +169,12 @@ static void score_input(size_t threads) {
     while (!feof(stdin)) {
         size_t count = read_lines(lines);
         score_on_threads(lines, count, threads);
-        for (size_t i = 0; i < count; i++) printf("%.6f\n", lines[i].logprob);
+        for (size_t i = 0; i < count; i++) {
+            printf("%.6f\n", lines[i].logprob);
+            free(lines[i].text);
+        }
         if (fflush(stdout) || ferror(stdout)) fail("cannot write the scores");
     }
-    for (size_t i = 0; i < LINES_AT_ONCE; i++) free(lines[i].text);
     free(lines);
 }
 

@@ -16,7 +16,7 @@ static int score_words(const ngf_model *model, const char *text, double *total) 
     uint8_t *matched = (uint8_t *)(ids + most);
 
     for (const char *start = text;; text++) {
-        if (*text && *text != ' ') continue;
+        if (*text && !Py_ISSPACE(*text)) continue;
         if (text > start) words[count++] = (ngf_word){start, (size_t)(text - start)};
         if (!*text) break;
         start = text + 1;

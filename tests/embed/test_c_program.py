@@ -1,18 +1,21 @@
 """The example with its own `main`, built by its Makefile in a virtual environment."""
 
 import os
+import select
 import shutil
 import site
 import subprocess
 import sys
 import sysconfig
 import venv
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
 
 import _ngram_core
 import ngram_fast as ng
+from tests import manual
 from tests.corpora import train
 
 pytestmark = pytest.mark.skipif(
@@ -54,7 +57,15 @@ def start(program, *arguments):
 def test_it_scores_as_python_does(folder, program, storage, normalize, corpus, held_out, tmp_path):
     path = tmp_path / "modèle.ngf"
     model = train(corpus, 4, "kneser-ney", storage, path, normalize=normalize)
-    lines = [*held_out, "", "\tw1  é\0x w2 \r", "<s> w1 </s> <s> w2 </s>", "</s>", "w1 w2 w3"]
+    lines = [
+        "\ufeffw1 w2",
+        *held_out,
+        "",
+        "\tw1  é\0x w2 \r",
+        "<s> w1 </s> <s> w2 </s>",
+        "</s>",
+        "w1 w2 w3",
+    ]
     output, errors = start(folder / program, path, "3").communicate("\n".join(lines), 120)
     assert errors == ""
     assert list(map(float, output.split())) == pytest.approx(model.score_batch(lines), abs=1e-6)
@@ -79,3 +90,23 @@ def test_an_error_on_a_thread_that_python_did_not_start(folder, corpus, storage,
     output, errors = process.communicate("", 120)
     assert (process.returncode, output) == (1, "")
     assert "the model file is damaged or has changed" in errors
+
+
+def test_long_lines_are_scored_before_the_input_ends(folder, corpus, tmp_path):
+    model = train(corpus, 3, output=tmp_path / "model")
+    process = start(folder / "score_lines", tmp_path / "model")
+    process.stdin.write(f"w1{' ' * 2**20}w2\n" * 8)
+    process.stdin.flush()
+    has_answered = select.select([process.stdout], [], [], 120)[0]
+    output, _ = process.communicate("", 120)
+    assert has_answered
+    assert list(map(float, output.split())) == pytest.approx([model.score("w1 w2")] * 8, abs=1e-6)
+
+
+def test_it_prints_what_the_manual_shows(folder, monkeypatch, capsys):
+    page = (Path(__file__).parents[2] / "docs/c-api.md").read_text("utf-8")
+    blocks = pairwise(manual.BLOCK.finditer(page))
+    commands, output = next(pair for pair in blocks if pair[1]["language"] == "text")
+    monkeypatch.chdir(folder)
+    manual.shell(commands["body"])
+    assert capsys.readouterr().out == output["body"]
