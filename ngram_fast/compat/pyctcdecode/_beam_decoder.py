@@ -335,7 +335,7 @@ class BeamSearchDecoderCTC:
         """
         folder = cls.parse_directory_contents(filepath)["language_model"]
         with _folders.naming(path := Path(filepath, _folders.ALPHABET)):
-            alphabet = Alphabet.loads(path.read_text("utf-8"))
+            alphabet = Alphabet.loads(path.read_text("utf-8-sig"))
         if folder is None or not _folders.visible_names(folder):
             return cls(alphabet)
         return cls(alphabet, LanguageModel.load_from_dir(folder, unigram_encoding))

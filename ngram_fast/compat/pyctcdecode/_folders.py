@@ -1,6 +1,7 @@
 """The files of a saved decoder."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from _ngram_core.runtime.errors import InputError, MissingFileError, OptionError, no_room
+from _ngram_core.text.signatures import LFS_POINTER
 from _ngram_core.text.sources import FilePath
 
 ALPHABET, LANGUAGE_MODEL = "alphabet.json", "language_model"
@@ -46,6 +48,14 @@ def model_files(folder: FilePath) -> dict[str, str]:
         )
     files = {"json_attrs": WEIGHTS, "unigrams": UNIGRAMS, "kenlm": others.pop()}
     return {role: os.path.join(folder, name) for role, name in files.items()}
+
+
+def read_unigrams(path: FilePath, encoding: str) -> list[str]:
+    with naming(path):
+        text = Path(path).read_text(encoding).removeprefix("\ufeff")
+        if re.match(LFS_POINTER.decode(), text):
+            raise InputError("it is a Git LFS pointer; fetch the file with `git lfs pull`")
+    return [line.strip(" \t") for line in text.split("\n")]
 
 
 def save_decoder(folder: FilePath, alphabet: str, language_model: Any) -> None:

@@ -9,7 +9,8 @@ from ngram_fast.compat.pyctcdecode.constants import DEFAULT_HOTWORD_WEIGHT
 
 
 def words_of(hotwords: Iterable[str] | None) -> list[str]:
-    phrases = [] if hotwords is None else options.items("hotwords", hotwords)
+    is_empty = hotwords is None or (isinstance(hotwords, str) and not hotwords)
+    phrases = [] if is_empty else options.items("hotwords", hotwords)
     if not all(isinstance(phrase, str) for phrase in phrases):
         raise OptionError(f"hotwords must be a list of strings; got {phrases[:10]}")
     return " ".join(phrases).split()

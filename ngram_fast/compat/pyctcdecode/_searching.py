@@ -179,10 +179,13 @@ class Searches:
         scorer, start = self._scoring.start(state)
         search = WordwiseSearch(self._labels, scorer, start, self._hotwords, self._settings)
         feed(search, frames)
-        return [
-            (_text_of(words), self._scoring.state_from(scorer, data), words, acoustic, score)
-            for data, words, acoustic, score in search.finish(most or self._beam_width)
-        ]
+        beams = []
+        for data, words, acoustic, score in search.finish(most or self._beam_width):
+            if self._labels.write_spaces:
+                words = [(part, span) for word, span in words for part in word.split()]
+            text = " ".join([word for word, _ in words])
+            beams.append((text, self._scoring.state_from(scorer, data), words, acoustic, score))
+        return beams
 
     def batch(self, pool: Any, inputs: Any, most: int | None = None) -> list[list[OutputBeam]]:
         """Threads take the place of the pool's processes, so that nothing is pickled."""
@@ -214,8 +217,3 @@ def _weight(name: str, value: float) -> float:
 def _sum_to_one(rows: Rows) -> bool:
     with np.errstate(invalid="ignore", over="ignore"):
         return bool((abs(rows.sum(axis=1, dtype=float) - 1) < SUM_TOLERANCE).all())
-
-
-def _text_of(words: list[WordFrames]) -> str:
-    # A label may write a tab, or some other kind of space.
-    return " ".join(" ".join([word for word, _ in words]).split())

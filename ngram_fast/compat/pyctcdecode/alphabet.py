@@ -4,7 +4,7 @@ import json
 import logging
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Self
 
 from _ngram_core.runtime import options
@@ -80,7 +80,8 @@ class Alphabet:
         Parameters
         ----------
         labels
-            The name of each column. They are pieces if any begins with `▁` or `##`.
+            The name of each column, or a dict from names to columns. They are pieces if any begins
+            with `▁` or `##`.
 
         Returns
         -------
@@ -181,7 +182,14 @@ def verify_alphabet_coverage(alphabet: Alphabet, unigrams: Collection[str]) -> N
 
 
 def _names(labels: Iterable[str]) -> list[str]:
+    if isinstance(labels, set | frozenset):
+        raise OptionError("labels must be in the order of the columns, and a set has no order")
     names = options.items("labels", labels)
+    if isinstance(labels, Mapping):
+        # A tokenizer's vocabulary is seldom in the order of its columns.
+        if set(labels.values()) != set(range(len(names))):
+            raise OptionError("a dict of labels must give each its own column, counted from 0")
+        names.sort(key=labels.__getitem__)
     if not names or not all(isinstance(name, str) for name in names):
         raise OptionError(f"labels must be a list of strings; got {names[:10]}")
     return names

@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 
+from _ngram_core.runtime.errors import InputError
 from _ngram_core.runtime.words import MARKERS
 from _ngram_core.text.sources import FilePath
 from ngram_fast.compat import kenlm
@@ -99,7 +101,11 @@ def build_ctcdecoder(
 
 def _default_unigrams(model: kenlm.Model) -> Iterable[str]:
     path = os.fsdecode(model.path)
-    listed = load_unigram_set_from_arpa(path) if path.endswith(".arpa") else ()
+    listed: set[str] = set()
+    if path.endswith(".arpa"):
+        # The model has loaded, so this only fails for a binary or compressed file of such a name.
+        with suppress(InputError):
+            listed = load_unigram_set_from_arpa(path)
     words = list(listed or model.vocabulary)
     if rewrites_words(model):
         # A model that folds case knows these too.

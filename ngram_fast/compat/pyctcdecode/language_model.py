@@ -1,6 +1,7 @@
 """Language models with the weights by which the decoder adds their scores."""
 
 import json
+import logging
 import os
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -34,6 +35,11 @@ __all__ = [
     "MultiLanguageModel",
     "load_unigram_set_from_arpa",
 ]
+
+# The unigrams are taken not to fit a model if it has less than this share of them.
+_FEWEST_KNOWN = 0.1
+
+logger = logging.getLogger(__name__)
 
 
 def load_unigram_set_from_arpa(arpa_path: FilePath) -> set[str]:
@@ -120,6 +126,13 @@ class LanguageModel(AbstractLanguageModel):
             kenlm_model = kenlm.Model(kenlm_model.path)
         words = [] if unigrams is None else options.items("unigrams", unigrams)
         self._shared = SharedModel.of(kenlm_model, words)
+        if any(words) and len(self._unigram_set) < _FEWEST_KNOWN * len(set(words)):
+            logger.warning(
+                "The model has only %d of the unigrams, which begin with %r. "
+                "Check that both have the same case, and that the unigrams hold no white space.",
+                len(self._unigram_set),
+                words[:3],
+            )
 
     @property
     def _kenlm_model(self) -> kenlm.Model:
@@ -343,8 +356,7 @@ class LanguageModel(AbstractLanguageModel):
             weights = json.loads(Path(files["json_attrs"]).read_bytes())
             if not isinstance(weights, dict) or weights.keys() != set(cls.JSON_ATTRS):
                 raise InputError(f"it must have exactly the keys {', '.join(cls.JSON_ATTRS)}")
-        with _folders.naming(files["unigrams"]):
-            unigrams = Path(files["unigrams"]).read_text(unigram_encoding or "utf-8").split("\n")
+        unigrams = _folders.read_unigrams(files["unigrams"], unigram_encoding or "utf-8")
         return cls(kenlm.Model(files["kenlm"]), unigrams, **weights)
 
 

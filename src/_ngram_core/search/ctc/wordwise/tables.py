@@ -27,6 +27,8 @@ class LabelTexts:
             closes_word = starts_word and name.endswith(space)
             rows.append((numbers.setdefault(name, column), not name, starts_word, closes_word))
             self.texts.append(name[1:].removesuffix(space) if starts_word else name)
+        # A label may write a tab, or some other kind of space, within what is scored as one word.
+        self.write_spaces = any(map(str.isspace, "".join(self.texts)))
         self.rows = np.array(rows, LABEL)
         self.characters = code_points("".join(self.texts))
         self.starts = np.cumsum([0, *map(len, self.texts)], dtype=np.uint32)
