@@ -132,6 +132,7 @@ cdef class Sampler:
     cdef void accumulate(self, Distribution listed) noexcept:
         """Fill in the sampler's fields all along a back-off chain."""
         cdef double largest = -INFINITY, total = 0, lower = -INFINITY, own = -INFINITY
+        cdef double log_mass, mass = 0, previous = NAN
         cdef size_t i
         if listed.shorter is not None:
             self.accumulate(listed.shorter)
@@ -142,7 +143,11 @@ cdef class Sampler:
             largest = max(largest, self.log_mass(listed.words[i], listed.logprobs[i]))
         if largest > -INFINITY:
             for i in range(listed.size):
-                total += exp(self.log_mass(listed.words[i], listed.logprobs[i]) - largest)
+                # Rare words lie side by side, and many of them are equally likely.
+                log_mass = self.log_mass(listed.words[i], listed.logprobs[i])
+                if log_mass != previous:
+                    mass, previous = exp(log_mass - largest), log_mass
+                total += mass
                 listed.cumulative[i] = total
             own = largest + log(total)
         listed.log_proposal = log_add(own, lower)

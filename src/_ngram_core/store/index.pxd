@@ -73,6 +73,7 @@ cdef class Index:
 
 
 cdef int read_unigram(const Level* level, word_t word, Entry* entry) except -1 nogil
+cdef int read_unigrams(const Level* level, word_t first, word_t stop, Entry* out) except -1 nogil
 cdef place_t find_overflowed(
     const Level* level, uint64_t context_hash, uint32_t context_slot, word_t word
 ) except FAILED nogil

@@ -26,16 +26,19 @@ cdef Field make_field(
     return Field(offset, width, (1 << (8 * width)) - 1, len(codebook) - 1, &codebook[0])
 
 
-cdef int read_unigrams(const Level* level, word_t count, Entry* entries) except -1 nogil:
+cdef int read_unigrams(const Level* level, word_t first, word_t stop, Entry* out) except -1 nogil:
+    """Read a run of words, and check each of their buckets once."""
     cdef Level local = level[0]
     cdef const Bucket* bucket = NULL
     cdef uint32_t word, entry
-    for word in range(count):
+    for word in range(first, stop):
         entry = word & (local.capacity - 1)
-        if entry == 0:
+        if entry == 0 or word == first:
             bucket = checked_bucket(&local.buckets, unigram_bucket(&local, word))
-        entries[word].value = read_field(&local.value, bucket, entry)
-        entries[word].backoff_or_total = read_field(&local.backoff_or_total, bucket, entry)
+        out[word - first] = Entry(
+            read_field(&local.value, bucket, entry),
+            read_field(&local.backoff_or_total, bucket, entry),
+        )
     return 0
 
 
@@ -70,7 +73,7 @@ cdef class Index:
                 room = section.buckets.count * capacity
                 if (capacity & (capacity - 1)) or room < vocabulary_size:
                     raise ValueError("the index lacks unigrams")
-                read_unigrams(level, hot_words, self.hot_unigrams)
+                read_unigrams(level, 0, hot_words, self.hot_unigrams)
                 continue
             if not 1 <= capacity <= PAYLOAD // KEY_BYTES or not section.buckets.table_count:
                 raise ValueError("a level of the index has no table")
@@ -90,7 +93,7 @@ cdef class Index:
     def unigrams(self, word_t count):
         """Return the values, and the back-offs or totals."""
         cdef double[:, ::1] entries = np.empty((count, 2))
-        read_unigrams(self.levels + 1, count, <Entry*>&entries[0, 0])
+        read_unigrams(self.levels + 1, 0, count, <Entry*>&entries[0, 0])
         check_unchanged(self.file)
         return np.asarray(entries).T
 

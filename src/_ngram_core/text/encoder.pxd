@@ -11,6 +11,7 @@ from _ngram_core.text.splitter cimport WORDS_PER_SCAN
 cdef enum:
     # Tokens that are looked up together, so that their cache misses overlap.
     LOOKUP_BATCH = MOST_TOKENS - WORDS_PER_SCAN
+    ASCII_CHARACTERS = 128
 
 
 # What to do at the two ends of a sentence.
@@ -36,6 +37,10 @@ cdef class Encoder:
     # The vocabulary's size if integer tokens are its ids, and otherwise 0.
     cdef size_t id_limit
     cdef readonly bint saw_integers
+
+    # The id of each ASCII character, once `has_ascii_ids`. Any white space has that of a space.
+    cdef word_t ascii_ids[ASCII_CHARACTERS]
+    cdef bint has_ascii_ids
 
     # Staged input: its UTF-8, and a Piece for each string or integer.
     cdef Buffer text
@@ -71,6 +76,10 @@ cdef class Encoder:
     cdef size_t token_count(self) noexcept nogil
     cdef int add_token(self, const uint8_t* text, size_t length) except -1 nogil
     cdef int split_words(self, const uint8_t* text, size_t length) except -1 nogil
+    cdef int find_ascii_ids(self) except -1 nogil
+    cdef int add_plain_characters(
+        self, const uint8_t* text, size_t length, int framing
+    ) except -1 nogil
     cdef int split_characters(
         self, const uint8_t* text, size_t length, int framing
     ) except -1 nogil

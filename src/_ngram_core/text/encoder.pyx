@@ -19,7 +19,9 @@ from libc.string cimport memchr, memcmp, memmove
 from _ngram_core.runtime.buffer cimport append, push, reserve
 from _ngram_core.runtime.digits cimport NUMBER_BYTES, put_integer
 from _ngram_core.runtime.words cimport BOS, EOS, UNK, word_t
-from _ngram_core.text.word_lookup cimport WordLookup, PyUnicode_IS_ASCII, set_token, utf8_of
+from _ngram_core.text.word_lookup cimport (
+    PyUnicode_IS_ASCII, Token, WordLookup, set_token, set_unpadded_token, utf8_of
+)
 from _ngram_core.text.splitter cimport PADDING, Scan, scan_is_done, scan_words, start_scan
 from _ngram_core.text.unicode_spaces cimport blank_unicode_spaces, is_ascii_space
 
@@ -316,6 +318,39 @@ cdef class Encoder:
                 self.flush()
         return 0
 
+    cdef int find_ascii_ids(self) except -1 nogil:
+        cdef uint8_t character, spelling
+        cdef Token token
+        for character in range(ASCII_CHARACTERS):
+            spelling = ord(" ") if is_ascii_space(character) else character
+            set_unpadded_token(&token, &spelling, 1)
+            self.lookup.look_up(&token, 1, self.ascii_ids + character)
+        self.has_ascii_ids = True
+        return 0
+
+    cdef int add_plain_characters(
+        self, const uint8_t* text, size_t length, int framing
+    ) except -1 nogil:
+        """Do as `split_characters` does if the text is ASCII without markers, and say if it was."""
+        if not self.has_ascii_ids:
+            self.find_ascii_ids()
+        self.flush()
+        cdef word_t* out = <word_t*>reserve(&self.bare_ids, length * sizeof(word_t))
+        cdef bint is_space, after_space = (
+            self.token_count() == self.body_start and (framing & ADD_BOS) != 0
+        )
+        cdef size_t i, count = 0
+        for i in range(length):
+            if text[i] >= ASCII_CHARACTERS or text[i] == ord("<"):
+                return False
+            out[count], is_space = self.ascii_ids[text[i]], is_ascii_space(text[i])
+            count += not (is_space & after_space)
+            after_space = is_space
+        if count and after_space and (framing & ADD_EOS):
+            count -= 1
+        self.bare_ids.size += count * sizeof(word_t)
+        return True
+
     cdef int split_characters(
         self, const uint8_t* text, size_t length, int framing
     ) except -1 nogil:
@@ -323,6 +358,9 @@ cdef class Encoder:
         cdef size_t start, size, at = 0
         while length and text[length - 1] in b"\r\n":
             length -= 1
+        # Only a finished vocabulary can be asked for every character beforehand.
+        if self.id_limit and self.add_plain_characters(text, length, framing):
+            return 0
         while at < length:
             start = at
             if is_ascii_space(text[at]):

@@ -18,7 +18,7 @@ from _ngram_core.query.ngram.steps cimport (
     Context, Step, Suffix, depth_of, probe_suffixes, score_step, spell_context, take_step,
     take_steps,
 )
-from _ngram_core.query.ngram.successors cimport keep_successors, listed_in_trie
+from _ngram_core.query.ngram.successors cimport keep_successors, listed_in_trie, unigrams_in_index
 from _ngram_core.query.scorer cimport ARPA_ZERO, STEPS_AT_ONCE, Scorer, StepBatch, to_log10
 from _ngram_core.store.entry cimport ABSENT, Entry, Probe, place_t
 from _ngram_core.store.index cimport Index
@@ -247,7 +247,8 @@ cdef class NgramScorer(Scorer):
         cdef word_t context[MAX_ORDER]
         if depth == 0:
             if self.unigram_distribution is None:
-                self.unigram_distribution = self.apply_rule(self.successors(state, NULL, 0), state, 0)
+                every_word = self.successors(state, NULL, 0)
+                self.unigram_distribution = self.apply_rule(every_word, state, 0)
             return self.unigram_distribution
         spell_context(state, depth, context)
         key = (<char*>context)[:depth * sizeof(word_t)]
@@ -265,6 +266,8 @@ cdef class NgramScorer(Scorer):
         """The words that are listed after a context, with their stored values."""
         if self.index is None or (self.counts and depth and self.open_trie is not None):
             return listed_in_trie(self.listing_trie(), context, depth, True)
+        if depth == 0:
+            return unigrams_in_index(self.index, self.vocabulary_size)
         return keep_successors(self.index, state, depth, self.candidates(state, context, depth))
 
     cdef Trie listing_trie(self):
@@ -274,8 +277,6 @@ cdef class NgramScorer(Scorer):
 
     cdef Distribution candidates(self, const Context* state, const word_t* context, int depth):
         """At least the context's successors, to be tried in the index."""
-        if depth == 0:
-            return Distribution.of_all_words(self.vocabulary_size)
         if self.open_trie is None and depth == 1 and self.has_bigram_list():
             starts, successors = self.bigrams
             words_after = successors[starts[context[0]]:starts[context[0] + 1]]
@@ -303,12 +304,15 @@ cdef class NgramScorer(Scorer):
         cdef double backoff_or_total = (
             state.suffixes[depth - 1].backoff_or_total if depth else self.counting.tokens
         )
+        cdef double count = NAN, logprob = NAN
         cdef size_t i
         if self.counts:
             for i in range(listed.size):
-                listed.logprobs[i] = to_log10(
-                    add_k(&self.counting, listed.logprobs[i], backoff_or_total)
-                )
+                # Rare words lie side by side, and most of them have the same count.
+                if listed.logprobs[i] != count:
+                    count = listed.logprobs[i]
+                    logprob = to_log10(add_k(&self.counting, count, backoff_or_total))
+                listed.logprobs[i] = logprob
             if depth and self.counting.k:
                 listed.shorter = self.after_unseen()
                 listed.backoff = self.backoff_to_uniform(state, depth)
