@@ -12,8 +12,8 @@ tests_named = $(foreach name,$(1),$(or $(wildcard tests/*/test_$(name).py),$(err
 
 # What `make sanitize` runs: the tests that reach the most of the core for their time.
 CORE_TESTS := $(call tests_named,against_reference arpa_import damage decoder decoder_models \
-	decoder_phrases decoder_streams embedding fuzz kenlm_binaries lifetime mixtures model_file pyctcdecode_search sharing shrinking \
-	text_inputs vocabulary_options)
+	decoder_phrases decoder_streams embedding forged_stores fuzz kenlm_binaries lifetime mixtures \
+	model_file pyctcdecode_search sharing shrinking suffix_links text_inputs trie vocabulary_options)
 TOO_SLOW := penn or real_text or samples_fit or cutoffs or larger_corpus or same_transcripts or misses_no_byte \
 	or (high_orders and not kneser) or (committed_words and labels0)
 # What `make lowest` runs: between them, these tests call every dependency.
@@ -61,7 +61,7 @@ sanitize: build/checked/built
 # Some minutes of fresh cases. The header of the run shows its seed.
 fuzz: build/checked/built
 	NGRAM_FAST_SEED=$${NGRAM_FAST_SEED:-$$(date +%s)} NGRAM_FAST_EXAMPLES=$${NGRAM_FAST_EXAMPLES:-1000} \
-	$(SANITIZED) tests/package/test_fuzz.py $(ARGS)
+	$(SANITIZED) tests/package/test_fuzz.py tests/store/test_forged_stores.py $(ARGS)
 
 # A second copy of the core, which leaves the one in src alone.
 build/checked/built: $(CORE) $(shell find src -name '*.py') $(if $(filter file,$(origin TEST_PYTHON)),.venv-$(TEST_EXTRAS)/installed)

@@ -1,7 +1,7 @@
-"""How the files in data/format1 were made, and the questions whose answers are kept with them.
+"""How the files in data/format1 and data/format2 were made, and the questions asked of them.
 
-Release 0.3.0 wrote them, by running this file with the folder as its argument. They are never
-written again, so nothing here may change what it generates or asks.
+Running this file with a folder as its argument wrote them: release 0.3.0 those of format 1. They
+are never written again, so nothing here may change what it generates or asks.
 """
 
 import io
@@ -18,6 +18,7 @@ import numpy as np
 import ngram_fast as ng
 from ngram_fast.compat import kenlm as layer
 
+START_MARKERS = Path(__file__).resolve().parent / "data/format1/start-markers.arpa"
 # Later releases split such text differently in the models that they train.
 AWKWARD = [
     "It weighs 5\u00a0kg, or 11\u202flb.",
@@ -60,6 +61,7 @@ TEXTS = {
     "large": lambda: [f"w0 {line}" for line in generated(17_000, 300, 1)] + each_word_once(66_000),
     "medium": lambda: generated(1500, 2000, 2) + each_word_once(16_500),
     "small": lambda: generated(300, 200, 3),
+    "digits": lambda: generated(700, 5000, 6),
     "pairs": word_pairs,
     "awkward": lambda: AWKWARD * 2 + AWKWARD[::2],
     "integers": lambda: [
@@ -136,13 +138,21 @@ RECIPES = {
     "characters": ("awkward", trained(6, "witten-bell", unit="char")),
     "normalised-characters": ("awkward", trained(4, unit="char", normalize="nfc,spaces,upper")),
 }
+# Format 2 also has suffix links and numbers for <s>, and its blocks can hold three columns.
+FORMAT_2_RECIPES = RECIPES | {
+    "suffix-links": ("digits", trained(8, "kneser-ney", "index", unit="char")),
+    "suffix-links-counts": ("digits", trained(7, unit="char")),
+    "start-markers": ("small", lambda _: ng.load(START_MARKERS, storage="trie")),
+    "three-columns": ("medium", trained(3, "kneser-ney", "trie")),
+}
 
 
 def answers(model, text_name):
     """Return what must never change. The totals reach every n-gram of the text."""
     text = text_of(text_name)
     asked = AWKWARD_QUERIES if text_name == "awkward" else text[:: len(text) // 12]
-    listed = [line.split(" ") if isinstance(line, str) else line for line in asked]
+    space = " " if model.info()["splitting"] == "ascii" else None
+    listed = [line.split(space) or [line] if isinstance(line, str) else line for line in asked]
     listed = list(map(list, asked)) if model.unit == "char" else listed
     asked = [*asked, *(words[::-1] for words in listed)]
     size = len(model.vocabulary)
@@ -160,7 +170,7 @@ def answers(model, text_name):
     with suppress(ng.UnsupportedError):
         ngrams = [model.vocabulary[i : i + n] for i in range(1, 30) for n in (1, 2)]
         ngrams += [] if text_name == "awkward" else [words[:2] for words in listed]
-        found["counts"] = [model.count(ngram[: model.order]) for ngram in ngrams]
+        found["counts"] = [model.count(ngram[: model.order]) for ngram in ngrams if ngram]
     return found
 
 
@@ -175,7 +185,7 @@ def pickles():
     by_path, private = ng.load("pruned.ngf"), ng.load("pruned.ngf", mmap=False)
     by_path._path = private._path = "pruned.ngf"
     in_layer, layer_state = layer.Model("pruned.ngf"), layer.State()
-    in_layer.path = b"pruned.ngf"
+    in_layer.path, in_layer._model._path = b"pruned.ngf", "pruned.ngf"
     in_layer.BaseScore(layer.State(), "w1", layer_state)
     in_memory = RECIPES["normalised"][1](text_of("awkward"))
     return {
@@ -201,7 +211,7 @@ def pickle_answers(objects):
 
 def write_everything():
     recorded = {}
-    for name, (text_name, make) in RECIPES.items():
+    for name, (text_name, make) in FORMAT_2_RECIPES.items():
         make(text_of(text_name)).save(f"{name}.ngf")
         model = ng.load(f"{name}.ngf")
         recorded[name] = {"fingerprint": model.fingerprint, **answers(model, text_name)}

@@ -156,7 +156,8 @@ cdef inline place_t suffix_place(
     Those tell its bucket in each table. So a link need only name the table and the entry.
     """
     cdef const Level* below = level - 1
-    cdef uint32_t link = checked_bucket(&level.suffix_links, slot // PAYLOAD).payload[slot % PAYLOAD]
+    cdef const Bucket* links = checked_bucket(&level.suffix_links, slot // PAYLOAD)
+    cdef uint32_t link = links.payload[slot % PAYLOAD]
     cdef uint32_t number = min(link >> ENTRY_BITS, <uint32_t>below.buckets.table_count - 1)
     cdef const HashTable* table = below.buckets.tables + number
     cdef place_t bucket = table.first + bucket_for(table, hash, word)

@@ -9,7 +9,7 @@ from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcmp, memcpy, memset
 
-from _ngram_core.runtime.bits cimport count_bits, lowest_bit
+from _ngram_core.runtime.bits cimport lowest_bit
 from _ngram_core.runtime.buffer cimport push
 from _ngram_core.runtime.column cimport Column, bits_at, column_of
 from _ngram_core.runtime.words cimport MAX_ORDER
@@ -87,7 +87,7 @@ cdef size_t pack_column(
     cdef int width = width_of(every_bit)
     block[0] |= <uint64_t>width << (WIDTH_SHIFT + WIDTH_BITS * column)
     block[1 + column] = mask
-    for i in range(count_bits(mask)):
+    while mask:
         put_bits(stream, bit, numbers[lowest_bit(mask)])
         mask &= mask - 1
         bit += width

@@ -61,7 +61,7 @@ def open_index(container: Container, records: list[header.LevelRecord], sizes: l
     for size, level in zip(sizes, records, strict=True):
         fields = list(map(open_field, level.fields))
         buckets = open_buckets(container, level)
-        links = level.suffix_links and open_buckets(container, level.suffix_links)
+        links = open_buckets(container, level.suffix_links) if level.suffix_links else None
         levels.append((size, buckets, level.capacity, fields[0], fields[-1], links))
     return Index(sizes[0], levels)
 

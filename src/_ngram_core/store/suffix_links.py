@@ -37,7 +37,7 @@ def links_to(record: LevelRecord, placed: Placed, job: Job) -> U32 | None:
     def links(span: slice) -> U32:
         buckets, entries = np.divmod(placed.slots[span], record.capacity)
         tables = table_ends.searchsorted(buckets, "right").astype(np.uint32)
-        return (tables << ENTRY_BITS) + entries
+        return np.asarray((tables << ENTRY_BITS) + entries)
 
     return computed(len(placed.slots), np.uint32, links, job)
 

@@ -32,7 +32,9 @@ cdef struct Listing:
     Buffer found  # of Listed
 
 
-cdef int list_below(Listing* listing, uint32_t node, int order, uint8_t* code, int length) except -1 nogil:
+cdef int list_below(
+    Listing* listing, uint32_t node, int order, uint8_t* code, int length
+) except -1 nogil:
     """List what follows a node, which is `length` bytes into the `code` of word number `order`.
 
     Return whether that part of the shard is sound.
@@ -105,7 +107,7 @@ cdef int list_successors(
     return check_unchanged(trie.file)
 
 
-cdef object column_of(const Decoding* decoding, const Shard* shard, const Listed* rows, size_t count):
+cdef column_of(const Decoding* decoding, const Shard* shard, const Listed* rows, size_t count):
     cdef double[::1] column = np.empty(count)
     cdef size_t i
     with nogil:
