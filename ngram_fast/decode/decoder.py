@@ -53,7 +53,8 @@ class CTCDecoder:
     hotwords : list of str or mapping from str to float
         Phrases to favour, or each phrase with a weight of its own. A negative one suppresses it.
     hotword_bonus : float
-        What is added for a hotword without a weight. Among over 100, the common ones get less.
+        What is added for a hotword without a weight. If there are over 100 such hotwords, those
+        that the model already finds likely get less.
     lexicon : list of str, optional
         The only words or phrases of which the text may consist.
     threshold : float

@@ -207,3 +207,8 @@ def test_other_tools_models(data, binary_of):
                     assert_scores_as_kenlm(binary, lines)
                 built += 1
     assert built >= 27
+
+
+def test_one_bit_for_a_back_off_is_refused(binary_of):
+    with pytest.raises(ng.ModelFileError, match="built with -b 1"):
+        ng.load(binary_of(SOURCE, "-q 8 -b 1 trie"))

@@ -260,9 +260,9 @@ def resized(model, size):
 FORGERIES = {
     "no markers": ("index", lambda m: resized(m, 1)),
     "a word less": ("index", lambda m: resized(m, m["ngrams"][0] - 1)),
-    "a word less in marisa": ("trie", lambda m: resized(m, m["ngrams"][0] - 1)),
+    "a word less in a trie": ("trie", lambda m: resized(m, m["ngrams"][0] - 1)),
     "a huge vocabulary": ("trie", lambda m: resized(m, 2**31)),
-    "wider ids": ("trie", lambda m: m["vocabulary"].update(id_width=4)),
+    "longer words": ("trie", lambda m: m["vocabulary"].update(text_bytes=2**20)),
     "a huge order": ("index", lambda m: m["ngrams"].__setitem__(2, 2**32 - 2)),
     "too few in the trie": ("trie", lambda m: m["ngrams"].__setitem__(2, 1)),
     "too many in the trie": ("trie", lambda m: m["ngrams"].__setitem__(2, 999)),

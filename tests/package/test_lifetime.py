@@ -254,7 +254,7 @@ def test_forged_states(path):
 def test_pickled_states_of_the_wrong_shape(tmp_path):
     model = train(TEXT, output=tmp_path / "model")
     wrapped, mutable = layer.Model(model.path), layer.State()
-    restore, (owner, data) = model.start().__reduce__()
+    restore, (owner, data, _) = model.start().__reduce__()
     for wrong in data[:-1], data[:8], data * 9:
         mutable.__setstate__((owner, wrong))
         assert len({restore(owner, wrong), model.start(), mutable}) == 3

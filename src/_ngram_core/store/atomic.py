@@ -173,7 +173,7 @@ def _require_replaceable(path: str, kind: OutputKind) -> None:
         if any(recognises(start) for recognises in RECOGNISERS[kind]):
             return
     raise OptionError(
-        f"{path} holds no {kind.value}: it holds text or other data, so it is not replaced. "
+        f"{path} holds no {kind.value} that ngram-fast could have written, so it is not replaced. "
         "Choose another output path, or remove the file first unless it is also an input"
     )
 

@@ -79,6 +79,11 @@ def _record_of(container: Container) -> header.NgramRecord | None:
     return header.NgramRecord.from_json(model) if model["kind"] == "ngram" else None
 
 
+def _kind_of(container: Container) -> str:
+    model = container.header.model
+    return "class model" if model["smoothing"]["name"] == "classes" else f"{model['kind']} model"
+
+
 def has_counts(container: Container) -> bool:
     record = _record_of(container)
     return record is not None and record.has_counts
@@ -99,8 +104,8 @@ def read_table(container: Container, job: Job, *, counts: bool, scores: bool) ->
         raise UnsupportedError(NO_COUNTS)
     if (record := _record_of(container)) is None:
         raise UnsupportedError(
-            "this takes a plain n-gram model, not a mixture, a class model or another kind; "
-            "back-off n-gram models mixed with static=True make one"
+            f"{container.name} is a {_kind_of(container)}, and this takes a plain n-gram model. "
+            "To make one from several back-off models, mix them with static=True"
         )
     job.memory.admit_vocabulary(record.ngrams[0])
 

@@ -23,6 +23,7 @@ from _ngram_core.formats.kenlm.header import (
 )
 from _ngram_core.formats.kenlm.layout import Unigrams, sorted_level
 from _ngram_core.runtime.arrays import F32, U32, AnyArray
+from _ngram_core.runtime.errors import ModelFileError
 from _ngram_core.runtime.job import Job, slices
 from _ngram_core.runtime.words import MISSING, UNK
 from _ngram_core.table.assembly import linked
@@ -94,6 +95,11 @@ class TrieLayout:
         require_version(self._file, "quantiser", version, QUANTISER_VERSION)
         if not (0 < logprob <= MOST_CODE_BITS and 0 < backoff <= MOST_CODE_BITS):
             raise self._file.damaged(f"it is quantised to {logprob} and {backoff} bits")
+        if backoff == 1:
+            raise ModelFileError(
+                f"{self._file.name} was built with -b 1, which leaves no code for any back-off "
+                "but 0, so KenLM scores it wrongly; load the ARPA file, or build it with more bits"
+            )
         return {"backoffs": backoff, "logprobs": logprob}
 
     def _codebooks(self, widths: dict[str, int]) -> dict[str, int]:

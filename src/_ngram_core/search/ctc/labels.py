@@ -164,6 +164,8 @@ class Labels(Sequence[Label]):
 
     def __repr__(self) -> str:
         blank = "not among them" if self.blank is None else f"in column {self.blank}"
+        if self.blank is not None and self.without_blank[self.blank].text:
+            blank += " or a further one"
         return f"<{len(self)} labels: {self.convention}, with the blank {blank}>"
 
     def __str__(self) -> str:
