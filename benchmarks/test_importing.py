@@ -21,12 +21,12 @@ SCORED_LINES = 10_000
 
 
 @pytest.mark.parametrize("kind", TYPES)
-def test_against_build_binary(benchmark, builds, figure, kind):
+def test_against_build_binary(builds, figure, kind):
     kenlm = pytest.importorskip("kenlm")
     peer = builds.build_binary("train", 5, *TYPES[kind])
-    ours = benchmark.pedantic(builds.command, (f"from {kind}.ngf", "convert", peer.warm()))
-    ratio = f"{ours.seconds / peer.seconds:.2f} of it"
-    figure(f"importing a {kind} binary, 5-gram", *ours.cells(peer)[:2], ratio)
+    ours = builds.command(f"from {kind}.ngf", "convert", peer.warm())
+    ratio = f"{ours.seconds / peer.seconds:.2f} times"
+    figure(f"Importing a 5-gram's {kind} binary", *ours.cells(peer)[:2], ratio)
 
     models = layer.Model(ours.path), kenlm.Model(str(peer.path))
     with open(builds.texts / "heldout.txt", encoding="utf-8") as lines:
@@ -35,7 +35,7 @@ def test_against_build_binary(benchmark, builds, figure, kind):
             for line in islice(lines, SCORED_LINES)
             for mine, theirs in zip(*(model.full_scores(line) for model in models), strict=True)
         )
-    figure(f"largest difference in a token's score, {kind}", f"{difference:.0e}")
+    figure(f"Largest difference from KenLM in a token's score, {kind}", f"{difference:.0e}")
     assert difference <= 1e-5
     ours.path.unlink()
 
@@ -56,7 +56,7 @@ def large_binaries(texts):
 
 
 @pytest.mark.parametrize("kind", FAMILIES)
-def test_importing_in_fixed_memory(benchmark, builds, figure, kind):
+def test_importing_in_fixed_memory(builds, figure, kind):
     def convert(binary):
         output = builds.folder / "bounded.ngf"
         run = watched(builds.folder, 3600, *OURS, "convert", binary, "--memory=2G", "-o", output)
@@ -65,13 +65,13 @@ def test_importing_in_fixed_memory(benchmark, builds, figure, kind):
         return run
 
     small = convert(builds.build_binary("train", 5, *TYPES[kind]).warm())
-    large = benchmark.pedantic(convert, (large_binaries(builds.texts)[kind],))
+    large = convert(large_binaries(builds.texts)[kind])
     if kind == FAMILIES[0]:
-        figure("cap while importing in 2G", f"{CAP / 1e9} GB" if large["capped"] else "none")
-        figure("n-grams in the large binaries", f"{large['ngrams']:,}", f"{small['ngrams']:,}")
+        figure("Cap on memory and page cache", f"{CAP / 1e9} GB" if large["capped"] else "none")
     times = [run["seconds"] / run["ngrams"] * 1e9 for run in (large, small)]
-    cells = *(f"{ns:.0f} ns" for ns in times), f"{times[0] / times[1]:.2f} of it"
-    figure(f"time per n-gram, large {kind} binary against the small one", *cells)
+    sizes = f"{large['ngrams'] / 1e6:.0f} million, against {small['ngrams'] / 1e6:.0f} million"
+    cells = *(f"{ns:.0f} ns" for ns in times), f"{times[0] / times[1]:.2f} times"
+    figure(f"Time per n-gram for a {kind} binary of {sizes}", *cells)
     figure(
-        f"peak of memory that cannot be reclaimed, {kind}", f"{large['peak_bytes'] / 1e9:.2f} GB"
+        f"Peak of memory that cannot be reclaimed, {kind}", f"{large['peak_bytes'] / 1e9:.2f} GB"
     )

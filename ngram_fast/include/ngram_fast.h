@@ -36,7 +36,8 @@ typedef struct {
     void (*close)(ngf_model *model);
 
     /* The rest need no GIL, and any number of threads may call them. They take it for a moment
-       to report damage or to normalise a word, so no thread may hold it while it waits for them. */
+       to report damage, to normalise a word or to rebuild part of a trie of format 1. So no thread
+       may hold it while it waits for them. */
 
     /* Returns the id of a UTF-8 word, NGF_UNK if it is unknown, or an error. */
     int64_t (*word_id)(const ngf_model *model, const char *word, size_t length);

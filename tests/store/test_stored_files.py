@@ -108,15 +108,17 @@ def test_pickled_states_fit_an_arpa_file_that_is_imported_again(options):
         assert state == model.step(model.start(), "w1")[1]
 
 
-def test_a_pickled_state_fits_the_converted_file_and_no_other_model(monkeypatch):
-    monkeypatch.chdir(FOLDER)
-    objects = pickle.loads(Path("objects.pickle").read_bytes())
-    old, state = objects["by path"], objects["state"]
-    for storage in "trie", "index":
-        assert old.convert(storage).step(state, "w2")[0] == old.step(state, "w2")[0]
-    for model, foreign in (old.prune(size=300), state), (old.convert(), old.start()):
+def test_a_pickled_state_fits_no_other_model(tmp_path):
+    state, _ = pickle.loads((FOLDER / "arpa-states.pickle").read_bytes())["{}"]
+    same = ng.load(FOLDER / "start-markers.arpa", storage="trie")
+    (other := tmp_path / "other.arpa").write_text(
+        (FOLDER / "start-markers.arpa").read_text().replace("-0.", "-1.")
+    )
+    todays = pickle.loads(pickle.dumps(same.convert("index").start()))
+    trained = ng.train(["w1 w2"], same.order)
+    for model, foreign in (ng.load(other), state), (trained, state), (same, todays):
         with pytest.raises(ng.OptionError, match="another model"):
-            model.step(pickle.loads(pickle.dumps(foreign)), "w2")
+            model.step(foreign, "w2")
 
 
 def test_a_pickled_state_of_the_kenlm_layer():

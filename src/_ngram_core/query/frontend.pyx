@@ -265,7 +265,7 @@ cdef class Frontend:
         return state_of(self.identity, self.open_scorer().state_from(context, length))
 
     cdef bytes adopted(self, bytes foreign, bint is_from_0_3):
-        """Refuse another model's state, unless 0.3.0 made it from a file that had this model."""
+        """Refuse another model's state, unless 0.3.0 made it from an import of the same file."""
         own = self.open_scorer().equivalent_state(foreign) if is_from_0_3 else None
         if own is None:
             raise OptionError("this state comes from another model")

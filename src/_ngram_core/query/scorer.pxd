@@ -45,7 +45,7 @@ cdef class Scorer:
     # Start: the state after some words. A sentence starts after <s> alone.
     cdef bytes state_from(self, const word_t* context, Py_ssize_t length)
     cdef bytes state_after(self, const word_t[::1] context)
-    # The state that stands here for one of another file, if that has the same model. Else None.
+    # The state that stands for one of an earlier import of the same file, or None if it is not one.
     cdef bytes equivalent_state(self, bytes other)
 
     # Advance: write a word's log10 probability, which is -inf for <s>, and the state after it.

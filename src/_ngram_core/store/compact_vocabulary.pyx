@@ -41,6 +41,13 @@ cdef struct Layout:
     size_t end
 
 
+# One word's way through the table.
+cdef struct Search:
+    uint64_t tag
+    size_t slot  # The next to read.
+    size_t slots_left  # A forged table may have no empty slot to end the search.
+
+
 cdef Layout layout_for(size_t words, size_t text_bytes) noexcept nogil:
     cdef Layout layout
     layout.slots = words + words // 4 + 1
@@ -123,15 +130,17 @@ cdef class CompactVocabulary(Vocabulary):
         self.packed, self.stored = packed, stored
         return 0
 
+    cdef int rebuild(self) except -1 with gil:
+        """This is apart because a function with a Python variable takes the GIL at every exit."""
+        packed = self.packed() if callable(self.packed) else None
+        # Another thread may have done this while that call let it run.
+        return self.use(packed) if callable(self.packed) else 0
+
     cdef int check(self) except -1 nogil:
         if published(&self.checked) != NULL:
             return 0
         if self.is_format_1:
-            with gil:
-                packed = self.packed() if callable(self.packed) else None
-                # Another thread may have done this while that call let it run.
-                if callable(self.packed):
-                    self.use(packed)
+            self.rebuild()
         cdef Token first
         self.spell(UNK, &first)
         # The first word shows that the header's sizes put the arrays where they are.
@@ -154,15 +163,15 @@ cdef class CompactVocabulary(Vocabulary):
         token.text = self.stored.data + self.layout.text_start + start
         token.length = stop - start
 
-    cdef inline word_t next_candidate(self, uint64_t hash, size_t* slot) noexcept nogil:
-        """Return the next id whose tag fits the hash, or UNK at an empty slot, and move past it."""
+    cdef inline word_t next_candidate(self, Search* search) noexcept nogil:
+        """Return the next id whose tag fits the word's, or UNK at an empty slot."""
         cdef int id_bits = self.layout.id_bits
         cdef uint64_t entry
-        cdef size_t _
-        for _ in range(self.layout.slots):
-            entry = packed_at(self.stored, slot[0], id_bits + TAG_BITS)
-            slot[0] = next_slot(&self.layout, slot[0])
-            if (entry == 0) | ((entry >> id_bits) == (hash & low_bits(TAG_BITS))):
+        while search.slots_left:
+            entry = packed_at(self.stored, search.slot, id_bits + TAG_BITS)
+            search.slot = next_slot(&self.layout, search.slot)
+            search.slots_left -= 1
+            if (entry == 0) | ((entry >> id_bits) == search.tag):
                 return min(entry & low_bits(id_bits), self.size - 1)
         return UNK
 
@@ -178,30 +187,26 @@ cdef class CompactVocabulary(Vocabulary):
 
     cdef int look_up(self, const Token* tokens, size_t count, word_t* ids) except -1 nogil:
         """Each loop fetches what the next one reads."""
-        cdef size_t slots[MOST_TOKENS]
-        cdef uint64_t hashes[MOST_TOKENS]
-        cdef size_t i, tries
+        cdef Search searches[MOST_TOKENS]
+        cdef uint64_t hash
+        cdef size_t i, slot
         cdef Token stored
         self.check()
         cdef Bytes offsets = self.array_at(self.layout.offsets_start)
         for i in range(count):
-            hashes[i] = key_hash(tokens[i].key)
-            slots[i] = home_slot(&self.layout, hashes[i])
-            prefetch(byte_at(self.stored, slots[i] * (self.layout.id_bits + TAG_BITS) // 8))
+            hash = key_hash(tokens[i].key)
+            slot = home_slot(&self.layout, hash)
+            searches[i] = Search(hash & low_bits(TAG_BITS), slot, self.layout.slots)
+            prefetch(byte_at(self.stored, slot * (self.layout.id_bits + TAG_BITS) // 8))
         for i in range(count):
-            ids[i] = self.next_candidate(hashes[i], slots + i)
+            ids[i] = self.next_candidate(searches + i)
             prefetch(byte_at(offsets, <size_t>ids[i] * self.layout.offset_bits // 8))
         for i in range(count):
             self.spell(ids[i], &stored)
             prefetch(stored.text)
         for i in range(count):
-            # A sound table has an empty slot, which ends the search.
-            tries = 0
             while ids[i] != UNK and not self.is_spelled(ids[i], tokens + i):
-                tries += 1
-                if tries > self.size:
-                    report_damage(<void*>self.file)
-                ids[i] = self.next_candidate(hashes[i], slots + i)
+                ids[i] = self.next_candidate(searches + i)
         return check_unchanged(self.file)
 
     cdef bytes spelling(self, word_t word):

@@ -28,6 +28,9 @@ cdef enum:
     GAMMA_BLOCK = 64
     # After a context's key, this byte starts a list of its successors, which is not needed.
     DIRECTORY = 0
+    # Forged links could spell gigabytes. Real words take about three times their marisa trie.
+    LEAST_ROOM = 64 << 20
+    MOST_GROWTH = 100
 
 
 cdef read_column(const uint8_t[::1] column, int width, size_t count):
@@ -78,7 +81,8 @@ def read_spellings(const uint8_t[::1] stored not None, size_t size, size_t id_wi
     cdef const uint8_t[::1] key_text
     cdef const uint32_t[::1] ends, key_ids
     marisa = whole[(2 * size * id_width + 7) // 8 * 8:]
-    key_text, ends, key_ids = list_keys(marisa, MISSING, MISSING)
+    most = min(LEAST_ROOM + MOST_GROWTH * len(marisa), MISSING - 1)
+    key_text, ends, key_ids = list_keys(marisa, most + 1, most)
     if <size_t>len(key_ids) != size:
         raise ValueError("its header miscounts the words")
     cdef Bytes word_ids = bytes_of(whole)

@@ -264,7 +264,8 @@ cdef place_t place_of(Trie trie, const word_t* words, int length) except -2 nogi
     cdef place_t place = ROOT_PLACE
     cdef Probe probe
     cdef int n = 0
-    if length and words[0] < HOT_WORDS:
+    # The words may come from a state, which may hold any bytes.
+    if length and words[0] < min(trie.vocabulary_size, <size_t>HOT_WORDS):
         place = <place_t>published(&trie.hot_unigrams[words[0]].place)
         n = place != ROOT_PLACE
     while n < length and place != ABSENT:

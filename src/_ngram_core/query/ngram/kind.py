@@ -31,7 +31,10 @@ class NgramModel(OpenModel):
             return NgramScorer(len(sizes), sizes[0], index, trie, counting)
         alpha = record.smoothing.alpha if record.rule == "stupid backoff" else None
         penalty = math.log10(alpha or 1)
-        return NgramScorer(len(sizes), sizes[0], index, trie, None, penalty, record.sums_to_one)
+        is_imported = record.smoothing.name == "arpa"
+        return NgramScorer(
+            len(sizes), sizes[0], index, trie, None, penalty, record.sums_to_one, is_imported
+        )
 
     @cached_property
     def counter(self) -> Scorer:

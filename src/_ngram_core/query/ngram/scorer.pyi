@@ -16,4 +16,5 @@ class NgramScorer(Scorer):
         counting: tuple[float, int, bool] | None,
         penalty: float = 0,
         sums_to_one: bool = True,
+        is_imported: bool = False,
     ) -> None: ...

@@ -4,7 +4,7 @@ import numpy as np
 
 cimport cython
 from libc.math cimport NAN, isnan
-from libc.stdint cimport uint8_t, uint32_t
+from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
 from _ngram_core.runtime.words cimport BOS, MAX_ORDER, word_t
@@ -25,6 +25,7 @@ from _ngram_core.store.index cimport Index
 from _ngram_core.store.model_bytes cimport check_unchanged
 from _ngram_core.store.trie cimport Trie, Unigram, prefetch_successors
 
+from _ngram_core.runtime.errors import OptionError
 from _ngram_core.store.index_reader import list_bigrams
 
 
@@ -76,6 +77,7 @@ cdef class NgramScorer(Scorer):
     cdef bint counts
     cdef Counting counting
     cdef Backoff backoff
+    cdef bint is_imported
 
     # The distributions after recent contexts, by the bytes of the context's ids.
     cdef dict cache
@@ -87,7 +89,7 @@ cdef class NgramScorer(Scorer):
 
     def __init__(
         self, int order, size_t vocabulary_size, Index index, open_trie, counting,
-        double penalty=0, bint sums_to_one=True,
+        double penalty=0, bint sums_to_one=True, bint is_imported=False,
     ):
         if not 1 <= order <= MAX_ORDER or (index.order != order if index else not open_trie):
             raise ValueError("the order does not fit the stores")
@@ -95,6 +97,7 @@ cdef class NgramScorer(Scorer):
         self.vocabulary_size = vocabulary_size
         self.state_size = sizeof(Context) - (MAX_ORDER + 1 - order) * sizeof(Suffix)
         self.sums_to_one = sums_to_one
+        self.is_imported = is_imported
         self.index = index
         self.open_trie = open_trie
         self.trie = open_trie() if index is None else None
@@ -187,25 +190,34 @@ cdef class NgramScorer(Scorer):
         logprob[0] = score_step(&no_penalty, self.order, &step)
         return step.matched
 
+    cdef bint has_known_words(self, const Context* state) noexcept:
+        """A state that was unpickled or unpacked may hold any bytes."""
+        cdef int i
+        for i in range(depth_of(state, self.order)):
+            if state.suffixes[i].word >= self.vocabulary_size:
+                return False
+        return True
+
     cdef bytes equivalent_state(self, bytes other):
-        """Look its words up here, and see that they lead to the same numbers."""
+        """Look its words up here, and see that they lead to the same back-offs.
+
+        Only an import is made anew each time that it is loaded. Any other model's file can be kept.
+        """
         cdef Context theirs, ours
         cdef word_t words[MAX_ORDER]
-        if <size_t>len(other) != self.state_size:
+        if not self.is_imported or <size_t>len(other) != self.state_size:
             return None
         memcpy(&theirs, <const char*>other, self.state_size)
+        if not self.has_known_words(&theirs):
+            return None
         cdef int i, depth = depth_of(&theirs, self.order)
         spell_context(&theirs, depth, words)
-        for i in range(depth):
-            if words[i] >= self.vocabulary_size:
-                return None
         cdef bytes own = self.state_from(words, depth)
         memcpy(&ours, <const char*>own, self.state_size)
         for i in range(self.order - 1):
             if ours.suffixes[i].backoff_or_total != theirs.suffixes[i].backoff_or_total:
                 return None
-        ours.history = min(theirs.history, <uint32_t>self.order - 1)
-        return (<char*>&ours)[:self.state_size]
+        return own
 
     cdef double backoff_to_uniform(self, const Context* state, int depth) noexcept:
         return to_log10(unseen_share(&self.counting, state.suffixes[depth - 1].backoff_or_total))
@@ -219,6 +231,8 @@ cdef class NgramScorer(Scorer):
         cdef const Context* context = <const Context*>state
         # A cached distribution would still be right, but all calls should fail alike.
         self.check_file()
+        if not self.has_known_words(context):
+            raise OptionError("this state comes from another model")
         if context.depth >= context.history:
             return self.after_suffix(context, depth_of(context, self.order))
         if self.counts:
