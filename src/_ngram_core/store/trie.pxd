@@ -7,12 +7,13 @@
 cimport cython
 from libc.stdint cimport uint32_t, uint64_t
 
-from _ngram_core.runtime.bits cimport load_float, published
+from _ngram_core.runtime.bits cimport load_float, publish, published
 from _ngram_core.runtime.words cimport MAX_ORDER, word_t
-from _ngram_core.store.entry cimport Entry, Probe, place_t
+from _ngram_core.store.entry cimport HOT_WORDS, Entry, Probe, place_t
 from _ngram_core.store.model_bytes cimport ModelBytes
 from _ngram_core.store.packed cimport Bytes
-from _ngram_core.store.shard cimport Shard, number_at, swap_zero_and_one
+from _ngram_core.store.shard cimport Children, Shard, number_at, swap_zero_and_one
+from _ngram_core.store.trie_codes cimport code_of
 
 
 cdef enum:
@@ -46,10 +47,16 @@ cdef struct Unigram:
     place_t place
 
 
-# A commonest word's unigram, kept from its first use.
-cdef struct HotUnigram:
-    Entry entry
-    void* place  # NULL until `entry` is filled in.
+# A look-up on its way through the bytes of its word.
+cdef struct Walk:
+    const Shard* shard
+    uint64_t code  # What is left of the word's code.
+    uint32_t shard_number
+    uint32_t node  # The one that it has reached, or NO_CHILD if it has failed.
+    Children children  # That node's.
+    # Copied from its probe.
+    uint32_t position
+    uint32_t context_length
 
 
 @cython.final
@@ -75,7 +82,10 @@ cdef class Trie:
 
     # For each shard NULL, or from its first use a Shard and then a Seam for each length.
     cdef void** shards
-    cdef HotUnigram* hot_unigrams
+    # The commonest words' places, each from its first use, and until then NULL.
+    cdef void** hot_places
+    # Whether a longest match has turned out to be a placeholder.
+    cdef void* has_placeholders
     # These own what the fields above point to.
     cdef list owners
 
@@ -86,6 +96,7 @@ cdef class Trie:
     cdef const Shard* open_shard(self, size_t number) except NULL nogil
 
 
+cdef void take_bytes(Walk* walks, size_t count) noexcept nogil
 cdef int find_ngrams(Trie trie, const Probe* probes, size_t count, place_t* places) except -1 nogil
 cdef int find_unigrams(Trie trie, const word_t* words, size_t count, Unigram* found) except -1 nogil
 cdef place_t place_of(Trie trie, const word_t* words, int length) except -2 nogil
@@ -108,6 +119,37 @@ cdef inline place_t place_in(size_t shard_number, uint32_t node) noexcept nogil:
 cdef inline const Shard* shard_at(Trie trie, place_t place) noexcept nogil:
     """For a place that a look-up has found, so that its shard is open."""
     return <const Shard*>trie.shards[place >> SHARD_SHIFT]
+
+
+cdef inline place_t hot_place(Trie trie, word_t word) noexcept nogil:
+    """The place of a word's unigram if that is remembered, and otherwise ROOT_PLACE."""
+    return <place_t>published(trie.hot_places + min(word, <word_t>HOT_WORDS))
+
+
+cdef inline void remember_place(Trie trie, word_t word, place_t place) noexcept nogil:
+    if word < HOT_WORDS:
+        publish(trie.hot_places + word, <void*>place)
+
+
+cdef inline int start_walk(Trie trie, const Probe* probe, Walk* walk) except -1 nogil:
+    """Find the shard that would hold the n-gram, and the context's node in it."""
+    # The place may come from a state, which may hold any bytes.
+    cdef size_t half, number = min(probe.context >> SHARD_SHIFT, trie.shard_count - 1)
+    cdef const Shard* shard = shard_numbered(trie, number)
+    cdef uint32_t node = min(<uint32_t>probe.context, shard.node_count - 1)
+    cdef const Seam* seam = seams_of(shard) + probe.slot
+    cdef const uint64_t* words = trie.first_words + probe.slot * trie.shard_count
+    cdef size_t home = number, count = seam.stop - number
+    if node == seam.leaving:
+        while count > 1:
+            half = count // 2
+            number += half & -<size_t>(words[number + half] <= 2 * <uint64_t>probe.word)
+            count -= half
+        shard = shard_numbered(trie, number)
+        node = node if number == home else seams_of(shard)[probe.slot].entering
+    walk.shard, walk.shard_number, walk.node, walk.code = shard, number, node, code_of(probe.word)
+    walk.position, walk.context_length = probe.position, probe.slot
+    return 0
 
 
 cdef inline double decoded(

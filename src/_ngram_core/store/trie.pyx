@@ -10,11 +10,11 @@ from _ngram_core.store.entry cimport ABSENT, HOT_WORDS, WINDOW, Entry, Probe, pl
 from _ngram_core.store.model_bytes cimport ModelBytes, report_damage
 from _ngram_core.store.packed cimport CHECKED_BYTES, Bytes, bytes_of, checksum
 from _ngram_core.store.shard cimport (
-    MAX_COLUMNS, NO_CHILD, ROOT, Children, Shard, block_of, child_with_label, children_of,
-    node_after, parse_shard, prefetch_children, prefetch_numbers,
+    MAX_COLUMNS, NO_CHILD, ROOT, Shard, block_of, child_with_label, children_of,
+    node_after, parse_shard, prefetch_children,
 )
 from _ngram_core.store.shard_builder cimport BuiltShard
-from _ngram_core.store.trie_codes cimport CODE_END, code_length, code_of, get_word
+from _ngram_core.store.trie_codes cimport CODE_END, code_length, get_word
 
 
 cdef int set_decoding(
@@ -53,9 +53,9 @@ cdef class Trie:
         self.ends, self.checksums = &table[0, 0], &table[1, 0]
         self.shards = <void**>calloc(table.shape[1], sizeof(void*))
         self.first_words = <uint64_t*>calloc(table.shape[1] * order, sizeof(uint64_t))
-        hot_words = min(vocabulary_size, <size_t>HOT_WORDS)
-        self.hot_unigrams = <HotUnigram*>calloc(hot_words, sizeof(HotUnigram))
-        if self.shards == NULL or self.first_words == NULL or self.hot_unigrams == NULL:
+        # The last item stands for all the other words, and stays NULL.
+        self.hot_places = <void**>calloc(HOT_WORDS + 1, sizeof(void*))
+        if self.shards == NULL or self.first_words == NULL or self.hot_places == NULL:
             raise MemoryError()
         self.shard_count = table.shape[1] - 1
         self.read_first_ngrams(first_keys, table[2])
@@ -70,7 +70,7 @@ cdef class Trie:
             free(self.shards[number])
         free(self.shards)
         free(self.first_words)
-        free(self.hot_unigrams)
+        free(self.hot_places)
 
     cdef int read_first_ngrams(self, bytes keys, const uint64_t[::1] ends) except -1:
         cdef const uint8_t* text = keys
@@ -154,65 +154,49 @@ cdef class Trie:
             seam.stop = stop
 
 
-# A look-up on its way through the bytes of its word.
-cdef struct Walk:
-    const Shard* shard
-    uint64_t code  # What is left of the word's code.
-    uint32_t shard_number
-    uint32_t node  # The one that it has reached.
-    Children children  # That node's.
-    size_t probe  # Which look-up it is.
+cdef void take_bytes(Walk* walks, size_t count) noexcept nogil:
+    """Move each walk on by one byte.
 
-
-cdef inline int start_walk(Trie trie, const Probe* probe, Walk* walk) except -1 nogil:
-    """Find the shard that would hold the n-gram, and the context's node in it."""
-    # The place may come from a state, which may hold any bytes.
-    cdef size_t half, number = min(probe.context >> SHARD_SHIFT, trie.shard_count - 1)
-    cdef const Shard* shard = shard_numbered(trie, number)
-    cdef uint32_t node = min(<uint32_t>probe.context, shard.node_count - 1)
-    cdef const Seam* seam = seams_of(shard) + probe.slot
-    cdef const uint64_t* words = trie.first_words + probe.slot * trie.shard_count
-    cdef size_t home = number, count = seam.stop - number
-    if node == seam.leaving:
-        while count > 1:
-            half = count // 2
-            number += half & -<size_t>(words[number + half] <= 2 * <uint64_t>probe.word)
-            count -= half
-        shard = shard_numbered(trie, number)
-        node = node if number == home else seams_of(shard)[probe.slot].entering
-    walk.shard, walk.shard_number, walk.node, walk.code = shard, number, node, code_of(probe.word)
-    return 0
+    That takes three reads that depend on one another. So every walk starts its next read before any
+    waits for one, and their cache misses overlap.
+    """
+    cdef const uint8_t* labels
+    cdef Walk* walk
+    cdef size_t j
+    for j in range(count):
+        prefetch_children(walks[j].shard, walks[j].node)
+    for j in range(count):
+        walk = walks + j
+        walk.children = children_of(walk.shard, walk.node)
+        # Up to 256 labels span several lines of the cache, and bisecting starts with these.
+        labels = walk.shard.labels + walk.children.first
+        prefetch(labels + walk.children.count // 4)
+        prefetch(labels + walk.children.count // 2)
+        prefetch(labels + walk.children.count * 3 // 4)
+    for j in range(count):
+        walk = walks + j
+        walk.node = child_with_label(walk.shard, walk.children, <uint8_t>walk.code)
+        walk.code >>= 8
+        prefetch(block_of(walk.shard, walk.node))
 
 
 cdef int find_ngrams(Trie trie, const Probe* probes, size_t count, place_t* places) except -1 nogil:
-    """Write each probe's place, or ABSENT. There may be up to WINDOW.
-
-    Each byte takes a few reads that depend on one another. So every look-up takes its next read
-    before any takes the one after, and their cache misses overlap.
-    """
+    """Write each probe's place, or ABSENT. There may be up to WINDOW."""
     cdef Walk walks[WINDOW]
     cdef Walk walk
     cdef size_t j, kept
     for j in range(count):
         start_walk(trie, probes + j, walks + j)
-        walks[j].probe = j
+        walks[j].position = j
     while count:
-        for j in range(count):
-            prefetch_children(walks[j].shard, walks[j].node)
-        for j in range(count):
-            walks[j].children = children_of(walks[j].shard, walks[j].node)
-            prefetch(walks[j].shard.labels + walks[j].children.first + walks[j].children.count // 2)
+        take_bytes(walks, count)
         kept = 0
         for j in range(count):
-            walk = walks[j]
-            walk.node = child_with_label(walk.shard, walk.children, <uint8_t>walk.code)
-            walk.code >>= 8
-            prefetch(block_of(walk.shard, walk.node))
+            walk = walks[kept] = walks[j]
             # ABSENT has every bit set.
-            places[walk.probe] = (
+            places[walk.position] = (
                 place_in(walk.shard_number, walk.node) | -<place_t>(walk.node == NO_CHILD)
             )
-            walks[kept] = walk
             kept += (walk.node != NO_CHILD) & (walk.code != CODE_END)
         count = kept
     return 0
@@ -221,57 +205,43 @@ cdef int find_ngrams(Trie trie, const Probe* probes, size_t count, place_t* plac
 cdef int find_unigrams(
     Trie trie, const word_t* words, size_t count, Unigram* found
 ) except -1 nogil:
-    """Look up at most WINDOW words. The commonest are remembered."""
+    """Look up at most WINDOW words."""
     cdef Probe probes[WINDOW]
     cdef place_t places[WINDOW]
-    cdef HotUnigram* hot
+    cdef const Shard* shard
     cdef size_t i, cold = 0
-    cdef place_t place
     for i in range(count):
-        hot = trie.hot_unigrams + (words[i] if words[i] < HOT_WORDS else 0)
-        place = <place_t>published(&hot.place)
-        found[i] = Unigram(hot.entry, place)
+        found[i].place = hot_place(trie, words[i])
         probes[cold] = Probe(ROOT_PLACE, 0, words[i], 0, i)
-        cold += (words[i] >= HOT_WORDS) | (place == 0)
-    if not cold:
-        return 0
-    find_ngrams(trie, probes, cold, places)
+        cold += found[i].place == ROOT_PLACE
+    if cold:
+        find_ngrams(trie, probes, cold, places)
     for i in range(cold):
         if places[i] == ABSENT:
             report_damage(<void*>trie.file)
-        prefetch_numbers(shard_at(trie, places[i]), <uint32_t>places[i])
-        prefetch_children(shard_at(trie, places[i]), <uint32_t>places[i])
-    cdef const Shard* shard
-    cdef Entry entry
-    for i in range(cold):
-        place = places[i]
-        shard = shard_at(trie, place)
-        entry = Entry(
-            decoded(&trie.value, shard, <uint32_t>place, 1),
-            decoded(&trie.backoff_or_total, shard, <uint32_t>place, 1),
+        found[probes[i].position].place = places[i]
+        remember_place(trie, probes[i].word, places[i])
+    for i in range(count):
+        shard = shard_at(trie, found[i].place)
+        found[i].entry = Entry(
+            decoded(&trie.value, shard, <uint32_t>found[i].place, 1),
+            decoded(&trie.backoff_or_total, shard, <uint32_t>found[i].place, 1),
         )
-        found[probes[i].position] = Unigram(entry, place)
-        if probes[i].word < HOT_WORDS:
-            # Threads that race here write the same entry.
-            hot = trie.hot_unigrams + probes[i].word
-            hot.entry = entry
-            publish(&hot.place, <void*>place)
     return 0
 
 
 cdef place_t place_of(Trie trie, const word_t* words, int length) except -2 nogil:
     """Look up one n-gram from its first word on. `length` is at most the order."""
-    cdef place_t place = ROOT_PLACE
+    cdef place_t place = hot_place(trie, words[0]) if length else ROOT_PLACE
     cdef Probe probe
-    cdef int n = 0
-    # The words may come from a state, which may hold any bytes.
-    if length and words[0] < min(trie.vocabulary_size, <size_t>HOT_WORDS):
-        place = <place_t>published(&trie.hot_unigrams[words[0]].place)
-        n = place != ROOT_PLACE
-    while n < length and place != ABSENT:
+    cdef int n
+    for n in range(place != ROOT_PLACE, length):
         probe = Probe(place, n, words[n], 0, 0)
         find_ngrams(trie, &probe, 1, &place)
-        n += 1
+        if place == ABSENT:
+            break
+        if n == 0:
+            remember_place(trie, words[0], place)
     return place
 
 

@@ -1,11 +1,15 @@
 # Scoring whole sentences: the hot loop, written once for both stores and both rules.
 #
+# `match_by_orders` works on any model. trie_walk.pxd and suffix_walk.pxd find the same matches more
+# quickly in a trie without placeholders, and in an index with suffix links.
+#
 # A stored n-gram's context and suffix are stored too, so a word's look-ups stop at the first miss.
 # Whether a look-up hits cannot be predicted, so the loops avoid branching on it.
 
 from libc.math cimport isnan
 from libc.stdint cimport uint8_t
 
+from _ngram_core.runtime.bits cimport publish, published
 from _ngram_core.runtime.words cimport BOS, EOS, word_t
 from _ngram_core.query.ngram.probes cimport (
     Hit, as_context, backoff_or_total_at, begin_words, check_file, copy_level, find_all,
@@ -15,6 +19,7 @@ from _ngram_core.query.ngram.rules cimport (
     Counting, Partial, on_context, on_match, on_unigram, rule_t, score_of
 )
 from _ngram_core.query.ngram.suffix_walk cimport match_by_links
+from _ngram_core.query.ngram.trie_walk cimport match_by_walks
 from _ngram_core.store.entry cimport WINDOW, Entry, Probe
 from _ngram_core.store.index cimport Level
 from _ngram_core.store.trie cimport Trie, Unigram
@@ -140,7 +145,11 @@ cdef inline int score_window(
     cdef size_t i
     cdef int history = -1
     if store_t is Trie:
-        match_by_orders(store, rule, order, words, count, partials, lengths)
+        if published(&store.has_placeholders) != NULL:
+            match_by_orders(store, rule, order, words, count, partials, lengths)
+        elif not match_by_walks(store, rule, order, words, count, partials, lengths):
+            publish(&store.has_placeholders, <void*>store)
+            match_by_orders(store, rule, order, words, count, partials, lengths)
     elif store.has_links:
         match_by_links(store, rule, order, words, count, partials, lengths)
     else:

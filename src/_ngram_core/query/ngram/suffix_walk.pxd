@@ -25,7 +25,7 @@ from _ngram_core.store.index cimport (
 
 
 cdef enum:
-    MOST_STRETCHES = 8
+    MOST_STRETCHES = 12
 
 
 # A run of words, and how far the walk through it has come.
@@ -38,6 +38,7 @@ cdef struct Stretch:
     place_t place  # unless it is a unigram, whose slot is its id
     uint32_t slot
     uint32_t bucket  # where that n-gram would be
+    bint has_overflowed  # It was not there, and may be in an overflow table.
 
 
 # A context whose back-off or total applies to a word.
@@ -118,9 +119,15 @@ cdef inline int take_turn(
     cdef word_t word = matches.words[stretch.position]
     if word == BOS:
         return match_unigram(index, rule, stretch, matches)
-    cdef place_t place = find_at_home(level, stretch.bucket, stretch.hash, stretch.slot, word)
-    if place == OVERFLOWED:
+    cdef place_t place
+    if stretch.has_overflowed:
         place = find_overflowed(level, stretch.hash, stretch.slot, word)
+    else:
+        place = find_at_home(level, stretch.bucket, stretch.hash, stretch.slot, word)
+    stretch.has_overflowed = place == OVERFLOWED
+    if stretch.has_overflowed:
+        # Its bucket in the overflow table is being fetched for the next turn.
+        return 0
     if place == ABSENT:
         if rule_t is Backoff:
             use_context(index, stretch, matches)
@@ -164,11 +171,12 @@ cdef inline int match_by_links(
     cdef Matches matches = Matches(words, partials, lengths, &contexts[0])
     cdef Stretch stretches[MOST_STRETCHES]
     cdef Stretch* stretch
-    cdef size_t j, active = 0, wanted = min(1 + count // (2 * order), <size_t>MOST_STRETCHES)
+    cdef size_t j, active = 0, wanted = min(1 + count // order, <size_t>MOST_STRETCHES)
     for j in range(wanted):
         stretch = stretches + active
         stretch.first, stretch.stop = count * j // wanted, count * (j + 1) // wanted
         stretch.position = stretch.first - min(stretch.first, <size_t>order - 1)
+        stretch.has_overflowed = False
         match_unigram(index, rule, stretch, &matches)
         if stretch.position < stretch.stop:
             aim(index, order, stretch, words[stretch.position])
