@@ -8,6 +8,7 @@ from benchmarks.peers import kenlm_model, one_by_one, require_same_scores
 # The kenlm package is compiled for no higher order.
 PEER_ORDER = 6
 TRAINING_CHARACTERS, SCORED_CHARACTERS = 5_000_000, 500_000
+# How our ARPA files spell a space.
 SPACE = "\u2420"
 TEXTS = {"penn-train": "the Penn Treebank", "train": "mixed English"}
 pytestmark = pytest.mark.filterwarnings("ignore::ngram_fast.DiscountWarning")
@@ -20,8 +21,7 @@ def test_score(builds, race, figure, tmp_path, text):
     held_out = "\n".join(builds.held_out(text))[:SCORED_CHARACTERS]
     sentences = [" ".join(line.split()) for line in held_out.splitlines()]
     spaced = [" ".join(line.replace(" ", SPACE)) for line in sentences]
-    tokens = [list(SPACE.join(line.split())) for line in lines]
-    ng.train_arpa(tokens, tmp_path / "peer.arpa", PEER_ORDER, "kneser-ney")
+    ng.train_arpa(lines, tmp_path / "peer.arpa", PEER_ORDER, "kneser-ney", unit="char")
     binary = builds.run(
         f"{text}-characters", lambda out: ["build_binary", tmp_path / "peer.arpa", out]
     )
