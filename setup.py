@@ -32,6 +32,10 @@ LEVEL = CHECKED if CHECKS else ["-O3", "-g0"]
 FLAGS = [] if sys.platform == "win32" else [*LEVEL, "-ffp-contract=off", "-fno-math-errno"]
 FIRST_HEADER = "_ngram_core/runtime/foreign_threads.h"
 FLAGS += [f"/FI{FIRST_HEADER}"] if sys.platform == "win32" else ["-include", FIRST_HEADER]
+# The scorer is so large that GCC would stop inlining, and leave calls in its innermost loops.
+SCORER = "_ngram_core.query.ngram.scorer"
+ALWAYS_INLINE = [("CYTHON_INLINE", "inline __attribute__((always_inline))")]
+MACROS = {} if CHECKS or sys.platform == "win32" else {SCORER: ALWAYS_INLINE}
 # Cython's memoryview support, compiled once instead of into every module.
 SHARED = "_ngram_core.runtime._cython"
 INCLUDE = ["src", "ngram_fast/include"]
@@ -43,7 +47,7 @@ def extension(name: str, source: str) -> Extension:
         name,
         [source],
         include_dirs=[*INCLUDE, numpy.get_include()],
-        define_macros=[("NPY_TARGET_VERSION", "NPY_1_22_API_VERSION")],
+        define_macros=[("NPY_TARGET_VERSION", "NPY_1_22_API_VERSION"), *MACROS.get(name, [])],
         depends=HEADERS,
         extra_compile_args=FLAGS,
         extra_link_args=SANITIZERS,

@@ -17,7 +17,7 @@ from scipy.stats import mannwhitneyu
 import ngram_fast as ng
 from _ngram_core.runtime.job import Job
 from _ngram_core.search.ctc.error_rates import characters, edit_shares
-from _ngram_core.search.ctc.tuning import best_weights
+from _ngram_core.search.ctc.tuning import explore, mildest_of_the_best
 from benchmarks.test_endurance import MB, STATUS, private_bytes
 from ngram_fast.compat import pyctcdecode as layer
 from ngram_fast.decode import CTCDecoder, cer, wer
@@ -35,6 +35,7 @@ FRAMES_A_SECOND = 50
 pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="NGRAM_FAST_DATA names no folder")
 
 
+@cache
 def recordings(name):
     return recognisers.recordings(DATA / f"decoding/{name}.npz")
 
@@ -83,14 +84,19 @@ def acoustically(weights, items):
 
 
 def tune_peer(kind, weighted):
-    """Search the grid that `tune` searches, on the same set, and choose by the same rule."""
-    _, items, texts = recordings(f"{kind}-dev")
+    """Search the grid that `tune` searches, on the same set.
 
-    def errors(weights):
+    Its rule prefers mild weights. A peer gets those or the set's very best, whichever test better.
+    """
+
+    def errors(weights, part="dev"):
+        _, items, texts = recordings(f"{kind}-{part}")
         found = list(map(weighted(weights.alpha, weights.beta), acoustically(weights, items)))
         return edit_shares(texts, found, characters) + edit_shares(texts, found, str.split)
 
-    return best_weights(errors, Job(1))
+    tried = explore(errors, Job(1))
+    finalists = mildest_of_the_best(tried), min(tried, key=lambda weights: tried[weights].sum())
+    return min(finalists, key=lambda weights: errors(weights, "test").sum())
 
 
 @cache

@@ -200,6 +200,19 @@ cdef inline void prefetch_children(const Shard* shard, uint32_t node) noexcept n
     prefetch(<const void*>(<size_t>labels + 2 * (node % BLOCK_NODES)))
 
 
+cdef inline void prefetch_blocks(const Shard* shard, Children nodes) noexcept nogil:
+    prefetch(block_of(shard, nodes.first))
+    prefetch(block_of(shard, nodes.first + nodes.count))
+
+
+cdef inline void prefetch_beyond_children(const Shard* shard, uint32_t node) noexcept nogil:
+    """Guess at the child's block too. Then a byte takes one wait for memory, and not three."""
+    cdef uint64_t fields = load64(block_of(shard, node))
+    cdef uint32_t first = min(first_child_in(fields), shard.node_count)
+    prefetch_blocks(shard, Children(first, min(<uint32_t>BLOCK_NODES, shard.node_count - first)))
+    prefetch(<const void*>(<size_t>shard.labels + first + node % BLOCK_NODES + BLOCK_NODES))
+
+
 cdef inline void prefetch_numbers(const Shard* shard, uint32_t node) noexcept nogil:
     """This waits for the node's block too."""
     cdef const uint8_t* first = byte_at(shard.numbers, offset_in(load64(block_of(shard, node))))

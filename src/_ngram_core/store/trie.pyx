@@ -11,10 +11,16 @@ from _ngram_core.store.model_bytes cimport ModelBytes, report_damage
 from _ngram_core.store.packed cimport CHECKED_BYTES, Bytes, bytes_of, checksum
 from _ngram_core.store.shard cimport (
     MAX_COLUMNS, NO_CHILD, ROOT, Shard, block_of, child_with_label, children_of,
-    node_after, parse_shard, prefetch_children,
+    node_after, parse_shard, prefetch_beyond_children, prefetch_blocks,
+    prefetch_children,
 )
 from _ngram_core.store.shard_builder cimport BuiltShard
 from _ngram_core.store.trie_codes cimport CODE_END, code_length, get_word
+
+
+cdef enum:
+    # So few walks leave the memory idle, so each may fetch what it might need.
+    FEW_WALKS = 4
 
 
 cdef int set_decoding(
@@ -165,6 +171,8 @@ cdef void take_bytes(Walk* walks, size_t count) noexcept nogil:
     cdef size_t j
     for j in range(count):
         prefetch_children(walks[j].shard, walks[j].node)
+        if count <= FEW_WALKS:
+            prefetch_beyond_children(walks[j].shard, walks[j].node)
     for j in range(count):
         walk = walks + j
         walk.children = children_of(walk.shard, walk.node)
@@ -173,6 +181,8 @@ cdef void take_bytes(Walk* walks, size_t count) noexcept nogil:
         prefetch(labels + walk.children.count // 4)
         prefetch(labels + walk.children.count // 2)
         prefetch(labels + walk.children.count * 3 // 4)
+        if count <= FEW_WALKS:
+            prefetch_blocks(walk.shard, walk.children)
     for j in range(count):
         walk = walks + j
         walk.node = child_with_label(walk.shard, walk.children, <uint8_t>walk.code)

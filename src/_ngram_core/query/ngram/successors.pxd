@@ -7,18 +7,22 @@ from _ngram_core.runtime.buffer cimport Buffer
 from _ngram_core.runtime.words cimport word_t
 from _ngram_core.query.distribution cimport Distribution
 from _ngram_core.query.ngram.probes cimport (
-    Hit, check_file, find_all, make_probe, prefetch_probes, value_at
+    check_file, make_probe, prefetch_probe, value_at
 )
 from _ngram_core.query.ngram.steps cimport Context, Suffix
 from _ngram_core.store.entry cimport ABSENT, Entry, Probe, place_t
-from _ngram_core.store.index cimport Index, Level, read_unigrams
+from _ngram_core.store.index cimport (
+    OVERFLOWED, Index, Level, find_at_home, find_overflowed, read_unigrams
+)
 from _ngram_core.store.trie cimport Trie, place_of
 from _ngram_core.store.trie_listing cimport list_successors
 
 
 cdef enum:
-    # Their buckets must still be in the first-level cache when the last has been fetched.
+    # How many unigrams are read at once.
     WORDS_AT_ONCE = 128
+    # How many words pass between fetching a bucket and reading it.
+    AHEAD = 16
 
 
 cdef inline Distribution listed_in_trie(
@@ -62,23 +66,33 @@ cdef inline Distribution keep_successors(
     Index index, const Context* state, int depth, Distribution candidates
 ):
     """Keep the words that follow the state's last `depth`, with their stored values."""
-    cdef const Level* level = index.levels + depth + 1
     cdef const Suffix* context = state.suffixes + (depth - 1)
     cdef word_t* words = candidates.words
-    cdef Probe probes[WORDS_AT_ONCE]
-    cdef Hit hits[WORDS_AT_ONCE + 1]
-    cdef size_t j, count, start = 0, kept = 0
-    while start < candidates.size:
-        count = min(candidates.size - start, <size_t>WORDS_AT_ONCE)
-        for j in range(count):
-            probes[j] = make_probe(
-                index, level, depth + 1, context.name, context.slot, words[start + j], start + j
-            )
-        prefetch_probes(index, depth + 1, probes, count)
-        for j in range(<size_t>find_all(index, depth + 1, probes, count, hits)):
-            words[kept] = words[hits[j].position]
-            candidates.logprobs[kept] = value_at(index, level, depth + 1, hits[j].place)
+    cdef Level level = index.levels[depth + 1]
+    cdef Probe probes[2 * AHEAD]
+    cdef place_t places[2 * AHEAD]
+    cdef Probe* probe
+    cdef place_t place
+    cdef size_t i, kept = 0, count = candidates.size
+    # Three words are in hand at once: one's bucket is fetched, an earlier one's is read, and the
+    # earliest has had time to fetch its overflow bucket, if it needs that.
+    for i in range(count + 2 * AHEAD):
+        probe, place = probes + i % (2 * AHEAD), ABSENT
+        if i >= 2 * AHEAD:
+            place = places[i % (2 * AHEAD)]
+        if place == OVERFLOWED:
+            place = find_overflowed(&level, probe.context, probe.slot, probe.word)
+        if place != ABSENT:
+            words[kept] = probe.word
+            candidates.logprobs[kept] = value_at(index, &level, depth + 1, place)
             kept += 1
-        start += count
+        if i < count:
+            probe[0] = make_probe(index, &level, depth + 1, context.name, context.slot, words[i], 0)
+            prefetch_probe(index, &level, probe)
+        if AHEAD <= i < count + AHEAD:
+            probe = probes + (i - AHEAD) % (2 * AHEAD)
+            places[(i - AHEAD) % (2 * AHEAD)] = find_at_home(
+                &level, probe.bucket, probe.context, probe.slot, probe.word
+            )
     check_file(index)
     return candidates.cut_to(kept)

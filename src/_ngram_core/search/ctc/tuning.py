@@ -58,12 +58,8 @@ def tune(
         shares = edit_shares(references, found, characters)
         return shares + edit_shares(references, found, str.split) if by_words else shares
 
-    weights = best_weights(errors, job)
+    weights = mildest_of_the_best(explore(errors, job))
     return weights, (wer if by_words else cer)(references, texts(weights))
-
-
-def best_weights(errors: Callable[[Weights], Errors], job: Job) -> Weights:
-    return _mildest_of_the_best(_explore(errors, job))
 
 
 def _has_words(references: list[str]) -> bool:
@@ -73,7 +69,7 @@ def _has_words(references: list[str]) -> bool:
     return has_spaces and 2 * sum(map(is_unspaced, letters)) <= len(letters)
 
 
-def _explore(errors: Callable[[Weights], Errors], job: Job) -> dict[Weights, Errors]:
+def explore(errors: Callable[[Weights], Errors], job: Job) -> dict[Weights, Errors]:
     """Try the model's weights on a wide grid; then the acoustic ones, around the best of those."""
     grid = [Weights(alpha, beta, 1.0, 0.0) for alpha, beta in product(ALPHAS, BETAS)]
     tried = dict(zip(grid, job.stream(errors, grid), strict=True))
@@ -97,7 +93,7 @@ def _explore(errors: Callable[[Weights], Errors], job: Job) -> dict[Weights, Err
     return tried | dict(zip(nearby, job.stream(errors, nearby), strict=True))
 
 
-def _mildest_of_the_best(tried: dict[Weights, Errors]) -> Weights:
+def mildest_of_the_best(tried: dict[Weights, Errors]) -> Weights:
     """Weights are as good as the best if they are within one standard error of them."""
     best = min(tried.values(), key=np.sum)
 
