@@ -71,7 +71,8 @@ def forged(name, rng):
 def with_any_state(model, rng):
     rows = model.pack_states([model.start()] * 8)
     rows[:, 1:] = np.random.default_rng(rng.randrange(99)).choice(
-        np.array([0, 1, 3, 2**32 + 5, 5 << 32, 2**40, 9000 << 32, 2**64 - 1], np.uint64), rows[:, 1:].shape
+        np.array([0, 1, 3, 2**32 + 5, 5 << 32, 2**40, 9000 << 32, 2**64 - 1], np.uint64),
+        rows[:, 1:].shape,
     )
     return model.step_batch(rows, list(range(8))), model.distribution_batch(rows)
 

@@ -6,7 +6,7 @@ from operator import index
 import numpy as np
 
 from cpython.iterator cimport PyIter_Check
-from cpython.object cimport PyTypeObject
+from cpython.object cimport PyObject, PyTypeObject
 from libc.stdint cimport uint64_t
 
 from _ngram_core.runtime.bits cimport highest_bit
@@ -28,6 +28,9 @@ cdef extern from "Python.h":
         const char* ml_name
     int Py_tp_methods
     void* PyType_GetSlot(PyTypeObject* owner, int slot)
+    # The second takes over the reference that the first makes, into a tuple that is still new.
+    PyObject* new_float "PyFloat_FromDouble"(double value) except NULL
+    int PyTuple_SetItem(object pair, Py_ssize_t position, PyObject* item) except -1
     object PyDescr_NewMethod(PyTypeObject* owner, PyMethodDef* definition)
 
 
@@ -70,6 +73,18 @@ Examples
 
 cdef inline int framing(bint bos, bint eos) noexcept:
     return (ADD_BOS if bos else 0) | (ADD_EOS if eos else 0)
+
+
+cdef inline bint is_own(Frontend model, Scorer scorer, State state) noexcept:
+    return state.owner == model.identity and state.size == scorer.state_size
+
+
+cdef inline long long checked_id(Frontend model, word) except -1:
+    """A word's id. It is UNK for an unknown word, but a phrase is refused."""
+    cdef word_t found = word_id(model, word)
+    if found == UNK:
+        model.check_unknown(word)
+    return found
 
 
 cdef class Frontend:
@@ -272,7 +287,7 @@ cdef class Frontend:
         return own
 
     cdef inline State own_state(self, State state):
-        if state.owner == self.identity and state.size == self.open_scorer().state_size:
+        if is_own(self, self.open_scorer(), state):
             return state
         foreign = (<char*>state.data)[:state.size]
         return state_of(self.identity, self.adopted(foreign, state.is_from_0_3))
@@ -394,9 +409,20 @@ cdef class Frontend:
         cat -0.52
         </s> -1.0
         """
+        cdef Scorer scorer = self.open_scorer()
+        cdef State after
         cdef double logprob
-        cdef State after = self.take_step(state, word, &logprob)
-        return logprob, after
+        if self.word_encoder is not None or not is_own(self, scorer, state):
+            after = self.take_step(state, word, &logprob)
+            return logprob, after
+        cdef word_t target = checked_id(self, word)
+        # Making the state and the tuple fills the wait for memory.
+        scorer.prefetch(state.data, target)
+        after = new_state(self.identity, scorer.state_size)
+        result = (None, after)
+        scorer.advance(state.data, target, after.data, &logprob)
+        PyTuple_SetItem(result, 0, new_float(logprob))
+        return result
 
     cdef State take_steps(self, Scorer scorer, State state, bytes ids, double* total):
         cdef double logprob
@@ -412,19 +438,14 @@ cdef class Frontend:
 
     cdef inline State take_step(self, State state, word, double* logprob):
         cdef Scorer scorer = self.open_scorer()
-        if state.owner != self.identity or state.size != scorer.state_size:
-            state = self.own_state(state)
+        state = self.own_state(state)
         if self.word_encoder is not None:
             word_encoder = self.word_encoder
             ids = word_encoder.ids(word)
             if id_count(ids) == 1 and id_at(ids, 0) == UNK:
                 self.check_unknown(word)
             return self.take_steps(scorer, state, ids, logprob)
-        cdef word_t target = word_id(self, word)
-        if target == UNK:
-            self.check_unknown(word)
-        # Allocating the state fills the wait for memory.
-        scorer.prefetch(state.data, target)
+        cdef word_t target = checked_id(self, word)
         cdef State after = new_state(self.identity, scorer.state_size)
         scorer.advance(state.data, target, after.data, logprob)
         return after
