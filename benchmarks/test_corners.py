@@ -229,4 +229,4 @@ def test_making_a_decoder(builds, race, figure):
     figure("Making a decoder with 454,000 words, against pyctcdecode", *times.cells(1, "s"))
     decoder = CTCDecoder(labels, model)
     least = min(seconds(lambda: decoder.with_hotwords(words[5000:5020])) for _ in range(3))
-    figure("Giving that decoder 20 other hotwords", f"{least * 1e3:.0f} ms")
+    figure("Giving that decoder 20 other hotwords", f"{least * 1e3:.2f} ms")

@@ -109,7 +109,7 @@ def test_bad_outputs_are_refused(tmp_path):
     with pytest.raises(ng.OptionError, match="also an input"):
         train(text, output=f"{tmp_path}/missing/../text")
     text = text.rename(tmp_path / "text.txt")
-    with pytest.raises(ng.OptionError, match="holds text"):
+    with pytest.raises(ng.OptionError, match="holds no model"):
         train(["a"], output=text)
     for output in tmp_path, tmp_path / "missing/model", "", f"{tmp_path}/new/":
         with pytest.raises(ng.OptionError, match="cannot write"):

@@ -10,9 +10,8 @@ from _ngram_core.store.entry cimport ABSENT, HOT_WORDS, WINDOW, Entry, Probe, pl
 from _ngram_core.store.model_bytes cimport ModelBytes, report_damage
 from _ngram_core.store.packed cimport CHECKED_BYTES, Bytes, bytes_of, checksum
 from _ngram_core.store.shard cimport (
-    MAX_COLUMNS, NO_CHILD, ROOT, Shard, block_of, child_with_label, children_of,
-    node_after, parse_shard, prefetch_beyond_children, prefetch_blocks,
-    prefetch_children,
+    MAX_COLUMNS, NO_CHILD, ROOT, Shard, block_of, child_with_label, children_of, node_after,
+    parse_shard, prefetch_beyond_children, prefetch_blocks, prefetch_children,
 )
 from _ngram_core.store.shard_builder cimport BuiltShard
 from _ngram_core.store.trie_codes cimport CODE_END, code_length, get_word
