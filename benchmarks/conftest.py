@@ -1,5 +1,6 @@
 """The text, the peers' models and the table of ratios that the benchmarks share."""
 
+import compileall
 import os
 import shutil
 from collections import defaultdict
@@ -8,11 +9,20 @@ from pathlib import Path
 
 import pytest
 
+import _ngram_core
+import ngram_fast
 from benchmarks import corpus, page
 from benchmarks.builds import Builds, seconds
 
 CACHE = Path(os.environ.get("NGRAM_FAST_BENCH", Path(__file__).parents[1] / ".cache/bench"))
 TABLES = defaultdict(list)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _compiled():
+    """An installed package has its bytecode, so starting must not be timed with making that."""
+    for package in ngram_fast, _ngram_core:
+        compileall.compile_dir(Path(package.__file__).parent, quiet=1)
 
 
 @pytest.fixture(scope="session")
