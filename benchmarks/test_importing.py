@@ -40,19 +40,17 @@ def test_against_build_binary(builds, figure, kind):
     ours.path.unlink()
 
 
-def large_binaries(texts):
-    """Return a 5-gram of large.txt as each type. Making them is not timed, so they are kept."""
-    paths = {kind: texts / f"large-5-{kind}.bin" for kind in FAMILIES}
-    if missing := [kind for kind, path in paths.items() if not path.exists()]:
+def large_binary(texts, kind):
+    """Return a 5-gram of large.txt. Making it is not timed, so it is kept."""
+    if not (path := texts / f"large-5-{kind}.bin").exists():
         if not (texts / "large.txt").exists():
             corpus.enlarge(texts)
         arpa, unfinished = texts / "large-5.arpa", texts / "unfinished.bin"
         ng.train_arpa(texts / "large.txt", arpa, 5, "kneser-ney", memory="6G")
-        for kind in missing:
-            subprocess.run(["build_binary", "-S", "4G", kind, arpa, unfinished], check=True)
-            unfinished.rename(paths[kind])
+        subprocess.run(["build_binary", "-S", "4G", kind, arpa, unfinished], check=True)
+        unfinished.rename(path)
         arpa.unlink()
-    return paths
+    return path
 
 
 @pytest.mark.parametrize("kind", FAMILIES)
@@ -65,7 +63,7 @@ def test_importing_in_fixed_memory(builds, figure, kind):
         return run
 
     small = convert(builds.build_binary("train", 5, *TYPES[kind]).warm())
-    large = convert(large_binaries(builds.texts)[kind])
+    large = convert(large_binary(builds.texts, kind))
     if kind == FAMILIES[0]:
         figure("Cap on memory and page cache", f"{CAP / 1e9} GB" if large["capped"] else "none")
     times = [run["seconds"] / run["ngrams"] * 1e9 for run in (large, small)]
