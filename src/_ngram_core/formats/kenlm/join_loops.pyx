@@ -20,7 +20,7 @@ cdef enum:
     # They are tried by regions of the filter, with about so many in each at least.
     MOST_REGIONS = 128
     LEAST_PART = 32
-    # The sign bit of a stored log-probability is set if no longer n-gram ends in this one.
+    # The sign bit of a stored log-probability is set unless this is another n-gram's suffix.
     NO_SUFFIX_BIT = 31
 
 # Discounting moves about equal mass from each successor to the back-off, and even the rarest keeps

@@ -63,8 +63,8 @@ cdef inline double stored_in(store_t store, const word_t* words, int n) except? 
 cdef class NgramScorer(Scorer):
     """An n-gram model, which scores from its index if it has one and otherwise from its trie.
 
-    `open_trie` is None or gives the trie. Beside an index that only lists successors, and their
-    counts if the model scores from those, so it is not opened before it is needed.
+    `open_trie` is None or gives the trie. Beside an index, the trie only lists successors (with
+    their counts, if the model scores from counts), so it is not opened before it is needed.
     `counting` is (k, tokens, separate_totals) if the stores hold counts, and None if they hold a
     back-off model. Only stupid back-off has a `penalty`, the log10 of its alpha, and it
     alone does not sum to one.
@@ -108,7 +108,10 @@ cdef class NgramScorer(Scorer):
         self.cache = {}
 
     def check_file(self):
-        check_unchanged(self.trie.file if self.index is None else self.index.file)
+        self.check_store()
+
+    cdef inline int check_store(self) except -1:
+        return check_unchanged(self.trie.file if self.index is None else self.index.file)
 
     cdef int score_tokens(
         self, const word_t* words, size_t count, double* scores, uint8_t* matched
@@ -230,7 +233,7 @@ cdef class NgramScorer(Scorer):
     cdef Distribution next_words(self, const void* state):
         cdef const Context* context = <const Context*>state
         # A cached distribution would still be right, but all calls should fail alike.
-        self.check_file()
+        self.check_store()
         if not self.has_known_words(context):
             raise OptionError("this state comes from another model")
         if context.depth >= context.history:
